@@ -9,6 +9,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from .origin import members
+
 
 class PandasFrame:
     def __init__(self, frame: Any) -> None:
@@ -103,7 +105,7 @@ class PolarsFrame:
 def library_of_frame(value: Any) -> str:
     """Is "" for what is no frame."""
     for name in ("pandas", "polars"):
-        kind = getattr(sys.modules.get(name), "DataFrame", None)
+        kind = members(sys.modules.get(name)).get("DataFrame")
         if kind is not None and issubclass(type(value), kind):
             return name
     return ""

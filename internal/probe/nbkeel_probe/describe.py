@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import re
 import reprlib
@@ -9,10 +10,14 @@ import sys
 import types
 from typing import Any, Callable
 
+from .origin import library_of, members, module_of
+
 _OWN_NAME = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
 _SCALARS = (int, float, complex, bool, str, bytes, type(None))
 _COLLECTIONS = (list, tuple, dict, set, frozenset, str, bytes, bytearray, range)
+_WRAPPERS = (collections.ChainMap, collections.UserDict, collections.UserList)  # round what may be lazy
 _ARRAY_LIBRARIES = ("numpy", "pandas", "polars", "pyarrow", "scipy", "torch", "xarray", "jax", "jaxlib", "geopandas")
+_MEASURES = frozenset("shape columns dtype dtypes nbytes __len__ __getattribute__".split())
 _MAX_COLUMNS = 200
 
 # Takes credentials out of a text before it is shortened, once the kernel has any.
@@ -57,13 +62,15 @@ def outline(name: str, value: Any) -> dict[str, Any]:
 
 
 def _is_array(value: Any) -> bool:
+    """Whether a value is an array or a table that can be measured by its own library's code alone."""
     kind = type(value)
-    lazy = kind.__name__ == "LazyFrame"
-    return not lazy and any(str(base.__module__).partition(".")[0] in _ARRAY_LIBRARIES for base in kind.__mro__)
+    others = [base for base in kind.__mro__ if library_of(module_of(base)) not in _ARRAY_LIBRARIES]
+    overridden = any(not _MEASURES.isdisjoint(members(base)) for base in others if module_of(base) != "builtins")
+    return kind.__name__ != "LazyFrame" and len(others) < len(kind.__mro__) and not overridden
 
 
 def _add_shape(facts: dict[str, Any], value: Any, detail: bool) -> None:
-    if type(value) in _COLLECTIONS or type(value).__module__ == "collections":
+    if type(value) in _COLLECTIONS or (type(value).__module__ == "collections" and type(value) not in _WRAPPERS):
         facts["shape"] = [len(value)]
     elif _is_array(value) and hasattr(type(value), "shape"):
         facts["shape"] = [int(n) for n in value.shape]

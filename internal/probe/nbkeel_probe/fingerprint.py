@@ -1,20 +1,26 @@
-"""Hashes a value, to tell whether it has changed. It runs none of the user's own code to do so."""
+"""Hashes a value, to tell whether it has changed.
+
+Pickle's hooks are code, which may load, compute or use something up. So only those of the libraries listed here are
+called. Any other object is read from its attributes, and what it keeps in native memory counts as unseen.
+"""
 
 from __future__ import annotations
 
 import _thread
 import collections
 import functools
+import gc
 import hashlib
 import io
 import pickle
+import struct
 import sys
 import time
 import types
 import weakref
 from typing import Any
 
-from .origin import is_users, library_of, module_of
+from .origin import is_standard, is_users, library_of, members, module_of
 from .reach import SEALED, address, decorations, identity, is_array
 
 SECONDS = 1.0  # for one value, beside the hashing of arrays
@@ -25,7 +31,12 @@ _CONSTANT = (
     types.TracebackType,
 )  # fmt: skip
 _CONTAINERS = (dict, list, tuple, set, frozenset, collections.deque, str, bytes, int, float)
-_HOOKS = frozenset("__reduce__ __reduce_ex__ __getstate__ __getnewargs__ __getattr__ __getattribute__ __iter__".split())
+_HOOKS = frozenset(
+    "__reduce__ __reduce_ex__ __getstate__ __getnewargs__ __getnewargs_ex__ __getattr__ __getattribute__ __iter__ "
+    "__class__ __dict__ items".split()
+)
+_HARMLESS_HOOKS = frozenset("numpy pandas scipy sklearn polars pyarrow torch sympy shapely xgboost lightgbm".split())
+_POINTER = struct.calcsize("P")
 _BOOKKEEPING = frozenset({"_cache", "_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__"})
 _LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset")}  # they hold a file's name, and read it later
 _Cached = type(functools.lru_cache(maxsize=None)(len))
@@ -100,25 +111,34 @@ class _Hasher(pickle.Pickler):
         kind = type(value)
         if issubclass(kind, type):
             name = module_of(value), value.__qualname__
-            return (name, value.__bases__, _tidy(vars(value))) if is_users(name[0]) else name
+            return (name, value.__bases__, _tidy(members(value))) if is_users(name[0]) else name
         if issubclass(kind, types.ModuleType):
-            return vars(value).get("__name__")
+            return members(value).get("__name__")
         if issubclass(kind, _CONSTANT):
             return kind
         if kind in _PARTS:
             return kind, _PARTS[kind](value)
         library = library_of(module_of(kind))
         if is_array(kind) and kind.__name__ != "memmap":
-            return kind, self._array(value), getattr(value, "__dict__", None)
+            return kind, self._array(value), _attributes(value)
         if library == "logging" or (issubclass(kind, io.IOBase) and library == "_io" and value.closed):
             return kind
         if library == "itertools" and kind.__name__ in ("count", "repeat"):
             return repr(value)
         if library in SEALED or library == "itertools" or is_array(kind) or (library, kind.__name__) in _LAZY:
             return self._unseen(value)
-        if is_users(module_of(kind)) and _is_self_made(kind):
-            return kind, _contents(value)
-        return self._reduced(value)
+        if library == "PIL" and "Image" in (base.__name__ for base in kind.__mro__):
+            return self._image(value)
+        if _is_reduced(kind):
+            return self._reduced(value)
+        return self._unseen(value) if _has_native_state(kind) else kind, _contents(value)
+
+    def _image(self, image: Any) -> Any:
+        """One from a file loads its pixels when they are first used, which is no change."""
+        held = vars(image)
+        if "tile" in held or held.get("_im", held.get("im")) is None:
+            return self._unseen(image)
+        return self._reduced(image)
 
     def _unseen(self, value: Any) -> Any:
         self.opaque.add(identity(value))
@@ -154,15 +174,41 @@ def _numpy_base(kind: type) -> Any:
     return next(base for base in kind.__mro__ if base.__name__ == "ndarray")
 
 
-def _tidy(members: Any) -> list[tuple[Any, Any]]:
-    return [(name, member) for name, member in members.items() if name not in _BOOKKEEPING]
+def _tidy(held: Any) -> list[tuple[Any, Any]]:
+    return [(name, member) for name, member in held.items() if name not in _BOOKKEEPING]
 
 
-def _is_self_made(kind: type) -> bool:
-    """Whether an instance of the user's class is read directly, and not through pickle's protocol."""
-    own = [base for base in kind.__mro__ if is_users(module_of(base))]
-    hooked = any(not _HOOKS.isdisjoint(vars(base)) for base in own)
-    return hooked or all(base in own or base is object or base in _CONTAINERS for base in kind.__mro__)
+def _has_harmless_hooks(kind: type) -> bool:
+    module = module_of(kind)
+    return not is_users(module) and (library_of(module) in _HARMLESS_HOOKS or is_standard(library_of(module)))
+
+
+def _is_reduced(kind: type) -> bool:
+    """Whether an instance is read through pickle's protocol: all that this would call is harmless, and it is needed."""
+    others = [base for base in kind.__mro__ if not _has_harmless_hooks(base)]
+    if not others:
+        return True
+    hooked = any(name in _HOOKS and not _is_slot(m) for base in others for name, m in members(base).items())
+    known = [base for base in kind.__mro__ if base not in (*others, object, *_CONTAINERS)]
+    return not hooked and any(map(_has_native_state, known))
+
+
+def _is_slot(member: Any) -> bool:
+    return type(member) in (types.MemberDescriptorType, types.GetSetDescriptorType)
+
+
+def _has_native_state(kind: type) -> bool:
+    """Whether instances are larger than their attributes and their built-in container account for."""
+    container = next((base for base in kind.__mro__ if base in _CONTAINERS), object)
+    slots = sum(
+        type(member) is types.MemberDescriptorType
+        for base in kind.__mro__
+        if "__slots__" in members(base)
+        for member in members(base).values()
+    )
+    slots += kind.__dictoffset__ > 0 or bool(kind.__dictoffset__ and container.__itemsize__)
+    slots += kind.__weakrefoffset__ > 0 and not container.__weakrefoffset__
+    return kind.__basicsize__ > container.__basicsize__ + slots * _POINTER
 
 
 def _contents(value: Any) -> list[Any]:
@@ -172,13 +218,22 @@ def _contents(value: Any) -> list[Any]:
             contents.append(list(dict.items(value)))
         elif base in _CONTAINERS:
             contents.append(base.__repr__(value) if base in (int, float) else list(base.__iter__(value)))  # type: ignore
-        for name, slot in vars(base).items():
-            if name == "__dict__" or type(slot) is types.MemberDescriptorType:
+    return contents + _attributes(value)
+
+
+def _attributes(value: Any) -> list[Any]:
+    found: list[Any] = []
+    for base in type(value).__mro__:
+        for name, slot in members(base).items():
+            if type(slot) is types.MemberDescriptorType or (name == "__dict__" and _is_slot(slot)):
                 try:
-                    contents.append(slot.__get__(value))
+                    held = slot.__get__(value)
                 except AttributeError:
-                    contents.append(None)
-    return contents
+                    held = None
+                found.append(_tidy(held) if name == "__dict__" and type(held) is dict else held)
+            elif name == "__dict__":  # a property stands in its place, and is not to be called
+                found += [part for part in gc.get_referents(value) if part is not type(value)]
+    return found
 
 
 def _function(function: types.FunctionType) -> Any:

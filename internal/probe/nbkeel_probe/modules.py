@@ -9,7 +9,7 @@ import types
 from typing import Any
 
 from .fingerprint import Fingerprint
-from .origin import file_of, is_foreign, is_local
+from .origin import file_of, is_foreign, is_local, is_standard, members
 from .reach import address
 from .state import Snapshot, differences
 from .world import signature
@@ -42,8 +42,8 @@ class LocalModules:
 
     def holds(self, parts: set[int]) -> bool:
         """Whether any of these objects is one of their globals."""
-        members = (getattr(sys.modules.get(name), "__dict__", {}).values() for name in self.globals)
-        return any(not parts.isdisjoint(map(address, values)) for values in members)
+        held = (members(sys.modules.get(name)).values() for name in self.globals)
+        return any(not parts.isdisjoint(map(address, values)) for values in held)
 
     def changes(self) -> Snapshot:
         """What has changed in their globals since the last look."""
@@ -60,20 +60,20 @@ def _words(code: types.CodeType) -> set[str]:
 
 
 def _snapshot(name: str) -> Snapshot:
-    members = list(getattr(sys.modules.get(name), "__dict__", {}).items())
-    return {f"{name}.{key}": Fingerprint(value).digest for key, value in members if not key.startswith("__")}
+    held = list(members(sys.modules.get(name)).items())
+    return {f"{name}.{key}": Fingerprint(value).digest for key, value in held if not key.startswith("__")}
 
 
 def starred(module: str, namespace: dict[str, Any]) -> set[str]:
     """The names that `from module import *` has bound, also those that already held the same objects."""
-    members = getattr(sys.modules.get(module), "__dict__", {})
-    names = members.get("__all__") or [name for name in members if not name.startswith("_")]
-    return {name for name in names if name in members and name in namespace and namespace[name] is members[name]}
+    held = members(sys.modules.get(module))
+    names = held.get("__all__") or [name for name in held if not name.startswith("_")]
+    return {name for name in names if name in held and name in namespace and namespace[name] is held[name]}
 
 
 def is_data(module: str, name: str) -> bool:
     """Whether a member of a module may be the work of a cell, which a library's own code is not."""
-    member = getattr(sys.modules.get(module), "__dict__", {}).get(name, sys)
+    member = members(sys.modules.get(module)).get(name, sys)
     if type(member) is types.FunctionType:
         return member.__globals__.get("__name__") == "__main__"
     return not callable(member) and not issubclass(type(member), types.ModuleType)
@@ -85,10 +85,9 @@ def package(name: str) -> dict[str, Any] | None:
     module = sys.modules[name]
     path = file_of(module)
     folder = os.path.dirname(os.path.dirname(path) if os.path.basename(path).startswith("__init__.") else path)
-    standard = folder.startswith(os.path.dirname(os.__file__)) and "-packages" not in folder
-    if standard or is_local(name) or not os.path.isdir(folder):
+    if is_standard(name) or is_local(name) or not os.path.isdir(folder):
         return None
-    version = vars(module).get("__version__")
+    version = members(module).get("__version__")
     version = version if isinstance(version, str) else ""
     record = _record(folder, name, version)
     return {

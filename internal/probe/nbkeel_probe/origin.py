@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import sys
-from typing import Any
+import types
+from typing import Any, Mapping
 
 _SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/usr/local/lib", "/usr/local/share/")
 _INSTALLED = {"site-packages", "dist-packages", "__pycache__"}
@@ -43,8 +44,23 @@ def is_foreign(path: str) -> bool:
     return (path + os.sep).startswith(_foreign_folders()) or not _INSTALLED.isdisjoint(path.split(os.sep))
 
 
+def members(owner: Any) -> Mapping[str, Any]:
+    """The attributes of a module or a class. Unlike vars(), it does not make a lazy module load."""
+    for kind in (types.ModuleType, type):
+        if issubclass(type(owner), kind):
+            found: Mapping[str, Any] = vars(kind)["__dict__"].__get__(owner)
+            return found
+    return {}
+
+
+def loaded(module_name: str) -> Any:
+    """An imported module, or None if it is missing or would load when it is touched."""
+    module = sys.modules.get(module_name)
+    return module if type(module).__getattribute__ is types.ModuleType.__getattribute__ else None
+
+
 def file_of(module: Any) -> str:
-    path = getattr(module, "__dict__", {}).get("__file__")
+    path = members(module).get("__file__")
     return path if isinstance(path, str) else ""
 
 
@@ -56,6 +72,17 @@ def is_local(module_name: Any) -> bool:
 @functools.lru_cache(maxsize=None)
 def _is_local_file(path: str) -> bool:
     return path.endswith(".py") and not is_foreign(os.path.abspath(path))
+
+
+@functools.lru_cache(maxsize=None)
+def is_standard(library: str) -> bool:
+    """Whether a top-level module comes with Python, or holds the types of Cython's or pybind11's runtime."""
+    if library.startswith(("_cython_", "_cyutility", "pybind11_builtins")):
+        return True
+    path = file_of(sys.modules.get(library))
+    folders = os.path.dirname(os.__file__), os.path.join(sys.base_exec_prefix, "DLLs")
+    inside = path.startswith(folders) or "lib-dynload" in path
+    return library in sys.builtin_module_names or (inside and _INSTALLED.isdisjoint(path.split(os.sep)))
 
 
 def is_users(module_name: Any) -> bool:

@@ -9,7 +9,7 @@ import types
 import weakref
 from typing import Any
 
-from .origin import is_users, library_of, module_of
+from .origin import is_users, library_of, members, module_of
 
 address = object.__hash__  # as good as id(), which would call the audit hook
 
@@ -33,6 +33,11 @@ def is_array(kind: type) -> bool:
     return any(base.__name__ == "ndarray" and module_of(base) == "numpy" for base in kind.__mro__)
 
 
+def defines(kind: type, *names: str) -> bool:
+    """Whether a class has one of these methods. Unlike hasattr(), it asks no metaclass."""
+    return any(name in members(base) for base in kind.__mro__ for name in names)
+
+
 def identity(value: Any) -> int:
     """One number for all the views of an array, and for all the parts of a figure."""
     kind = type(value)
@@ -46,10 +51,10 @@ def identity(value: Any) -> int:
 
 def decorations(function: types.FunctionType) -> dict[str, Any]:
     """What a library's decorator keeps with one of the user's functions, such as singledispatch's cases."""
-    members = vars(function)
-    if "__wrapped__" not in members or not is_users(function.__module__):
+    held = vars(function)
+    if "__wrapped__" not in held or not is_users(function.__module__):
         return {}
-    return {name: member for name, member in members.items() if name == "__wrapped__" or not name.startswith("_")}
+    return {name: member for name, member in held.items() if name == "__wrapped__" or not name.startswith("_")}
 
 
 class Reach:
@@ -95,7 +100,7 @@ class Reach:
             if kind is not tuple and kind is not frozenset:
                 self.parts.add(address(part))
         elif issubclass(kind, types.ModuleType):
-            self.libraries.add(library_of(vars(part).get("__name__")))
+            self.libraries.add(library_of(members(part).get("__name__")))
         elif kind is types.FunctionType:
             self._visit_function(part, others)
         elif issubclass(kind, type):
@@ -123,7 +128,7 @@ class Reach:
         if is_users(module_of(kind)):
             self.plain = False
             self.parts.add(address(kind))
-            others += [*kind.__bases__, *(v for k, v in vars(kind).items() if not k.startswith("__dataclass"))]
+            others += [*kind.__bases__, *(v for k, v in members(kind).items() if not k.startswith("__dataclass"))]
 
     def _visit_instance(self, part: Any, containers: list[Any], others: list[Any]) -> None:
         kind = type(part)
@@ -132,7 +137,7 @@ class Reach:
         if library in _VALUE_LIBRARIES or issubclass(kind, enum.Enum) or (library == "numpy" and _is_numpy_value(kind)):
             return
         self.parts.add(identity(part))
-        if hasattr(kind, "__next__") or hasattr(kind, "__missing__"):
+        if defines(kind, "__next__", "__missing__"):
             self.plain = False
         if kind is types.GeneratorType and part.gi_frame is not None:
             self.functions.add((part.gi_code, part.gi_frame.f_globals is self._namespace))

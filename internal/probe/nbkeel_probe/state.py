@@ -13,7 +13,7 @@ from typing import Any, Callable, Dict, Iterator
 
 from .bytecode import Scan
 from .fingerprint import Fingerprint
-from .origin import is_users, library_of, module_of
+from .origin import is_users, library_of, loaded, members, module_of
 from .reach import address
 
 Snapshot = Dict[str, Any]
@@ -101,19 +101,19 @@ _SEEDERS = {"set_seed", "seed_everything", "set_random_seed"}  # libraries' ways
 def _generator(name: str) -> Any:
     module, _, take = _GENERATORS[name]
     try:
-        return take(sys.modules[module])
-    except (KeyError, AttributeError):
+        return take(loaded(module))
+    except AttributeError:
         return None
 
 
 def _resolve(chain: list[str], namespace: dict[str, Any]) -> Iterator[Any]:
     """Yields what each part of a dotted name is, as far as modules and classes lead."""
-    members: Any = namespace
+    held: Any = namespace
     for name in chain:
-        if name not in members:
+        if name not in held:
             return
-        yield members[name]
-        members = vars(members[name]) if issubclass(type(members[name]), (types.ModuleType, type)) else {}
+        yield held[name]
+        held = members(held[name])
 
 
 def _imports_itself(scan: Scan, module: str) -> bool:
@@ -153,7 +153,7 @@ class Generators:
                     getattr(found[0], "__name__", "") if found and type(found[0]) is type(sys) else "",
                     *chain[1:],
                 ]
-                real = vars(sys.modules.get(module, sys)).get(seeder)
+                real = members(sys.modules.get(module)).get(seeder)
                 if ".".join(spelled) == f"{module}.{seeder}" or (found and real is not None and found[-1] is real):
                     return True
         return False
@@ -188,7 +188,7 @@ class Settings:
     def watch_options(self, names: set[str]) -> None:
         words = {part for name in names if len(name) < 50 for part in name.lower().split("_")}
         for family, (module, triggers, take) in _OPTIONS.items():
-            if family not in self.options and module in sys.modules and not triggers.isdisjoint(words):
+            if family not in self.options and not triggers.isdisjoint(words) and loaded(module):
                 self.options[family] = take(sys.modules[module])
 
     def before(self, scan: Scan, namespace: dict[str, Any]) -> None:
@@ -198,10 +198,12 @@ class Settings:
         keys = scan.assigned | (scan.strings if "setattr" in scan.words else set())
         for owner in (found for chain in scan.chains if keys for found in _resolve(chain, namespace)):
             if issubclass(type(owner), (types.ModuleType, type)):
-                module = module_of(owner) if isinstance(owner, type) else owner.__name__
+                is_class = issubclass(type(owner), type)
+                name = type.__getattribute__(owner, "__name__") if is_class else members(owner).get("__name__")
+                module = module_of(owner) if is_class else name
                 for key in () if is_users(module) else keys:
-                    place = "@" + library_of(module), f"{owner.__name__}.{key}"
-                    self.patches.setdefault(place, (owner, address(vars(owner).get(key))))
+                    place = "@" + library_of(module), f"{name}.{key}"
+                    self.patches.setdefault(place, (owner, address(members(owner).get(key))))
 
     def _watch_tables(self, scan: Scan, namespace: dict[str, Any]) -> None:
         """Remembers the libraries' own lists and dicts that the code names."""
@@ -217,8 +219,8 @@ class Settings:
         """Yields the name and the new value of each attribute that was replaced."""
         for (_, key), (owner, before) in self.patches.items():
             attribute = key.rpartition(".")[2]
-            if address(vars(owner).get(attribute)) != before:
-                yield attribute, vars(owner).get(attribute)
+            if address(members(owner).get(attribute)) != before:
+                yield attribute, members(owner).get(attribute)
 
     def after(self) -> dict[str, Snapshot]:
         """Returns what has changed in each family, with the new values."""
@@ -227,7 +229,7 @@ class Settings:
             module, _, take = _OPTIONS[family]
             changes[family] = differences(before, take(sys.modules[module]))
         for (family, key), (owner, before_address) in self.patches.items():
-            now = vars(owner).get(key.rpartition(".")[2])
+            now = members(owner).get(key.rpartition(".")[2])
             if address(now) != before_address:
                 changes.setdefault(family, {})[key] = Fingerprint(now).digest
         for (family, key), (table, copied) in self.tables.items():

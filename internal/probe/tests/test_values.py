@@ -1,5 +1,7 @@
 """Fingerprints tell values apart, and taking one changes nothing."""
 
+import sys
+
 import pytest
 
 
@@ -53,3 +55,66 @@ def test_a_long_chain_under_a_raised_recursion_limit(run):
     facts = run("chain = None\nfor i in range(200_000):\n    chain = (chain,)")
     run("assert sys.getrecursionlimit() == 10**7\nsys.setrecursionlimit(limit)")
     assert facts.of("chain")["fingerprint"] == ""
+
+
+def test_an_image_is_not_loaded(run):
+    run("from PIL import Image\nImage.new('RGB', (4, 4)).save('a.png')", "im = Image.open('a.png')", "held = [im]")
+    run("im.verify()")
+
+
+def test_an_image_in_memory_is_seen_into(run):
+    run("from PIL import Image\nim = Image.new('RGB', (4, 4))")
+    assert run("small = im.resize((2, 2))").writes == {"small": "bound"}
+    assert run("im.putpixel((0, 0), (1, 2, 3))").writes == {"im": "changed"}
+
+
+LAZY_LIBRARY = """
+import collections, numpy, pandas
+calls = []
+def hook(name):
+    return lambda *_: calls.append(name)
+hooks = "__reduce_ex__ __getstate__ __getattr__ __iter__ __len__ items".split()
+properties = "__class__ __dict__ shape columns".split()
+body = {**{name: hook(name) for name in hooks}, **{name: property(hook(name)) for name in properties}}
+class Meta(type):
+    __getattr__ = hook('metaclass')
+bases = object, dict, list, collections.OrderedDict, Exception, pandas.Series
+values = [base.__new__(Meta('Lazy', (base,), {**body, '__module__': __name__})) for base in bases]
+values.append(numpy.zeros(2).view(Meta('Lazy', (numpy.ndarray,), {**body, '__module__': __name__})))
+"""
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install_module(name, source):
+        folder = tmp_path / "site-packages"
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(str(folder))
+        monkeypatch.delitem(sys.modules, name, raising=False)
+
+    return install_module
+
+
+def test_none_of_an_unknown_librarys_code_is_run(run, install):
+    install("lazy_things", LAZY_LIBRARY)
+    run("from lazy_things import calls, values\ncalls.clear()", "a, b, c, d, e, f, g = values")
+    run("both = [a, b, c, d, e, f, g]", "assert calls == [], calls")
+
+
+def test_an_unknown_librarys_object_is_seen_into(run, install):
+    install("counters", "class Counter:\n    n = 0\n    def __getstate__(self):\n        return {}")
+    run("import counters\nc = counters.Counter()")
+    assert run("n = c.n").writes == {"n": "bound"}
+    assert run("c.n = 1").writes == {"c": "changed"}
+
+
+def test_a_lazy_module_is_not_loaded(run, install):
+    install("heavy", "open('loaded', 'w').close()")
+    run(
+        "import importlib.util, os, sys\nspec = importlib.util.find_spec('heavy')\n"
+        "spec.loader = importlib.util.LazyLoader(spec.loader)\n"
+        "heavy = sys.modules['heavy'] = importlib.util.module_from_spec(spec)\nspec.loader.exec_module(heavy)",
+        "held = {}\nheld['it'] = heavy",
+        "assert not os.path.exists('loaded')",
+    )
