@@ -4,9 +4,13 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
+	"encoding/json"
 	"fmt"
+	"net/url"
 	"strconv"
 	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/rawjson"
 )
 
 // StampKey is the entry of a cell's metadata that nbkeel owns. This package reads only its "id":
@@ -31,7 +35,22 @@ func (c *Cell) ID() string { return c.id }
 func (c *Cell) StoredID() string { return c.value.Get("id").Text() }
 
 func (nb *Notebook) assignIDs() {
-	nb.UseHandles(func(c *Cell) string { return c.value.Get("metadata", StampKey, "id").Text() })
+	nb.UseHandles(func(c *Cell) string { return HandleIn(c.Metadata(StampKey)) })
+}
+
+// HandleIn returns the handle in a stamp, or "". A stamp is a string such as "v2; id c0ffee; ...",
+// or in version 1 an object.
+func HandleIn(stamp json.RawMessage) string {
+	if value := rawjson.Raw(stamp); !value.IsString() {
+		return rawjson.Text(value.Peek("id"))
+	}
+	_, fields, _ := strings.Cut(rawjson.Text(stamp), "; ")
+	first, _, _ := strings.Cut(fields, "; ")
+	if escaped, found := strings.CutPrefix(first, "id "); found {
+		handle, _ := url.PathUnescape(escaped)
+		return handle
+	}
+	return ""
 }
 
 // UseHandles assigns the IDs anew, with handles that were kept somewhere else than under StampKey.

@@ -80,7 +80,7 @@ func (d *Document) noticeSave(locked bool) error {
 	}
 	saves := j.Saves()
 	dropped := d.droppedOf(j, saves)
-	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), d.sighting.Written) {
+	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), now, d.sighting.Written) {
 		dropped, d.sighting.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
 	}
 	isOwn := func(e journal.Entry) bool { return e.ID == d.Action.ID }

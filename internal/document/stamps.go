@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -37,7 +38,9 @@ func (r Ref) sidecarPath() string {
 }
 
 func (d *Document) loadStamps() {
+	vault := &evidence.Vault{Root: d.Workspace.Root, Dir: d.Dir(), Getenv: d.Getenv}
 	d.Stamps = freshness.StampsInCells()
+	d.Stamps.UseVault(vault)
 	if d.Workspace.Stamps {
 		return
 	}
@@ -54,6 +57,7 @@ func (d *Document) loadStamps() {
 		byCell[d.Cell(id)] = stamp
 	}
 	d.Stamps = freshness.NewStamps(func(c *notebook.Cell) []byte { return byCell[c] })
+	d.Stamps.UseVault(vault)
 	d.UseHandles(func(c *notebook.Cell) string { return d.Stamps.Of(c).Handle })
 }
 

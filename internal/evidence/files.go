@@ -92,12 +92,20 @@ func hashFile(path string) string {
 }
 
 func hashListing(path string) string {
-	entries, _ := os.ReadDir(path)
 	h := sha256.New()
-	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "__pycache__" {
-			_, _ = io.WriteString(h, name+"\x00")
-		}
+	for _, name := range listing(path) {
+		_, _ = io.WriteString(h, name+"\x00")
 	}
 	return fmt.Sprintf("%.6x", h.Sum(nil))
+}
+
+// listing returns the names that a folder's token covers.
+func listing(path string) (names []string) {
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "__pycache__" {
+			names = append(names, name)
+		}
+	}
+	return names
 }

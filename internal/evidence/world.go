@@ -38,12 +38,18 @@ func (w *World) Refresh() { w.tokens = nil }
 
 // Token implements freshness.World.
 func (w *World) Token(name string) string {
-	_, path, _ := strings.Cut(name, ":")
-	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
-		path = filepath.Join(w.Dir, path)
-	}
+	path := pathOf(w.Dir, name)
 	w.Basis.Note(path)
 	return w.remember(path, Token)
+}
+
+// pathOf returns the file or folder that a name in a stamp stands for.
+func pathOf(dir, name string) string {
+	_, path, _ := strings.Cut(name, ":")
+	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
+		return filepath.Join(dir, path)
+	}
+	return path
 }
 
 func (w *World) remember(path string, look func(string) string) string {

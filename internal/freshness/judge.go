@@ -99,6 +99,7 @@ func (v *Verdict) blame(state State, reason Reason) {
 }
 
 func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
+	w.doubtPrivateReads(stamp)
 	for _, name := range slices.Sorted(maps.Keys(stamp.Reads)) {
 		w.checkRead(c, name, stamp.Reads[name], v)
 	}
@@ -113,6 +114,7 @@ func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
 		guess = w.predict(c)
 	}
 	w.addNode(c, stamp, guess, true)
+	w.chainPrivateWrites(c, stamp)
 	if !Runs(c) {
 		return
 	}

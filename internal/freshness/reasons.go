@@ -25,7 +25,7 @@ func Describe(name string) string {
 	special := map[string]string{
 		Everything: "the kernel's state", "@random": "the random generator", "@environ": "the environment variables",
 		folderState: "the working folder", "@display": "the display settings", modulesState: "the state of local modules",
-		figureState: "pyplot's current figure", "@backend": "matplotlib's backend",
+		figureState: "pyplot's current figure", "@backend": "matplotlib's backend", privateFiles: "private files",
 	}[name]
 	switch {
 	case special != "":
@@ -68,6 +68,9 @@ func because(kind Kind, cell *notebook.Cell, name, format string, args ...any) R
 func (w *walk) checkRead(c *notebook.Cell, name string, read Version, v *Verdict) {
 	want, maker := w.origins[name], w.Notebook.Cell(read.Cell)
 	switch {
+	case name == privateFiles:
+		v.blame(Unknown, Reason{Kind: File, Text: "it read private files, which only the machine that ran it can check"})
+		return
 	case want.cell == nil && IsPath(name) && read.Cell == "":
 		if now := w.World.Token(name); now != read.Token {
 			v.blame(Stale, because(File, nil, name, ", which %s", fileChange(read.Token, now)))

@@ -2,18 +2,14 @@ package freshness
 
 import (
 	"bytes"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
-
-const stampVersion = 1
 
 // A Stamp is the evidence of how a cell's outputs came about. docs/freshness.md gives its format.
 // A cell without one has the zero Stamp.
@@ -30,6 +26,10 @@ type Stamp struct {
 
 	Effects  []string          // network, subprocess, random
 	Packages map[string]string // the versions of those that it imported
+
+	private  map[string]bool // the files and listings among its names that are stored encrypted
+	version1 bool            // it is stored in the first format
+	recorded bool            // it comes from a run, and not from storage
 }
 
 // A Version identifies a value by where it came from.
@@ -73,87 +73,6 @@ func IsVariable(name string) bool { return name != Everything && !isState(name) 
 
 func (v Version) String() string { return v.Token + " " + v.Cell }
 
-func parseVersion(text string) (v Version) {
-	v.Token, v.Cell, _ = strings.Cut(text, " ")
-	return v
-}
-
-// decodeStamp takes a stamp from a later version for no evidence.
-func decodeStamp(text []byte) *Stamp {
-	s, version, same := &Stamp{Seen: true}, 0, func(text string) string { return text }
-	for name, value := range rawjson.Scan(rawjson.Check(text)) {
-		switch string(name) {
-		case "v":
-			version, _ = rawjson.Raw(value).Int()
-		case "id":
-			s.Handle = rawjson.Text(value)
-		case "source":
-			s.Source = rawjson.Text(value)
-		case "outputs":
-			s.Outputs = rawjson.Text(value)
-		case "unseen":
-			s.Seen = string(value) != "true"
-		case "reads":
-			s.Reads = decodeMap(value, parseVersion)
-		case "free":
-			s.Free = strings.Fields(rawjson.Text(value))
-		case "writes":
-			s.Writes = decodeMap(value, same)
-		case "shares":
-			s.Shares = decodeMap(value, same)
-		case "effects":
-			s.Effects = strings.Fields(rawjson.Text(value))
-		case "packages":
-			s.Packages = decodeMap(value, same)
-		}
-	}
-	if version != stampVersion {
-		return &Stamp{Handle: s.Handle}
-	}
-	return s
-}
-
-func decodeMap[T any](object []byte, parse func(string) T) map[string]T {
-	m := map[string]T{}
-	for name, value := range rawjson.Scan(object) {
-		if name != nil {
-			m[string(name)] = parse(rawjson.Text(value))
-		}
-	}
-	return m
-}
-
-func (s *Stamp) encode() []byte {
-	members := map[string]any{
-		"id": s.Handle, "source": s.Source, "outputs": s.Outputs,
-		"free": strings.Join(s.Free, " "), "effects": strings.Join(s.Effects, " "),
-	}
-	maps.DeleteFunc(members, func(_ string, v any) bool { return v == "" })
-	if len(members) == 0 {
-		return nil
-	}
-	members["v"] = stampVersion
-	if s.Source != "" && !s.Seen {
-		members["unseen"] = true
-	}
-	encodeMap(members, "reads", s.Reads)
-	encodeMap(members, "writes", s.Writes)
-	encodeMap(members, "shares", s.Shares)
-	encodeMap(members, "packages", s.Packages)
-	return rawjson.Style{}.Encode(members, 0).Bytes()
-}
-
-func encodeMap[T any](members map[string]any, key string, m map[string]T) {
-	if len(m) == 0 {
-		return
-	}
-	object := make(map[string]any, len(m))
-	for name, v := range m {
-		object[name] = strings.TrimSpace(fmt.Sprint(v))
-	}
-	members[key] = object
-}
-
 // Stamps holds the stamps of one notebook's cells, wherever they are stored.
 type Stamps struct {
 	load    func(*notebook.Cell) []byte
@@ -161,6 +80,8 @@ type Stamps struct {
 	loaded  map[*notebook.Cell][]byte
 	changed map[*notebook.Cell]bool
 	hashes  map[*byte]string // of outputs, by where their text begins
+	vault   Vault
+	ran     bool // a run's stamp has been set, even if that changed nothing
 }
 
 // NewStamps reads each stamp through load when it is first needed.
@@ -177,7 +98,7 @@ func StampsInCells() *Stamps {
 func (s *Stamps) Of(c *notebook.Cell) *Stamp {
 	if s.byCell[c] == nil {
 		s.loaded[c] = s.load(c)
-		s.byCell[c] = decodeStamp(s.loaded[c])
+		s.byCell[c] = s.decode(s.loaded[c])
 	}
 	return s.byCell[c]
 }
@@ -200,7 +121,7 @@ func (s *Stamps) preload(cells []*notebook.Cell) {
 			for i := from; i < min(from+share, len(cells)); i++ {
 				f := &all[i]
 				f.text = s.load(cells[i])
-				if f.stamp = decodeStamp(f.text); f.stamp.Source != "" {
+				if f.stamp = s.decode(f.text); f.stamp.Source != "" {
 					f.hash = hashStored(cells[i].Field("outputs"))
 				}
 			}
@@ -232,9 +153,15 @@ func (s *Stamps) Set(c *notebook.Cell, stamp Stamp) {
 	if stamp.Handle = c.ID(); stamp.Handle == c.StoredID() {
 		stamp.Handle = ""
 	}
-	if !bytes.Equal(stamp.encode(), s.Of(c).encode()) {
-		s.byCell[c], s.changed[c] = &stamp, true
+	old := s.Of(c)
+	if s.ran = s.ran || stamp.recorded; stamp.version1 == old.version1 && bytes.Equal(stamp.encode(), old.encode()) && maps.Equal(stamp.private, old.private) {
+		return
 	}
+	if stamp.version1 {
+		s.markPrivate(&stamp)
+	}
+	stamp.version1 = false
+	s.byCell[c], s.changed[c] = &stamp, true
 }
 
 // Loaded returns a cell's stamp as it was stored, before any change.
@@ -246,12 +173,16 @@ func (s *Stamps) Loaded(c *notebook.Cell) []byte {
 // Restore gives a cell a stamp that Loaded once returned.
 func (s *Stamps) Restore(c *notebook.Cell, text []byte) {
 	s.Of(c)
-	s.byCell[c], s.changed[c] = decodeStamp(text), true
+	s.byCell[c], s.changed[c] = s.decode(text), true
+	if s.byCell[c].version1 {
+		s.markPrivate(s.byCell[c])
+	}
 }
 
 // StoredAs reports whether text, however it is laid out, is the cell's present stamp.
 func (s *Stamps) StoredAs(c *notebook.Cell, text []byte) bool {
-	return bytes.Equal(decodeStamp(text).encode(), s.Encode(c))
+	stored, now := s.decode(text), s.Of(c)
+	return stored.version1 == now.version1 && (now.version1 || maps.Equal(stored.private, now.private)) && bytes.Equal(stored.encode(), now.encode())
 }
 
 // Keep is called before a cell is changed, so that it keeps its ID.
@@ -288,5 +219,14 @@ func (s *Stamps) Changed() []*notebook.Cell {
 	return slices.DeleteFunc(slices.Collect(maps.Keys(s.changed)), func(c *notebook.Cell) bool { return c.Index() < 0 })
 }
 
-// Encode returns a cell's stamp as JSON, or nil if there is nothing to keep.
-func (s *Stamps) Encode(c *notebook.Cell) []byte { return s.Of(c).encode() }
+// HasNews reports whether any stamp has changed or any cell has run.
+func (s *Stamps) HasNews() bool { return s.ran || len(s.changed) > 0 }
+
+// Encode returns a cell's stamp as JSON, or nil if there is nothing to keep. One of version 1 that has
+// not changed stays as it is.
+func (s *Stamps) Encode(c *notebook.Cell) []byte {
+	if stamp := s.Of(c); !stamp.version1 || s.changed[c] {
+		return s.encrypted(stamp).encode()
+	}
+	return s.loaded[c]
+}

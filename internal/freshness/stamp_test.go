@@ -37,7 +37,8 @@ func TestAStampSurvivesSavingAgain(t *testing.T) {
 		},
 		"other source":    {`"a = 2\nshow(a)"`, outputs, stamp, "stale (edited)"},
 		"other outputs":   {source, shown(`{"text/plain": "1\n2", "application/json": {"x": 3, "y": [1000, 0]}}`), stamp, "unknown"},
-		"a later version": {source, outputs, `{"v": 2, "source": %q, "outputs": %q}`, "unknown"},
+		"a later version": {source, outputs, `"v3; source %s; outputs %s"`, "unknown"},
+		"version 2":       {source, outputs, `"v2; source %s; outputs %s"`, "fresh"},
 		"no object":       {source, outputs, `[%q, %q]`, "unknown"},
 	} {
 		t.Run(name, func(t *testing.T) { oneCell(t, c.source, c.outputs, stamped(c.stamp)).is(c.want) })
@@ -48,6 +49,7 @@ func TestAStampSurvivesSavingAgain(t *testing.T) {
 func FuzzStamp(f *testing.F) {
 	known := fmt.Sprintf(`{"v": 1, "source": %q, "outputs": %q, `, HashSource("x"), HashOutputs(nil))
 	for _, seed := range []string{
+		`"v2; id a%20b; source 1; unseen; reads x=t,a file:%ff=% =; free %; writes x=-; shares x=x,y"`, `"v2"`, `"; id "`,
 		`null`, `{"v": "1"}`, `{"v": 1, "id": 3, "reads": [1], "writes": "x", "free": {}}`,
 		known + `"reads": {"x": "t a", "file:f": "", "*": "? b"}, "writes": {"x": "-"}, "shares": {"x": "x y"}, "free": "@variables"}`,
 	} {

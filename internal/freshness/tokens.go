@@ -10,8 +10,8 @@ import (
 
 // writeAll gives each value that an execution left its token.
 func (r *recording) writeAll() {
-	from := lineage(r.Stamp.Source, r.Stamp.Reads)
-	repeat := r.Stamp.Seen && r.old.Seen && from == lineage(r.old.Source, r.old.Reads)
+	from := r.settlePrivacy()
+	repeat := r.Stamp.Seen && r.old.Seen && lineage(r.Stamp.Source, r.Stamp.Reads) == lineage(r.old.Source, r.old.Reads)
 	keep := !repeat && r.oldStampHolds()
 	shaken := r.wasShaken()
 	for _, w := range r.Facts.Writes {
@@ -33,7 +33,38 @@ func (r *recording) writeAll() {
 	slices.SortFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
 	if keep {
 		r.Stamp = *r.old
+		r.Stamps.markPrivate(&r.Stamp)
 	}
+	r.Stamp.version1, r.Stamp.recorded = false, true
+}
+
+// A seed is what an execution's new tokens are made from.
+type seed struct{ mark, lineage string }
+
+// settlePrivacy finds the private files of the execution. Its tokens follow from its reads as they are
+// stored, so that they confirm no guess at those files, and older tokens that could are not used again.
+func (r *recording) settlePrivacy() seed {
+	var written []string
+	for _, f := range r.Files {
+		if f.After != "" {
+			written = append(written, f.Name)
+		}
+	}
+	r.Stamps.markPrivate(&r.Stamp, written...)
+	reads := r.Stamps.encrypted(&r.Stamp).Reads
+	from := seed{tokenMark(reads), lineage(r.Stamp.Source, reads)}
+	if r.old.lacksMark(from.mark) {
+		r.old = &Stamp{}
+		for name, token := range r.Stamp.Writes { // options that were set again
+			if !strings.Contains(token, from.mark) {
+				r.Stamp.Writes[name] = from.mark + newHasher().add(r.salt(), from.lineage, name).sum()
+				h := r.held[name]
+				h.Version = Version{Cell: r.id, Token: r.Stamp.Writes[name]}
+				r.held[name] = h
+			}
+		}
+	}
+	return from
 }
 
 func fingerprint(w probe.Write) string {
@@ -93,8 +124,8 @@ func (r *recording) wasShaken() bool {
 // tokenFor keeps a value's old token if it is the same value, so that the cells that read it stay
 // fresh. It also keeps it if it has the same lineage, so that running again changes no stamp; where
 // the value is then not the same, it is the cells that read the old one that get marked.
-func (r *recording) tokenFor(w probe.Write, from string, repeat, shaken bool) string {
-	old, token := r.old.Writes[w.Name], newHasher().add(r.salt(), from, w.Name).sum()
+func (r *recording) tokenFor(w probe.Write, from seed, repeat, shaken bool) string {
+	old, token := r.old.Writes[w.Name], from.mark+newHasher().add(r.salt(), from.lineage, w.Name).sum()
 	if w.How == probe.Maybe && (w.Name != Everything || r.Cell == nil) {
 		return sure(r.held[w.Name].Token) + doubtMark + token[:8]
 	}

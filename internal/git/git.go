@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Client runs git in a folder.
@@ -22,9 +23,12 @@ type Client struct {
 	Env []string
 }
 
+// run keeps git from starting what a repository's settings name: a monitor of files, or the transport
+// that fetches what a partial clone lacks. No command that is used here applies a filter or runs a hook.
 func (c Client) run(ctx context.Context, input string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor="}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, c.Env, strings.NewReader(input)
+	cmd.Env = append(cmd.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	return cmd.Output()
 }
 
@@ -54,15 +58,15 @@ func BlobID(content []byte) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// Swapped reports whether a file is as git has it in its index, and git also keeps an earlier content
+// Swapped reports whether git's index has a file as this blob, and git also keeps an earlier content
 // of it: as after a checkout, a stash or a merge.
-func Swapped(ctx context.Context, path, earlierBlob string) bool {
-	c := Client{Dir: filepath.Dir(path)}
+func Swapped(ctx context.Context, path, blob, earlierBlob string) bool {
+	c := For(filepath.Dir(path), nil)
 	if _, err := c.run(ctx, "", "cat-file", "-e", "--end-of-options", earlierBlob); err != nil {
 		return false
 	}
-	_, err := c.run(ctx, "", "--literal-pathspecs", "-c", "core.fsmonitor=false", "diff-files", "--quiet", "--", filepath.Base(path))
-	return err == nil
+	indexed, _ := c.run(ctx, "", "--literal-pathspecs", "ls-files", "--stage", "--", filepath.Base(path))
+	return bytes.Contains(indexed, []byte(" "+blob+" 0\t"))
 }
 
 // Show returns what a file, named by its absolute path, held at a revision, or nil if it was not there.
@@ -86,8 +90,15 @@ func Show(ctx context.Context, env []string, revision, path string) ([]byte, err
 		return strings.Fields(string(line)), content, explain(err, "name two notebooks, or one that is in a git repository")
 	}
 	header, content, err := ask("--batch", revision+":./"+filepath.ToSlash(name))
-	if err != nil || len(header) == 3 && header[1] == "blob" {
-		return bytes.TrimSuffix(content, []byte("\n")), err
+	if err == nil && len(header) == 3 && header[1] == "blob" {
+		return bytes.TrimSuffix(content, []byte("\n")), nil
+	}
+	if listed, _ := c.run(ctx, "", "--literal-pathspecs", "ls-tree", "--end-of-options", revision, name); bytes.Contains(listed, []byte(" blob ")) {
+		return nil, fault.New(fault.NotFound, "this partial clone has not downloaded %s at %s", filepath.Base(path), revision).
+			Next("have git fetch it, and try again: git cat-file -s %s", view.Word(revision+":./"+filepath.Base(path)))
+	}
+	if err != nil {
+		return nil, err
 	}
 	// A repository with no commit yet has no HEAD, and so no file in it.
 	if header, _, err = ask("--batch-check", revision+"^{tree}"); err == nil && len(header) != 3 && revision != "HEAD" {
