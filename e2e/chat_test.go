@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 // personas sets up pat, on the official SDK, and bea and lou, who have none. Only lou can load a session.
@@ -167,4 +170,44 @@ func TestChatAtATerminal(t *testing.T) {
 	after("heard: two\r\nlines", "")
 	after("bea> ", "\x04")
 	chat.wait(0)
+}
+
+// JupyterLab saves what it read when it opened the file, with its own changes.
+func TestChatKeepsBothSidesWhenJupyterLabSavesOverIt(t *testing.T) {
+	p := newProject(t)
+	p.personas("")
+	bodies := func() []string { return p.stored("my.chat").at("messages").each("body") }
+	p.run(0, "chat", "my.chat", "-m", "first")
+	var opened map[string]any
+	check(t, json.Unmarshal([]byte(p.read("my.chat")), &opened))
+	saveInLab := func(body string) {
+		opened["messages"] = append(opened["messages"].([]any), map[string]any{
+			"type": "msg", "id": "lab-" + body, "sender": "ann", "body": body, "time": float64(time.Now().UnixMilli()) / 1000,
+		})
+		text, err := json.Marshal(opened)
+		check(t, err)
+		p.write("saved", string(text))
+		check(t, os.Rename(p.path("saved"), p.path("my.chat")))
+	}
+	p.write("notes.txt", "notes")
+	p.run(0, "chat", "my.chat", "-m", "second @file:notes.txt")
+	first := opened["messages"].([]any)[0].(map[string]any)
+	first["body"], first["deleted"] = "", true
+	saveInLab("typed")
+
+	third := p.start("chat", "my.chat", "-m", "hang")
+	p.await("hang")
+	got := bodies()
+	equal(t, len(got), 6)
+	equal(t, []string{got[0], got[2], got[4], got[5]}, []string{"", "second @file:notes.txt", "typed", "hang"})
+	contains(t, p.stored("my.chat").text("attachments"), "notes.txt")
+
+	saveInLab("again")
+	eventually(t, "an open chat repairs its file", func() bool { return slices.Equal(bodies(), append(got, "again")) })
+	third.signal(os.Interrupt)
+	third.wait(1)
+
+	p.write("my.chat", `{"messages": [], "metadata": {"id": "another"}}`)
+	p.run(0, "chat", "my.chat", "-m", "anew")
+	equal(t, len(bodies()), 2)
 }

@@ -48,6 +48,8 @@ type Chat struct {
 	reach    string // the folder that its personas are kept in: the workspace, or the person's part of it
 	state    state
 	sessions map[string]*persona.Session
+
+	stopRepairs func() // nil before the first write
 }
 
 // Open readies a chat. No persona is started before it has a message.
@@ -101,6 +103,8 @@ func (c *Chat) find() (err error) {
 	default:
 		c.Path = filepath.Join(folder(c.Root), time.Now().Format("2006-01-02-150405-")+strings.ToLower(rand.Text()[:4])+extension)
 	}
+	pruneBackups()
+	repair(c.Path)
 	f, err := Read(c.Path)
 	if err != nil {
 		return err
@@ -181,6 +185,9 @@ func (c *Chat) session(ctx context.Context) (*persona.Session, error) {
 
 // Close ends the personas.
 func (c *Chat) Close() {
+	if c.stopRepairs != nil {
+		defer c.stopRepairs()
+	}
 	for _, s := range c.sessions {
 		s.Close()
 	}

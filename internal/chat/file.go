@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -28,6 +29,8 @@ type File struct {
 	Users       map[string]json.RawMessage `json:"users"`
 	Attachments map[string]json.RawMessage `json:"attachments"`
 	Metadata    map[string]json.RawMessage `json:"metadata"`
+
+	restored bool // it has more than its file, from the backup
 }
 
 // A Message is one in a File.
@@ -91,13 +94,18 @@ type memory struct {
 	Seen string `json:"seen,omitempty"`
 }
 
-// Read reads a chat. One that is not there yet is empty.
+// Read reads a chat, with any messages that its file has lost. One that is not there yet is empty.
 func Read(path string) (*File, error) {
 	text, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.New(fault.IO, "%v", err).Next("check that the chat can be read")
 	}
-	return parse(path, text)
+	exists := err == nil
+	f, err := parse(path, text)
+	if err == nil && exists {
+		backupOf(path, f).restore(f)
+	}
+	return f, err
 }
 
 func parse(path string, text []byte) (*File, error) {
@@ -151,6 +159,10 @@ func newMessage(sender, body string) Message {
 // returns the messages that were there.
 func (c *Chat) save(m Message, bot bool, attachments []attachment) (before []Message, err error) {
 	err = c.write(func(f *File) {
+		f.RawMessages = slices.DeleteFunc(f.RawMessages, func(raw json.RawMessage) bool { // an earlier try left it in the backup
+			var other Message
+			return json.Unmarshal(raw, &other) == nil && other.ID == m.ID
+		})
 		before = f.Messages()
 		if f.Users[m.Sender] == nil {
 			f.Users[m.Sender] = encode(map[string]any{
@@ -179,6 +191,9 @@ func (c *Chat) write(change func(*File)) (err error) {
 	}
 	for try := 0; err == nil; try++ {
 		if err = update(c.Path, add); err == nil {
+			if c.stopRepairs == nil {
+				c.stopRepairs = keepRepaired(c.Path)
+			}
 			return nil
 		}
 		if try < 5 && (errors.Is(err, atomicfile.ErrChanged) || errors.Is(err, fs.ErrExist)) {
@@ -200,10 +215,20 @@ func update(path string, change func(*File)) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	exists := err == nil
 	f, err := parse(path, text)
 	if err != nil {
 		return err
 	}
+	kept := &backup{AnyID: exists && f.id() == ""}
+	if earlier := backupOf(path, f); exists && earlier != nil {
+		kept = earlier
+		kept.restore(f)
+	}
 	change(f)
+	kept.Chat = f
+	if err := kept.save(path); err != nil { // first, as JupyterLab may save at any moment after the write
+		return err
+	}
 	return write(bytes.NewReader(encode(f)))
 }

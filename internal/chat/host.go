@@ -228,6 +228,9 @@ func (h *Host) Look(person op.Caller, notebook op.Path) (t Transcript, err error
 	if err != nil {
 		return t, err
 	}
+	if f.restored {
+		repair(t.Path)
+	}
 	t.ID, t.Persona, t.Model, t.Messages = f.id(), f.state().Persona, f.state().Model, f.Messages()
 	if s.reply != nil && s.reply.file == t.Path { // after its turn, it is missing only if it could not be saved
 		if reply := s.reply.now(); !slices.ContainsFunc(t.Messages, func(m Message) bool { return m.ID == reply.ID }) {
