@@ -140,17 +140,24 @@ func retriesBehave(s stage) {
 	equal(s.t, []int{s.outside.count("fail-twice/a", 0), s.outside.count("fail-twice/b", 0)}, []int{3, 3})
 }
 
+// A request of these flows takes 110 tokens and $0.12, and needs nearly $0.20 to be reserved.
 func budgetBehaves(s stage) {
-	s.flowOf("budget.anb", `{id: each, type: loop, config: {over: "[1, 2, 3]", cells: [{id: ask, type: prompt, config: {prompt: Say}}]}}`)
-	run := s.flow(1, "run", "budget.anb", "--budget", "0.2").is("reason", "budget").is("total_tokens", "220").is("total_cost", "0.24")
+	const say = `{id: ask, type: prompt, config: {prompt: Say}}`
+	s.flowOf("budget.anb", `{id: each, type: loop, config: {over: "[1, 2, 3]", cells: [`+say+`]}}`)
+	run := s.flow(1, "run", "budget.anb", "--budget", "0.2").is("reason", "budget").is("total_tokens", "110").is("total_cost", "0.12")
 	s.flow(0, "resume", run.text("run_id"), "--budget", "1").is("total_tokens", "330").is("cells.0.output", "finefinefine")
 
-	s.flowOf("frugal.anb", `{id: inner, type: tool_call, config: {tool: flow run, arguments: {flow: budget.anb}}}`)
-	run = s.flow(1, "run", "frugal.anb", "--budget", "0.1").is("reason", "budget").is("total_tokens", "110")
-	s.flow(0, "resume", run.text("run_id"), "--budget", "1").is("cells.0.output.status", "completed")
+	s.flowOf("wide.anb", `{id: each, type: loop, config: {over: "[range(6)]", max_parallel: 6, cells: [`+say+`]}}`)
+	s.flow(1, "run", "wide.anb", "--budget", "0.35").is("reason", "budget").is("total_cost", "0.24")
+	s.flow(1, "run", "wide.anb", "--budget-tokens", "350").is("reason", "budget").is("total_tokens", "220")
+
+	s.flowOf("frugal.anb", `{id: both, type: loop, config: {over: "[1, 2]", max_parallel: 2, cells: [`+
+		`{id: inner, type: tool_call, config: {tool: flow run, arguments: {flow: budget.anb, new: true}}}]}}`)
+	run = s.flow(1, "run", "frugal.anb", "--budget", "0.2").is("reason", "budget").is("total_tokens", "110")
+	s.flow(0, "resume", run.text("run_id"), "--budget", "2").is("total_tokens", "770")
 
 	s.flowOf("repairs.anb", `{id: ask, type: prompt, config: {prompt: Say, retries: 2, schema: {type: object}}}`)
-	s.flow(1, "run", "repairs.anb", "--budget-tokens", "220").is("reason", "budget").is("total_tokens", "220")
+	s.flow(1, "run", "repairs.anb", "--budget-tokens", "300").is("reason", "budget").is("total_tokens", "110")
 }
 
 func gatesBehave(s stage) {

@@ -72,21 +72,6 @@ func TestDelegateIsGatedAndKeepsToItsPrincipalsRules(t *testing.T) {
 	contains(t, p.read("a.ipynb"), "rate = 2")
 }
 
-func TestBudgetStopsADelegateAtWork(t *testing.T) {
-	p := newProject(t)
-	p.notebook("a.ipynb", "rate = 1")
-	look := modeltest.Turn{Calls: []modeltest.Call{{Name: "notebook_read", Input: `{"path": "a.ipynb"}`}}}
-	server := p.withModel(fmt.Sprintf("[personas.sam]\ncommand = [%q, %q]", python, filepath.Join(repo, "e2e", "testdata", "bare_agent.py")),
-		look, look, look, modeltest.Turn{Text: "It is 1."})
-	p.flowOf("f.anb", `{id: d, type: agent_delegate, config: {task: Find the rate}}`)
-	run := p.json(1, "flow", "run", "f.anb", "--budget", "0.2").is("reason", "budget").is("total_cost", "0.24")
-	equal(t, len(server.Requests()), 2)
-	p.json(0, "flow", "resume", run.text("run_id"), "--budget", "1").is("cells.0.output", "It is 1.").is("total_cost", "0.48")
-
-	p.flowOf("other.anb", `{id: d, type: agent_delegate, config: {task: spend, agent_id: sam}}`)
-	p.json(1, "flow", "run", "other.anb", "--budget", "2").is("reason", "budget").is("total_cost", "3")
-}
-
 func TestPersonaProcessGetsNoCredentialAndAPlannerChangesNothing(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "print(len('${credentials.KEY}'))")

@@ -91,7 +91,7 @@ func (d *Desk) askModel(ctx context.Context, q Question) (Said, error) {
 	if err != nil {
 		return Said{}, err
 	}
-	reply, err := m.Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
+	reply, err := m.PaidBy(d.Caller.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
 	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost}
 	return Said{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
 }

@@ -5,7 +5,6 @@ package builtin
 import (
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"io"
 	"log/slog"
 	"strings"
@@ -14,15 +13,11 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/model"
 )
 
 // UsageKey is where a turn's model.Usage stands: in the _meta of its response, or in the data of its error.
 const UsageKey = "nbkeel/usage"
-
-// BudgetKey is where a flow.Budget for the whole session may stand in the _meta of session/new.
-const BudgetKey = "nbkeel/budget"
 
 const (
 	role = "You help a person with their Jupyter notebooks. Be brief, and say so when you have not checked something."
@@ -66,12 +61,10 @@ type session struct {
 	life   context.Context
 	end    context.CancelFunc
 	system string
-	budget flow.Budget
 
 	mu      sync.Mutex // held for a whole turn
 	tools   *toolbox
 	history []model.Message
-	spent   flow.Usage
 }
 
 func (a *agent) Initialize(context.Context, acp.InitializeRequest) (acp.InitializeResponse, error) {
@@ -85,7 +78,6 @@ func (a *agent) Initialize(context.Context, acp.InitializeRequest) (acp.Initiali
 
 func (a *agent) NewSession(_ context.Context, r acp.NewSessionRequest) (acp.NewSessionResponse, error) {
 	s, id := &session{}, acp.SessionId(rand.Text())
-	_ = json.Unmarshal(r.Meta[BudgetKey], &s.budget)
 	a.mu.Lock()
 	if err := a.life.Err(); err != nil {
 		a.mu.Unlock()

@@ -10,7 +10,6 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/retry"
@@ -42,7 +41,6 @@ func (t *turn) run(ctx context.Context, prompt model.Message) (acp.StopReason, e
 		shorten(t.history)
 		reply, err := t.model.Complete(ctx, model.Request{System: t.system, Messages: t.history, Tools: t.tools.offered}, say)
 		t.usage = model.Sum(t.usage, reply.Usage)
-		t.spent.Add(flow.Spent(reply.Usage.Tokens(), reply.Usage.Cost))
 		if reply.Text != "" || len(reply.ToolCalls) > 0 {
 			t.history = append(t.history, reply.Message())
 		} else if request == 0 && err != nil && ctx.Err() == nil {
@@ -63,8 +61,6 @@ func (t *turn) run(ctx context.Context, prompt model.Message) (acp.StopReason, e
 			return acp.StopReasonRefusal, nil
 		case len(reply.ToolCalls) == 0:
 			return acp.StopReasonEndTurn, nil
-		case t.budget.UsedUp(t.spent):
-			return acp.StopReasonMaxTokens, nil
 		}
 	}
 	return acp.StopReasonMaxTurnRequests, nil

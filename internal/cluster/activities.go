@@ -22,7 +22,7 @@ const (
 )
 
 type activities struct {
-	journals
+	journals  *engine.Cache
 	name      string
 	performer func(*engine.Journal) engine.Performer
 	// working ends when a drain runs out. Cells run under it and not under their activity's context, so that an
@@ -37,7 +37,7 @@ func (a *activities) advance(ctx context.Context, run string) (step, error) {
 
 // step records how attempts ended, and what the scheduler does next.
 func (a *activities) step(ctx context.Context, run string, ends ...scheduler.Entry) (s step, err error) {
-	err = a.use(ctx, run, func(j *engine.Journal) (err error) {
+	err = a.journals.Use(ctx, run, func(j *engine.Journal) (err error) {
 		more := true
 		for began := time.Now(); more && err == nil && time.Since(began) < advanceTime; ends = nil {
 			more, err = j.Advance(ctx, ends...)
@@ -80,7 +80,7 @@ func (a *activities) attempt(ctx context.Context, j job) (step, error) {
 	var ends []scheduler.Entry
 	taker := a.name + " " + rand.Text()[:8]
 	err := a.persist(func(ctx context.Context) error {
-		return a.use(ctx, j.Run, func(journal *engine.Journal) (err error) {
+		return a.journals.Use(ctx, j.Run, func(journal *engine.Journal) (err error) {
 			work, ends, err = a.take(ctx, journal, j.Attempt, taker)
 			return err
 		})
@@ -136,7 +136,7 @@ func (a *activities) take(ctx context.Context, j *engine.Journal, attempt schedu
 // watch stops a task whose run is cancelled, or which has been given up for lost.
 func (a *activities) watch(ctx context.Context, j job, stop context.CancelCauseFunc) {
 	for retry.Sleep(ctx, lookTime) == nil {
-		_ = a.use(context.WithoutCancel(ctx), j.Run, func(journal *engine.Journal) error {
+		_ = a.journals.Use(context.WithoutCancel(ctx), j.Run, func(journal *engine.Journal) error {
 			_, err := journal.Refresh(context.WithoutCancel(ctx))
 			if err == nil && journal.Cancelled() {
 				stop(flow.ErrCancelled)

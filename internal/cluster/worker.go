@@ -32,7 +32,7 @@ func (c *Cluster) Work(ctx context.Context, shift Shift) error {
 	host, _ := os.Hostname()
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
-	acts := &activities{journals: journals{store: c.store}, name: fmt.Sprintf("%s:%d", host, os.Getpid()), performer: shift.Performer, working: working}
+	acts := &activities{journals: &engine.Cache{Store: c.store}, name: fmt.Sprintf("%s:%d", host, os.Getpid()), performer: shift.Performer, working: working}
 	fatal := make(chan error, 1)
 	w := worker.New(c.client, c.settings.Queue, worker.Options{
 		MaxConcurrentActivityExecutionSize: shift.Slots, WorkerStopTimeout: shift.Drain + 10*time.Second,

@@ -70,8 +70,6 @@ type Question struct {
 	System, Context, Text string
 	Effort                int // from 1 to 10; 0 says nothing of it
 	MaxTokens             int // only a model can be held to it
-	// Budget ends the work once it is used up, after the answer that is being written.
-	Budget flow.Budget
 	// Tools gives the adviser a persona's tools, behind the gate. Without it, it can change nothing.
 	Tools   bool
 	Chat    string // the ID under which its approvals wait
@@ -123,16 +121,9 @@ func (a *Adviser) Ask(ctx context.Context, q Question) (answer Answer, err error
 		if answer.Tries > q.Repairs {
 			return answer, err
 		}
-		if q.Budget.UsedUp(answer.Usage) {
-			return answer, a.outOfBudget()
-		}
 		q.Tell("sent back for repair: " + misfit.Message)
 		text = paragraphs("That answer can't be used:", misfit.Text(), "Give the whole answer again, corrected, and nothing else.")
 	}
-}
-
-func (a *Adviser) outOfBudget() error {
-	return fault.New(fault.Limit, "the budget ran out before %s had finished", a.Name).Next("raise the budget, or ask for less")
 }
 
 func (q Question) wording() string {

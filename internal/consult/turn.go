@@ -25,7 +25,7 @@ func (a *Adviser) withModel(q Question) turn {
 		switch {
 		case err == nil:
 			into.Usage.Add(flow.Spent(reply.Usage.Tokens(), reply.Usage.Cost))
-		case ctx.Err() != nil || reply.Text != "" || reply.Usage.Tokens() > 0:
+		case reply.Usage.Uncounted || reply.Text != "" || reply.Usage.Tokens() > 0:
 			into.Usage.Add(a.brokenOff(request, reply))
 			into.Log = append(into.Log, "the answer broke off, so tokens that were not counted are reckoned from the text")
 		}
@@ -58,7 +58,7 @@ func (a *Adviser) brokenOff(request model.Request, reply model.Reply) flow.Usage
 }
 
 func (a *Adviser) start(ctx context.Context, q Question) (*persona.Session, error) {
-	options := persona.Options{Caller: a.persona.Caller(a.caller, a.root, cmp.Or(q.Chat, rand.Text())), Version: q.Version, Tools: q.Tools, Budget: q.Budget}
+	options := persona.Options{Caller: a.persona.Caller(a.caller, a.root, cmp.Or(q.Chat, rand.Text())), Version: q.Version, Tools: q.Tools}
 	if q.Tools {
 		servers, err := persona.UserServers(a.roster.Agents)
 		if err != nil {
@@ -86,10 +86,6 @@ func (a *Adviser) withPersona(s *persona.Session, q Question) turn {
 		if reply.Tokens != nil || reply.Cost != nil || err == nil || reply.Text != "" {
 			into.Usage.Add(flow.Spent(int(*cmp.Or(reply.Tokens, new(int64))), reply.Cost))
 		}
-		unfinished := reply.Unfinished(a.Name)
-		if unfinished != nil && q.Budget.UsedUp(into.Usage) {
-			unfinished = a.outOfBudget()
-		}
-		return cmp.Or(err, ctx.Err(), unfinished)
+		return cmp.Or(err, ctx.Err(), reply.Unfinished(a.Name))
 	}
 }

@@ -1,8 +1,8 @@
 package flow
 
 import (
-	"context"
 	"fmt"
+	"math"
 	"strings"
 )
 
@@ -17,6 +17,7 @@ type Usage struct {
 // Add adds another usage to this one.
 func (u *Usage) Add(more Usage) {
 	u.Tokens, u.Cost, u.Unpriced = u.Tokens+more.Tokens, u.Cost+more.Cost, u.Unpriced || more.Unpriced
+	u.Cost = math.Round(u.Cost*1e12) / 1e12 // so that a sum does not depend on the order of its parts
 }
 
 // Spent makes a Usage of a count and a cost, which is nil if it is unknown.
@@ -35,7 +36,7 @@ func (u Usage) Figures() (tokens int, cost *float64) {
 	return u.Tokens, &u.Cost
 }
 
-// A Budget stops a run. A nil part is no limit.
+// A Budget is the most that a run may spend. A nil part is no limit.
 type Budget struct {
 	USD    *float64 `json:"usd,omitempty" help:"in US dollars"`
 	Tokens *int     `json:"tokens,omitempty" help:"in tokens"`
@@ -51,40 +52,4 @@ func (b Budget) String() string {
 		limits = append(limits, fmt.Sprint(*b.Tokens, " tokens"))
 	}
 	return strings.Join(limits, " and ")
-}
-
-// Less returns what is left after a usage.
-func (b Budget) Less(u Usage) (left Budget) {
-	if b.USD != nil {
-		left.USD = new(max(*b.USD-u.Cost, 0))
-	}
-	if b.Tokens != nil {
-		left.Tokens = new(max(*b.Tokens-u.Tokens, 0))
-	}
-	return left
-}
-
-// UsedUp reports whether no model may be asked after a usage: a limit is reached, or the only one can't be checked.
-func (b Budget) UsedUp(u Usage) bool {
-	return b.Tokens != nil && u.Tokens >= *b.Tokens || b.USD != nil && (u.Cost >= *b.USD || u.Unpriced && b.Tokens == nil)
-}
-
-type outerBudget struct{}
-
-// Bound returns a context in which Within holds a budget to this one.
-func (b Budget) Bound(ctx context.Context) context.Context {
-	return context.WithValue(ctx, outerBudget{}, b)
-}
-
-// Within lowers the budget of a run that another run's cell starts to what that one has left.
-func (b Budget) Within(ctx context.Context) Budget {
-	outer, _ := ctx.Value(outerBudget{}).(Budget)
-	return Budget{USD: lower(b.USD, outer.USD), Tokens: lower(b.Tokens, outer.Tokens)}
-}
-
-func lower[N int | float64](a, b *N) *N {
-	if a == nil || b != nil && *b < *a {
-		return b
-	}
-	return a
 }

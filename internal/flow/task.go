@@ -19,7 +19,8 @@ type Task struct {
 	Config  json.RawMessage // the type's config, with its templates filled in
 	Stdin   json.RawMessage // a script's inputs
 	Timeout time.Duration   // 0 is none
-	Budget  Budget          // what the run has left
+	// Budgeted says that each of its requests to a model must be reserved first.
+	Budgeted bool
 	// Tell reports progress to whoever waits for the run. It may be nil.
 	Tell func(string) `json:"-"`
 }

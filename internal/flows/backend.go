@@ -5,6 +5,7 @@ import (
 	"net/url"
 
 	"github.com/nbkeel/nbkeel/internal/cluster"
+	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/secret"
@@ -18,6 +19,7 @@ type Backend struct {
 	Cluster *cluster.Cluster // nil if runs are driven by the process that starts them
 
 	keepDays float64
+	journals *engine.Cache // of the runs whose budgets are in use
 }
 
 // BackendOf opens that of the workspace which has this folder. It stays open, as it was, until Close.
@@ -51,6 +53,7 @@ func (s *Service) backend(ctx context.Context, caller *op.Caller, ws *workspace.
 	if s.backends == nil {
 		s.backends = map[string]Backend{}
 	}
+	b.journals = &engine.Cache{Store: b.Store}
 	s.backends[ws.Root] = b
 	return b, nil
 }

@@ -59,7 +59,7 @@ func (s *Service) resumeOp() *op.Op {
 func (at *site) resume(ctx context.Context, in *ResumeInput) (*Run, error) {
 	return at.steer(ctx, in.Run, in.Leaving, func(j *engine.Journal) ([]scheduler.Entry, error) {
 		if j.Status() != scheduler.Broken && in.Budgeting == (Budgeting{}) {
-			return nil, nil
+			return at.funding(j, in.Budgeting), nil
 		}
 		if j.Status() != scheduler.Broken {
 			return nil, fault.New(fault.Conflict, "%s is %s, and only a run that has stopped takes another budget", in.Run, j.Status()).Next("leave the budget out")
@@ -68,7 +68,8 @@ func (at *site) resume(ctx context.Context, in *ResumeInput) (*Run, error) {
 			return nil, fault.New(fault.Refused, "%s is not a run of %s", in.Run, at.call.Agent).Next("replay it as a run of your own, or ask a person to resume it")
 		}
 		budget, err := in.over(j.Report().Budget)
-		return []scheduler.Entry{{Kind: scheduler.Resumed, By: at.call.Who(), Budget: &budget}}, cmp.Or(err, at.withinBudget(budget, j.Report().Budget))
+		resumed := scheduler.Entry{Kind: scheduler.Resumed, By: at.call.Who(), Budget: &budget}
+		return append(at.funding(j, in.Budgeting), resumed), cmp.Or(err, at.withinBudget(budget, j.Report().Budget))
 	})
 }
 

@@ -148,7 +148,11 @@ func (at *site) performer(j *engine.Journal) engine.Performer {
 		}
 		at.call.Progress(step)
 		task.Tell = func(news string) { at.call.Progress(task.Run + ": " + task.Path + ": " + news) }
-		return at.Performer.Do(ctx, actor, task)
+		caller := actor
+		if task.Budgeted {
+			caller.Payer = engine.Payer(task)
+		}
+		return at.Performer.Do(ctx, caller, task)
 	}
 }
 

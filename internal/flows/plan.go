@@ -104,6 +104,7 @@ func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 	}
 	draft := found{store.Flow{File: in.file}, &flow.Graph{}}
 	p := planner.Planner{Performer: at.Performer, Caller: at.actor("plan", at.setupFor(draft))}
+	p.Caller.Payer = at.call.Payer
 	var err error
 	if p.Adviser, err = at.planner(p.Caller, in.Agent); err != nil {
 		return nil, err

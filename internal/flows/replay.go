@@ -74,7 +74,6 @@ func (at *site) replay(ctx context.Context, in *ReplayInput) (*Run, error) {
 	if err := cmp.Or(at.notDenied(f), at.withinBudget(setup.Start.Budget, original.Report().Budget)); err != nil {
 		return nil, err
 	}
-	setup.Start.Budget = setup.Start.Budget.Within(ctx)
 	given := map[string]any{}
 	for name, value := range original.Setup.Start.Variables { // what was a default follows the file
 		_, declared := graph.Variables[name]

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -98,7 +99,6 @@ func (at *site) begin(ctx context.Context, in *RunInput) (*store.Run, error) {
 	if err := at.withinBudget(setup.Start.Budget, f.graph.Budget); err != nil {
 		return nil, err
 	}
-	setup.Start.Budget = setup.Start.Budget.Within(ctx)
 	if setup.Start.Variables, err = at.bind(f.graph, in.Variables); err != nil {
 		return nil, err
 	}
@@ -131,7 +131,7 @@ func (at *site) setupFor(f found) store.Setup {
 	depth, _ := strconv.Atoi(at.call.Getenv(DepthVariable))
 	return store.Setup{
 		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth,
-		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB},
+		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Payer},
 	}
 }
 
@@ -177,7 +177,14 @@ func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted
 		return nil, err
 	}
 	old, err := at.Store.Setup(ctx, runs[0].ID)
-	if err != nil || !bytes.Equal(flow.Encode(old), flow.Encode(setup)) {
+	if old.Start.Payer = setup.Start.Payer; err != nil || !bytes.Equal(flow.Encode(old), flow.Encode(setup)) {
+		return nil, err
+	}
+	j, err := engine.Read(ctx, at.Store, runs[0].Head)
+	if err == nil {
+		err = j.Record(ctx, func() ([]scheduler.Entry, error) { return at.funding(j, Budgeting{}), nil })
+	}
+	if err != nil {
 		return nil, err
 	}
 	at.call.Warn(runs[0].ID + " was cut off, and goes on; --new starts afresh")

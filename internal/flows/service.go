@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/workspace"
@@ -31,8 +32,9 @@ type Client interface {
 	Do(ctx context.Context, operation string, input, result any) error
 }
 
-// Ops returns the operations.
+// Ops returns the operations, and has this service keep the budgets for all of the process's requests to models.
 func (s *Service) Ops() []*op.Op {
+	op.Reserve = s.reserve
 	return []*op.Op{
 		s.planOp(), s.listOp(), s.getOp(), s.saveOp(), s.deleteOp(), s.checkOp(), s.reviewOp(),
 		s.estimateOp(),
@@ -101,6 +103,8 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, 
 		var at *site
 		switch {
 		case err != nil:
+		case client != nil && call.Payer != "" && spec.Effect == op.Execute:
+			err = fault.New(fault.Refused, "a flow on another server can't be held to this run's budget").Next("unset NBKEEL_URL where the run is driven, or run it with no budget")
 		case client != nil:
 			result = o.NewResult().(Out)
 			err = remotely(ctx, client, spec.Name, in, result)

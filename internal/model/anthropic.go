@@ -37,8 +37,7 @@ func (anthropic) authorise(h http.Header, key string) {
 
 func (anthropic) encode(m *Model, r Request) any {
 	if r.MaxTokens == 0 { // this API has no default
-		listed, _ := m.listed()
-		r.MaxTokens = min(cmp.Or(int(listed.DefaultMaxTokens), 8192), 32000)
+		r.MaxTokens = m.defaultMaxTokens()
 	}
 	var messages, tools []object
 	for i, message := range r.Messages {

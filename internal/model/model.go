@@ -3,13 +3,13 @@
 package model
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/budget"
 	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
@@ -20,6 +20,7 @@ type Model struct {
 	settings     workspace.Provider // with the defaults filled in
 	key          string
 	format       format
+	account      budget.Account // nil if no budget holds
 	sleep        func(context.Context, time.Duration) error
 }
 
@@ -126,9 +127,8 @@ type decoder interface {
 // With an error, the reply holds the text that had come. Known secrets are taken out of what is sent.
 func (m *Model) Complete(ctx context.Context, r Request, onText func(string)) (Reply, error) {
 	r = redacted(r)
-	r.MaxTokens = cmp.Or(r.MaxTokens, m.settings.MaxTokens)
 	for tries := 1; ; tries++ {
-		reply, err := m.attempt(ctx, r, onText)
+		reply, err := m.send(ctx, r, onText)
 		if err == nil {
 			reply.Usage.Cost = m.Cost(reply.Usage)
 			return reply, nil

@@ -32,13 +32,16 @@ type Caller struct {
 	Chat     string   // the ID of the chat in which it acts
 	Job      string   // the ID of the daemon's job that does the call
 	Person   string   // the name on the token of a person who calls a server
-	Tenant   Tenant
-	Permit   Permit
+	// Payer names the attempt at a flow's cell whose budget pays for the call's requests to models.
+	Payer  string `json:",omitempty"`
+	Tenant Tenant
+	Permit Permit
 	// Foreseeing marks a call that the gate makes to see what another would do.
 	Foreseeing bool
 
 	action   journal.Action
 	begun    *atomic.Bool // a cell has run, or the call has ended
+	ended    *atomic.Bool
 	check    func(*document.Document, bool) error
 	rehearse func(before, after *document.Document)
 	reader   *document.Reader
@@ -64,15 +67,17 @@ func Identifiers() []string {
 	return []string{AgentVariable, PersonaVariable, ChatVariable, ForVariable, ReadOnlyVariable, TenantVariable}
 }
 
-// Identifies reports whether a variable is one of them.
-func Identifies(variable string) bool { return slices.Contains(Identifiers(), variable) }
+// Identifies reports whether a variable is one of them, or names the agent's payer.
+func Identifies(variable string) bool {
+	return slices.Contains(Identifiers(), variable) || variable == PayerVariable
+}
 
 // FlowAgent and its name is the agent as which a flow acts that a person has started.
 const FlowAgent = "flow:"
 
 // Identify sets who the caller is from its environment.
 func (c *Caller) Identify() {
-	c.Agent, c.Chat = c.Getenv(AgentVariable), c.Getenv(ChatVariable)
+	c.Agent, c.Chat, c.Payer = c.Getenv(AgentVariable), c.Getenv(ChatVariable), c.Getenv(PayerVariable)
 	c.For, c.ReadOnly = strings.FieldsFunc(c.Getenv(ForVariable), func(r rune) bool { return r == '\n' }), c.Getenv(ReadOnlyVariable) != ""
 	if root := c.Getenv(PersonaVariable); root != "" {
 		c.Agent, c.Persona, c.Root = cmp.Or(c.Agent, "persona"), true, root
@@ -88,6 +93,7 @@ func (c *Caller) begin(o *Op) {
 		return Identifies(name)
 	})
 	c.action, c.warnings, c.reader, c.begun = journal.NewAction(o.Name, c.Who()), &warnings{}, nil, new(atomic.Bool)
+	c.ended = new(atomic.Bool)
 	if c.check = c.Permit.checker(o.Effect, c.begun); c.Agent != "" {
 		c.reader = &document.Reader{Key: c.Agent + " " + c.Client}
 	}

@@ -134,6 +134,7 @@ func (r Request) Handle(ctx context.Context) (answer Answer, err error) {
 		}
 	}()
 	defer r.Caller.begun.Store(true)
+	defer r.Caller.ended.Store(true)
 	defer redact(&answer, &err)
 	if !r.Caller.Foreseeing {
 		defer r.Caller.reader.Close()

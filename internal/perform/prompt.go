@@ -28,7 +28,7 @@ func (p *Performer) ask(ctx context.Context, caller op.Caller, task flow.Task, c
 	if err != nil {
 		return flow.Outcome{}, err
 	}
-	q.Context, q.Effort, q.Version, q.Budget, q.Tell = config.Context, config.Effort, p.Version, task.Budget, task.Tell
+	q.Context, q.Effort, q.Version, q.Tell = config.Context, config.Effort, p.Version, task.Tell
 	if config.Schema != nil {
 		q.Text += "\n\nGive your answer as JSON alone. It must fit this JSON Schema:\n" + string(flow.Encode(config.Schema))
 		q.Check, q.Repairs = func(answer string) error { return fits(config.Schema, jsonIn(answer)) }, Repairs

@@ -32,7 +32,7 @@ func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) 
 			task.Tell(e.Progress)
 		}
 	}
-	answer, err := p.dispatch(task.Budget.Bound(ctx), request)
+	answer, err := p.dispatch(ctx, request)
 	if err != nil {
 		return flow.Outcome{}, err
 	}

@@ -43,5 +43,9 @@ func (p Persona) OpenModel(agents *workspace.Agents, caller *op.Caller) (*model.
 	if err != nil {
 		return nil, err
 	}
-	return model.Open(agents, p.Model, (&op.Caller{Env: env}).Getenv)
+	m, err := model.Open(agents, p.Model, (&op.Caller{Env: env}).Getenv)
+	if err != nil {
+		return nil, err
+	}
+	return m.PaidBy(caller.Account()), nil
 }

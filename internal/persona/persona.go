@@ -106,6 +106,9 @@ func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
 	if person.Tenant.Name != "" {
 		agent.Env = append(agent.Env, op.TenantVariable+"="+person.Tenant.Name+"\n"+person.Tenant.Under)
 	}
+	if person.Account() != nil {
+		agent.Env = append(agent.Env, op.PayerVariable+"="+person.Payer)
+	}
 	agent.Identify()
 	return agent
 }

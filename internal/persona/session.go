@@ -13,9 +13,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/builtin"
+	"github.com/nbkeel/nbkeel/internal/budget"
 	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/secret"
 )
@@ -27,8 +26,6 @@ type Options struct {
 	Tools   bool     // without it, the persona gets no tool, no file and no permission
 	Servers []string // the user's MCP servers, by name
 	Resume  string   // the ID of an earlier session, to load if the agent can
-	// Budget holds the built-in persona to its limits. Any other is stopped when it reports a cost that reaches them.
-	Budget flow.Budget
 }
 
 // A Session is a running persona and one conversation with it. It has one turn at a time.
@@ -56,7 +53,7 @@ type Session struct {
 // Start starts a persona and opens a session.
 func Start(ctx context.Context, p Persona, options Options) (_ *Session, err error) {
 	s := &Session{Persona: p, options: options, heard: time.Now()}
-	if err := s.launch(); err != nil {
+	if err := s.launch(ctx); err != nil {
 		return nil, err
 	}
 	s.broken, s.fail = context.WithCancelCause(context.Background())
@@ -71,7 +68,7 @@ func Start(ctx context.Context, p Persona, options Options) (_ *Session, err err
 	return s, nil
 }
 
-func (s *Session) launch() (err error) {
+func (s *Session) launch(ctx context.Context) (err error) {
 	caller := &s.options.Caller
 	if !s.options.Tools { // it may have a shell of its own, and nbkeel in it
 		caller.Env, caller.ReadOnly = append(slices.Clone(caller.Env), op.ReadOnlyVariable+"=1"), true
@@ -79,6 +76,13 @@ func (s *Session) launch() (err error) {
 	if s.Model != "" {
 		s.proc, err = startBuiltin(s.Persona, caller)
 		return err
+	}
+	if account := caller.Account(); account != nil { // a program makes its own requests, which nothing here can bound
+		reservation, err := account.Reserve(ctx, budget.Quote{Name: s.Name, Unbounded: true})
+		if err != nil {
+			return err
+		}
+		reservation.Settle(budget.Receipt{Cost: new(0.0)})
 	}
 	var withdraw func()
 	if caller.Env, withdraw, err = secret.HandOver(caller.Env); err != nil {
@@ -118,15 +122,9 @@ func (s *Session) open(ctx context.Context) error {
 			return err
 		}
 	}
-	opening := acp.NewSessionRequest{Cwd: root, McpServers: servers}
-	if s.Model != "" {
-		if opening.Meta, err = acp.NewMeta(map[string]any{builtin.BudgetKey: s.options.Budget}); err != nil {
-			return err
-		}
-	}
 	session, err := request[struct {
 		ID string `json:"sessionId"`
-	}](ctx, s, patience, acp.AgentMethodSessionNew, opening)
+	}](ctx, s, patience, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: root, McpServers: servers})
 	if s.ID = session.ID; err == nil && s.ID == "" {
 		return s.notACP("it opened a session with no ID")
 	}

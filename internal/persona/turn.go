@@ -12,7 +12,6 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/secret"
@@ -147,9 +146,7 @@ func (s *Session) update(params json.RawMessage) {
 	case "usage_update":
 		if u.Cost != nil && u.Cost.Currency == "USD" && u.Cost.Amount >= s.spent { // the sum for the session
 			t.reply.Cost = new(u.Cost.Amount - s.spent + *cmp.Or(t.reply.Cost, new(0.0)))
-			if s.spent = u.Cost.Amount; s.options.Budget.UsedUp(flow.Usage{Cost: s.spent}) {
-				go s.askToStop() // the context stays, so that an answer which is already whole is kept
-			}
+			s.spent = u.Cost.Amount
 		}
 	}
 	if t.room < 0 {

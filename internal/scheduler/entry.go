@@ -26,6 +26,9 @@ const (
 	Cancelled Kind = "cancelled"
 	Resumed   Kind = "resumed" // a run that had failed goes on
 	Ended     Kind = "ended"
+	Reserved  Kind = "reserved" // the most that a request to a model can take was set aside, or with an error did not fit
+	Settled   Kind = "settled"  // the request ended
+	Funded    Kind = "funded"   // the run got another payer
 )
 
 // An Entry is one fact of a run. Entries are stored, so a field's name and meaning never change.
@@ -44,6 +47,10 @@ type Entry struct {
 	Key    string `json:"key,omitempty"`
 	Unread bool   `json:"unread,omitempty"`
 	From   string `json:"from,omitempty"` // the path, in the run that is replayed, of the cell that is reused
+
+	Request  string     `json:"request,omitempty"` // joins a Reserved entry and its Settled one
+	Reserved flow.Usage `json:"reserved,omitzero"` // what is set aside for the request from now on
+	Payer    string     `json:"payer,omitempty"`
 
 	Error *fault.Error `json:"error,omitempty"`
 	Lost  bool         `json:"lost,omitempty"` // the attempt's process went away, which is no fault of the cell
@@ -102,6 +109,7 @@ type Start struct {
 	Variables map[string]any `json:"variables"`
 	Mode      string         `json:"mode"`
 	Budget    flow.Budget    `json:"budget,omitzero"`
+	Payer     string         `json:"payer,omitempty"` // the attempt at another run's cell that started it, if that run has a budget
 	Rerun     []string       `json:"rerun,omitempty"` // the ids of cells that a replay must not reuse
 	LoopTurns int            `json:"loop_turns"`      // of all loops together
 	OutputMiB int            `json:"output_mib"`

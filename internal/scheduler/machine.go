@@ -37,6 +37,8 @@ type Machine struct {
 	end      *Entry
 	guards   map[*flow.Node]string
 	varsSum  string
+
+	reservations map[string]reservation // by request
 }
 
 // A cell is a node at one turn of each loop round it.
@@ -52,7 +54,7 @@ type cell struct {
 	starts   []time.Time
 	taker    string // the worker that has the last attempt
 	usage    flow.Usage
-	charged  []int // the attempts that are in it
+	bills    map[int]*bill // by attempt
 	failures int
 	losses   int
 	retryAt  time.Time
@@ -77,6 +79,7 @@ func New(graph *flow.Graph, start Start, past *Past) *Machine {
 	m := &Machine{
 		graph: graph, start: start, past: past, cells: map[string]*cell{}, count: map[Status]int{},
 		running: map[*cell]bool{}, retrying: map[*cell]bool{}, guards: map[*flow.Node]string{}, varsSum: sum(flow.Encode(start.Variables)),
+		reservations: map[string]reservation{},
 	}
 	m.top = m.newFrame(graph.Top, nil, "", nil)
 	return m
@@ -106,6 +109,9 @@ func (m *Machine) Apply(e Entry) error {
 	case Resumed:
 		m.resume(e)
 		return nil
+	case Funded:
+		m.start.Payer = e.Payer
+		return nil
 	case Ended:
 		m.end = &e
 		return nil
@@ -114,8 +120,16 @@ func (m *Machine) Apply(e Entry) error {
 	if c == nil {
 		return fmt.Errorf("its journal names %q, which is no cell of the run", e.Path)
 	}
+	if e.Kind == Reserved || e.Kind == Settled {
+		m.book(c, &e)
+		return nil
+	}
 	if e.Attempt > 0 && e.Kind != Started {
-		m.charge(c, e)
+		if e.Usage != (flow.Usage{}) {
+			b := c.bill(e.Attempt)
+			b.reported = e.Usage
+			m.charge(c, b)
+		}
 		if c.status != Running || e.Attempt != len(c.starts) {
 			return nil // from an attempt that had been given up for lost; only its cost counts
 		}
@@ -143,15 +157,6 @@ func (m *Machine) Apply(e Entry) error {
 	return nil
 }
 
-// charge counts an attempt's cost once, though a worker that heard no answer from the store writes it again.
-func (m *Machine) charge(c *cell, e Entry) {
-	if e.Usage != (flow.Usage{}) && !slices.Contains(c.charged, e.Attempt) {
-		c.charged = append(c.charged, e.Attempt)
-		c.usage.Add(e.Usage)
-		m.usage.Add(e.Usage)
-	}
-}
-
 func (m *Machine) fail(c *cell, e *Entry) {
 	if e.Lost && e.Error.Code == fault.Died {
 		c.losses++
@@ -160,10 +165,9 @@ func (m *Machine) fail(c *cell, e *Entry) {
 		m.set(c, ready)
 		return
 	}
-	heldBack := c.node.Type.Asks() && e.Error.Code == fault.Limit || c.node.Type == flow.ToolCall && e.Usage != flow.Usage{}
-	if stop := m.overBudget(true); stop != nil && heldBack {
+	if b := c.bills[e.Attempt]; b != nil && b.refusal != nil {
 		m.set(c, Broken)
-		m.stop = cmp.Or(m.stop, stop)
+		m.stop = cmp.Or(m.stop, &Entry{Reason: OverBudget, Error: b.refusal})
 		return
 	}
 	attempts := flow.Settings[flow.Attempts](c.node)
@@ -294,22 +298,27 @@ func (m *Machine) Attempts() (attempts []Attempt) {
 	return attempts
 }
 
+func (m *Machine) underWay(a Attempt) bool {
+	c := m.cells[a.Path]
+	return c != nil && c.status == Running && a.Number == len(c.starts)
+}
+
 // Taker returns the worker that has an attempt, or "" if none has or it is no longer under way.
 func (m *Machine) Taker(a Attempt) string {
-	if c := m.cells[a.Path]; c != nil && c.status == Running && a.Number == len(c.starts) {
-		return c.taker
+	if m.underWay(a) {
+		return m.cells[a.Path].taker
 	}
 	return ""
 }
 
 // Task returns the work of an attempt, or false if that is no longer under way.
 func (m *Machine) Task(a Attempt) (flow.Task, bool) {
-	c := m.cells[a.Path]
-	if c == nil || c.status != Running || a.Number != len(c.starts) {
+	if !m.underWay(a) {
 		return flow.Task{}, false
 	}
+	c := m.cells[a.Path]
 	task := flow.Task{Path: a.Path, Attempt: a.Number, Type: c.node.Type, Config: c.begun.Input, Timeout: time.Duration(flow.Settings[flow.Attempts](c.node).Timeout)}
-	task.Budget = m.start.Budget.Less(m.usage)
+	task.Budgeted = m.start.Budget != flow.Budget{} || m.start.Payer != ""
 	if c.node.Type == flow.Script {
 		var config struct{ Inputs json.RawMessage }
 		if _ = json.Unmarshal(c.begun.Input, &config); config.Inputs == nil {

@@ -66,23 +66,6 @@ func (m *Machine) stopping() *Entry {
 	return m.overBudget(false)
 }
 
-// overBudget says why the run may not go on or, with toSpend, may not ask a model again.
-func (m *Machine) overBudget(toSpend bool) *Entry {
-	var why *fault.Error
-	switch b, u := m.start.Budget, m.usage; {
-	case b.USD != nil && (u.Cost > *b.USD || toSpend && u.Cost == *b.USD):
-		why = fault.New(fault.Limit, "the run has spent $%.4g of its budget of $%g", u.Cost, *b.USD).Next("to go on: flow resume RUN --budget USD")
-	case b.Tokens != nil && (u.Tokens > *b.Tokens || toSpend && u.Tokens == *b.Tokens):
-		why = fault.New(fault.Limit, "the run has used %d tokens of its budget of %d", u.Tokens, *b.Tokens).Next("to go on: flow resume RUN --budget-tokens N")
-	case b.USD != nil && u.Unpriced && toSpend && b.Tokens == nil:
-		why = fault.New(fault.Limit, "the cost of an answer is unknown, so the budget of $%g can't be kept", *b.USD).
-			Next("give the model's price in the settings, or bound the run in tokens too: flow resume RUN --budget-tokens N")
-	default:
-		return nil
-	}
-	return &Entry{Reason: OverBudget, Error: why}
-}
-
 // pick returns a cell for which there is something to do. It stays first in line until an entry changes it.
 func (m *Machine) pick(now time.Time) *cell {
 	for ; len(m.queue) > 0; m.queue = m.queue[1:] {

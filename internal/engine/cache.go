@@ -1,4 +1,4 @@
-package cluster
+package engine
 
 import (
 	"context"
@@ -6,16 +6,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 const keepTime = time.Minute
 
-// journals holds the state of the runs that a worker has lately had a hand in, so that a step reads only what is new.
-type journals struct {
-	store *store.Store
+// A Cache holds the state of the runs that a process has lately had a hand in, so that a step reads only what is new.
+type Cache struct {
+	Store *store.Store
 	mu    sync.Mutex
 	kept  map[string]*kept
 	swept time.Time
@@ -23,21 +22,21 @@ type journals struct {
 
 type kept struct {
 	mu      sync.Mutex
-	journal *engine.Journal
+	journal *Journal
 	used    time.Time
 }
 
-// use lends a run's journal to one caller at a time. It may be behind the store.
-func (all *journals) use(ctx context.Context, id string, do func(*engine.Journal) error) error {
+// Use lends a run's journal to one caller at a time. It may be behind the store.
+func (all *Cache) Use(ctx context.Context, id string, do func(*Journal) error) error {
 	k := all.find(id)
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.journal == nil {
-		run, err := all.store.Run(ctx, "", id)
+		run, err := all.Store.Run(ctx, "", id)
 		if err != nil {
 			return err
 		}
-		j, err := engine.Open(ctx, all.store, run.Head)
+		j, err := Open(ctx, all.Store, run.Head)
 		if err != nil {
 			return err
 		}
@@ -50,7 +49,7 @@ func (all *journals) use(ctx context.Context, id string, do func(*engine.Journal
 	return err
 }
 
-func (all *journals) find(id string) *kept {
+func (all *Cache) find(id string) *kept {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if time.Since(all.swept) > keepTime {
