@@ -131,7 +131,7 @@ func (a api) runFrom(page, status string, fields ...string) string {
 
 func TestWebPlansReviewsAndSteersAFlow(t *testing.T) {
 	p := newProject(t)
-	model := p.withModel("", modeltest.Turn{Text: "name: poem\nbudget: {usd: 0.01}\ncells:\n- {id: write, type: prompt, config: {prompt: Rain}}\n- {id: say, type: result, depends_on: [write]}"},
+	model := p.withModel("prices.big = {input = 3000, output = 6000}", modeltest.Turn{Text: "name: poem\nbudget: {usd: 0.01}\ncells:\n- {id: write, type: prompt, config: {prompt: Rain}}\n- {id: say, type: result, depends_on: [write]}"},
 		modeltest.Turn{Text: "Wet"}, modeltest.Turn{Text: "Cold"})
 	a, _ := p.uiAPI()
 	contains(t, a.pageAt("/flows"), "No flows yet")
@@ -155,7 +155,7 @@ func TestWebPlansReviewsAndSteersAFlow(t *testing.T) {
 	replay := a.submit(200, run+"/replay", "prompt.write", "Snow", "model.write", "lab:big")
 	a.reach("/notebooks"+replay, "completed")
 	contains(t, model.Requests()[2].Body, "Snow", `"big"`)
-	contains(t, a.pageAt(replay+"/diff?with="+path.Base(run)), "Input prompt", "Wet", "Cold", "unknown")
+	contains(t, a.pageAt(replay+"/diff?with="+path.Base(run)), "Input prompt", "Wet", "Cold", "0.36")
 
 	p.write("run.ipynb", a.pageAt("/flows/export?of="+path.Base(replay)))
 	p.launch(p.program(python, "-c", "import nbformat; nbformat.validate(nbformat.read('run.ipynb', 4))")).wait(0)

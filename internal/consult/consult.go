@@ -5,6 +5,7 @@ package consult
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,6 +64,15 @@ func Known(caller op.Caller, name string) bool {
 	ws, _ := workspace.Find(cmp.Or(caller.Root, caller.Dir))
 	roster, err := persona.RosterOf(ws, "")
 	return err == nil && slices.Contains(roster.Names(), name)
+}
+
+// Fingerprint identifies the model and its standing instructions. It is "" for a program, which may read
+// anything by itself.
+func (a *Adviser) Fingerprint() string {
+	if a.Model == nil {
+		return ""
+	}
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(a.Model.Name()+"\n"+a.persona.System)))
 }
 
 // A Question is what an adviser is asked.

@@ -166,6 +166,7 @@ func Attempt(ctx context.Context, perform Performer, task flow.Task, outputMiB i
 		e.Error = fault.New(fault.Limit, "its output is over the limit of %d MiB", outputMiB).Next("pass a file's name instead, or raise limits.output_mib in nbkeel.toml")
 	default:
 		e.Kind, e.Output, e.Unread = scheduler.Done, flow.Encode(flow.Value(outcome.Output)), outcome.Unread
+		e.Evidence, e.From = outcome.Evidence, outcome.From
 	}
 	return secret.RedactAll(secret.Current(), e)
 }

@@ -21,6 +21,8 @@ type Task struct {
 	Timeout time.Duration   // 0 is none
 	// Budgeted says that each of its requests to a model must be reserved first.
 	Budgeted bool
+	// Earlier is what the same task gave in the run that is replayed, or nil. It is the outcome again if its Evidence still holds.
+	Earlier *Outcome
 	// Tell reports progress to whoever waits for the run. It may be nil.
 	Tell func(string) `json:"-"`
 }
@@ -32,4 +34,15 @@ type Outcome struct {
 	Usage  Usage
 	// Unread says that a script never read its inputs, so that a replay may reuse it whatever they are.
 	Unread bool
+	// Evidence describes all that the output rests on beside the task's inputs. With none, a replay does the task again.
+	Evidence string
+	From     string // of an Earlier outcome: its cell's path
+}
+
+// InputsOnly is the Evidence of a task that could reach nothing but its inputs.
+const InputsOnly = "inputs only"
+
+// Holds reports whether a task has an earlier outcome that rests on this evidence.
+func (t Task) Holds(evidence string) bool {
+	return t.Earlier != nil && evidence != "" && t.Earlier.Evidence == evidence
 }

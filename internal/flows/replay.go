@@ -20,7 +20,7 @@ type ReplayInput struct {
 	Variables Assignments `json:"variables,omitempty" flag:"var" help:"change a variable, as NAME=VALUE"`
 	Prompts   Assignments `json:"prompts,omitempty" flag:"prompt" help:"change a cell's prompt or task, as CELL=TEXT"`
 	Models    []string    `json:"models,omitempty" flag:"model" help:"ask another model, as CELL=PROVIDER:MODEL, or PROVIDER:MODEL for every cell that asks one"`
-	Rerun     []string    `json:"rerun,omitempty" help:"run this cell again though its inputs are the same, as when a file has changed"`
+	Rerun     []string    `json:"rerun,omitempty" help:"run this cell again though its inputs and files are the same"`
 	File      op.Path     `json:"file,omitempty" help:"take the flow from this .anb, in place of the run's own copy"`
 	Source    string      `json:"source,omitempty" flag:"-" help:"the same, as text"`
 	Budgeting
@@ -38,7 +38,8 @@ func (in *ReplayInput) load(call *op.Call, _ bool) (err error) {
 func (s *Service) replayOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow replay", Summary: "Run a run again with a change, and reuse the cells that it doesn't touch", Effect: op.Execute,
-		Help:     "The original stays as it is. A gate asks again if what it shows, what led to it or what follows it has changed.",
+		Help: "The original stays as it is. Tools, services, delegates and scripts with network always run again, and other scripts do if their files have changed.\n" +
+			"A gate asks again if what it shows, what led to it or what follows it has changed, or if what follows it has effects.",
 		Examples: "nbkeel flow replay run_7hx2m4kqzt3a --var limit=50\nnbkeel flow replay run_7hx2m4kqzt3a --model summary=ollama:qwen3",
 	}, (*site).replay)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/store"
@@ -182,6 +183,9 @@ func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted
 	}
 	j, err := engine.Read(ctx, at.Store, runs[0].Head)
 	if err == nil {
+		err = at.stillCurrent(ctx, j)
+	}
+	if err == nil {
 		err = j.Record(ctx, func() ([]scheduler.Entry, error) { return at.funding(j, Budgeting{}), nil })
 	}
 	if err != nil {
@@ -189,4 +193,17 @@ func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted
 	}
 	at.call.Warn(runs[0].ID + " was cut off, and goes on; --new starts afresh")
 	return &runs[0], nil
+}
+
+// stillCurrent refuses to go on by itself with a run whose scripts read files that have changed since. To start
+// afresh would repeat its effects, so that is the caller's choice too.
+func (at *site) stillCurrent(ctx context.Context, j *engine.Journal) (err error) {
+	actor := at.actor(j.Head.Name, j.Setup)
+	j.Evidence(func(path string, n *flow.Node, evidence string) {
+		if err == nil && n.Type == flow.Script && perform.ReadsChanged(ctx, actor, flow.Settings[flow.ScriptConfig](n), evidence) {
+			err = fault.New(fault.Conflict, "%s was cut off, and files that its cell %s read have changed since", j.Head.ID, path).
+				Next("start afresh with --new, or keep what it has with: nbkeel flow resume %s", j.Head.ID)
+		}
+	})
+	return err
 }

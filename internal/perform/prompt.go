@@ -28,13 +28,20 @@ func (p *Performer) ask(ctx context.Context, caller op.Caller, task flow.Task, c
 	if err != nil {
 		return flow.Outcome{}, err
 	}
+	var evidence string
+	if !q.Tools {
+		evidence = adviser.Fingerprint()
+	}
+	if task.Holds(evidence) {
+		return *task.Earlier, nil
+	}
 	q.Context, q.Effort, q.Version, q.Tell = config.Context, config.Effort, p.Version, task.Tell
 	if config.Schema != nil {
 		q.Text += "\n\nGive your answer as JSON alone. It must fit this JSON Schema:\n" + string(flow.Encode(config.Schema))
 		q.Check, q.Repairs = func(answer string) error { return fits(config.Schema, jsonIn(answer)) }, Repairs
 	}
 	answer, err := adviser.Ask(ctx, q)
-	outcome := flow.Outcome{Usage: answer.Usage, Log: strings.Join(answer.Log, "\n")}
+	outcome := flow.Outcome{Usage: answer.Usage, Log: strings.Join(answer.Log, "\n"), Evidence: evidence}
 	if err != nil {
 		return outcome, err
 	}

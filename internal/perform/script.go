@@ -19,9 +19,9 @@ import (
 // A script is a script cell that the settings and the machine allow.
 type script struct {
 	flow.ScriptConfig
-	caller op.Caller
-	ws     *workspace.Workspace
-	run    func(context.Context, sandbox.Job) (sandbox.Result, error)
+	caller   op.Caller
+	ws       *workspace.Workspace
+	confined bool // it runs in a sandbox
 }
 
 func newScript(caller op.Caller, config flow.ScriptConfig) (*script, error) {
@@ -29,7 +29,7 @@ func newScript(caller op.Caller, config flow.ScriptConfig) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &script{config, caller, ws, sandbox.Run}
+	s := &script{config, caller, ws, true}
 	s.MemoryMiB = min(cmp.Or(s.MemoryMiB, ws.Limits.ScriptMiB), 1<<30)
 	if lack := sandbox.Available(); lack != nil {
 		agents, err := ws.Agents()
@@ -39,7 +39,7 @@ func newScript(caller op.Caller, config flow.ScriptConfig) (*script, error) {
 		if !agents.UnsandboxedScripts {
 			return nil, workspace.NoSandbox(lack)
 		}
-		s.run = sandbox.RunUnconfined
+		s.confined = false
 	}
 	return s, nil
 }
@@ -65,20 +65,29 @@ func runScript(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outc
 	if err != nil {
 		return flow.Outcome{}, err
 	}
+	if task.Earlier != nil && task.Holds(s.evidence(ctx, job)) { // before provide, which makes what is missing
+		return *task.Earlier, nil
+	}
 	made, err := s.provide(job.Grants)
 	if err != nil {
 		return flow.Outcome{}, err
 	}
-	job.Stdin = task.Stdin
+	before, run := s.evidence(ctx, job), sandbox.Run
+	if job.Stdin = task.Stdin; !s.confined {
+		run = sandbox.RunUnconfined
+	}
 	limited, cancel := withDefaultTimeout(ctx, task, s.ws.Limits.ScriptSeconds)
 	defer cancel()
-	result, err := s.run(limited, job)
+	result, err := run(limited, job)
 	outcome := flow.Outcome{Log: secret.Redact(strings.ToValidUTF8(string(result.Stderr), "\uFFFD")), Unread: result.Unread}
 	switch {
 	case err != nil:
 		err = fault.New(fault.IO, "the script could not be started: %v", err).Next("check its interpreter, and the paths in read and write")
 	case result.Failure == "" && result.Exceeded == "":
 		outcome.Output = flow.OutputOf(result.Stdout)
+		if after := s.evidence(ctx, job); sameReads(before, after) { // or else it is unknown which version it read
+			outcome.Evidence = after
+		}
 		return outcome, nil
 	case limited.Err() != nil:
 		err = context.Cause(limited)

@@ -43,10 +43,12 @@ type Entry struct {
 	Log    string          `json:"log,omitempty"`
 	flow.Usage
 	// Hash covers all that the cell's output rests on. Key leaves out a script's standard input.
-	Hash   string `json:"hash,omitempty"`
-	Key    string `json:"key,omitempty"`
-	Unread bool   `json:"unread,omitempty"`
-	From   string `json:"from,omitempty"` // the path, in the run that is replayed, of the cell that is reused
+	Hash     string `json:"hash,omitempty"`
+	Key      string `json:"key,omitempty"`
+	Unread   bool   `json:"unread,omitempty"`
+	Evidence string `json:"evidence,omitempty"` // as in flow.Outcome
+	// From is the path, in the run that is replayed, of the cell that is reused. A Started attempt is to check its evidence first.
+	From string `json:"from,omitempty"`
 
 	Request  string     `json:"request,omitempty"` // joins a Reserved entry and its Settled one
 	Reserved flow.Usage `json:"reserved,omitzero"` // what is set aside for the request from now on

@@ -35,7 +35,7 @@ type Machine struct {
 	usage    flow.Usage
 	stop     *Entry // what the Ended entry will say, once no task is under way
 	end      *Entry
-	guards   map[*flow.Node]string
+	guards   map[*flow.Node]guard
 	varsSum  string
 
 	reservations map[string]reservation // by request
@@ -78,7 +78,7 @@ type edit struct {
 func New(graph *flow.Graph, start Start, past *Past) *Machine {
 	m := &Machine{
 		graph: graph, start: start, past: past, cells: map[string]*cell{}, count: map[Status]int{},
-		running: map[*cell]bool{}, retrying: map[*cell]bool{}, guards: map[*flow.Node]string{}, varsSum: sum(flow.Encode(start.Variables)),
+		running: map[*cell]bool{}, retrying: map[*cell]bool{}, guards: map[*flow.Node]guard{}, varsSum: sum(flow.Encode(start.Variables)),
 		reservations: map[string]reservation{},
 	}
 	m.top = m.newFrame(graph.Top, nil, "", nil)
@@ -138,6 +138,7 @@ func (m *Machine) Apply(e Entry) error {
 	case Started:
 		c.begun, c.starts, c.taker = &e, append(c.starts, e.Time), ""
 		m.set(c, Running)
+		m.past.take(e.From)
 	case Taken:
 		c.taker, c.starts[e.Attempt-1] = e.By, e.Time
 	case Opened:
@@ -319,6 +320,7 @@ func (m *Machine) Task(a Attempt) (flow.Task, bool) {
 	c := m.cells[a.Path]
 	task := flow.Task{Path: a.Path, Attempt: a.Number, Type: c.node.Type, Config: c.begun.Input, Timeout: time.Duration(flow.Settings[flow.Attempts](c.node).Timeout)}
 	task.Budgeted = m.start.Budget != flow.Budget{} || m.start.Payer != ""
+	task.Earlier = m.past.outcome(c.begun.From)
 	if c.node.Type == flow.Script {
 		var config struct{ Inputs json.RawMessage }
 		if _ = json.Unmarshal(c.begun.Input, &config); config.Inputs == nil {

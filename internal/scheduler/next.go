@@ -167,8 +167,9 @@ func (m *Machine) gate(ctx context.Context, c *cell) (*Entry, error) {
 		config["value"] = c.handedOn()
 	}
 	e := &Entry{Kind: Asked, Input: flow.Encode(config)}
-	e.Hash = m.gateHash(c, e.Input)
-	m.reuse(c, e)
+	if e.Hash = m.gateHash(c, e.Input); !m.guard(c).effects { // an answer allowed those once
+		m.reuse(c, e)
+	}
 	return e, nil
 }
 

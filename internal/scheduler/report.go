@@ -135,7 +135,7 @@ func (m *Machine) trace(c *cell) Trace {
 		t.Status = Pending
 	}
 	for _, e := range c.ends {
-		if e.Attempt > 0 {
+		if e.Attempt > 0 && e.From == "" {
 			t.Tries = append(t.Tries, Try{max(e.Time.Sub(c.starts[e.Attempt-1]).Seconds(), 0), e.Error, e.Log, e.Usage})
 			t.Seconds += t.Tries[len(t.Tries)-1].Seconds
 		}
@@ -145,9 +145,11 @@ func (m *Machine) trace(c *cell) Trace {
 	if c.begun != nil {
 		t.Started, t.Inputs = c.begun.Time, c.begun.Input
 	}
-	if len(c.starts) > 0 {
+	if t.Reused {
+		t.Attempts = len(t.Tries) // an attempt that only checked the evidence is none
+	} else if len(c.starts) > 0 {
 		t.Started = c.starts[0]
-	} else if len(c.ends) > 0 && !t.Reused {
+	} else if len(c.ends) > 0 {
 		t.Attempts = 1
 	}
 	if len(c.ends) > 0 && t.Inputs == nil && len(n.Blocks) == 0 {

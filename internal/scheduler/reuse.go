@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow"
 )
 
-// A replay reuses a cell whose hash is the same. Two more hashes are handed down the graph for that.
+// A replay reuses a cell whose hash is the same, and a task only with evidence too. Two more hashes are handed down the graph for that.
 // A cell's lineage covers its output and those of all before it. Its effects cover what it and those
 // before it did outside the run, since `verify` after another `edit` is not the same call.
 
@@ -92,22 +92,45 @@ func (m *Machine) taskHashes(c *cell, config map[string]any) (key, hash string) 
 	return key, sum([]byte(key + lineage + m.varsSum))
 }
 
+// hasEffects reports whether a task can change anything outside the run.
+func hasEffects(n *flow.Node) bool {
+	switch n.Type {
+	case flow.Script:
+		config := flow.Settings[flow.ScriptConfig](n)
+		return config.Network || len(config.Write) > 0
+	case flow.ServiceCall:
+		config := flow.Settings[flow.ServiceConfig](n)
+		return config.Method != "GET" && config.Method != "HEAD" && (config.Method != "" || config.Body != nil)
+	}
+	return n.Type == flow.ToolCall || n.Type == flow.AgentDelegate
+}
+
 // gateHash covers what a gate shows, all that led to it, and what is to follow it.
 func (m *Machine) gateHash(c *cell, shown json.RawMessage) string {
+	lineage, effects := c.before()
+	return sum([]byte(string(shown) + lineage + effects + m.guard(c).hash))
+}
+
+// A guard describes the cells that a gate holds up.
+type guard struct {
+	hash    string
+	effects bool
+}
+
+func (m *Machine) guard(c *cell) guard {
 	outer := c.node
 	for outer.In.Parent != nil {
 		outer = outer.In.Parent
 	}
-	if m.guards[outer] == "" {
+	if m.guards[outer].hash == "" {
 		m.guards[outer] = m.guarded(outer)
 	}
-	lineage, effects := c.before()
-	return sum([]byte(string(shown) + lineage + effects + m.guards[outer]))
+	return m.guards[outer]
 }
 
 // guarded hashes the text and the variables of the cells after a gate, and of what else feeds them.
 // A gate that nothing depends on holds up the whole run.
-func (m *Machine) guarded(gate *flow.Node) string {
+func (m *Machine) guarded(gate *flow.Node) (g guard) {
 	covered := make([]bool, len(m.graph.Top.Nodes))
 	var cover func(*flow.Node)
 	cover = func(n *flow.Node) {
@@ -126,6 +149,7 @@ func (m *Machine) guarded(gate *flow.Node) string {
 	var parts []any
 	var describe func(*flow.Node)
 	describe = func(n *flow.Node) {
+		g.effects = g.effects || hasEffects(n)
 		if parts = append(parts, n.ID, n.Type, n.DependsOn, n.Config); n.Reads.All {
 			parts = append(parts, m.varsSum)
 		}
@@ -146,13 +170,15 @@ func (m *Machine) guarded(gate *flow.Node) string {
 			describe(n)
 		}
 	}
-	return sum(flow.Encode(parts))
+	g.hash = sum(flow.Encode(parts))
+	return g
 }
 
 // A Past holds the cells that ended well in the run that is replayed. Each is reused at most once, so
 // a loop that has grown does its new turns even if they look like the old.
 type Past struct {
-	byPath map[string]*Entry
+	all    map[string]*Entry   // by path
+	byPath map[string]*Entry   // those that have not been taken
 	byHash map[string][]*Entry // under the cell's id and its hash, or its key if it read no input
 }
 
@@ -165,6 +191,7 @@ func (m *Machine) Past() *Past {
 			p.byPath[c.path], p.byHash[name] = e, append(p.byHash[name], e)
 		}
 	})
+	p.all = maps.Clone(p.byPath)
 	return p
 }
 
@@ -194,7 +221,29 @@ func (p *Past) take(path string) {
 	}
 }
 
-// reuse turns a proposal into the end of the cell, if the past has one that fits.
+// outcome returns what a task gave, or nil.
+func (p *Past) outcome(path string) *flow.Outcome {
+	if p == nil || p.all[path] == nil {
+		return nil
+	}
+	e := p.all[path]
+	return &flow.Outcome{Output: e.Output, Unread: e.Unread, Evidence: e.Evidence, From: path}
+}
+
+// restsOnInputs reports whether a cell that ended with this entry could reach nothing but its inputs.
+func restsOnInputs(n *flow.Node, done, again *Entry) bool {
+	var asking struct {
+		Model string
+		Agent string `json:"agent_id"`
+	}
+	if n.Type == flow.Prompt {
+		_ = json.Unmarshal(again.Input, &asking)
+	}
+	return !n.Type.IsTask() || done.Evidence == flow.InputsOnly || asking.Model != "" && asking.Agent == ""
+}
+
+// reuse turns a proposal into the end of the cell, if the past has one that fits. Evidence from outside
+// the run can be checked only by an attempt, which is then told where to find it.
 func (m *Machine) reuse(c *cell, e *Entry) bool {
 	if m.past == nil {
 		return false
@@ -205,9 +254,23 @@ func (m *Machine) reuse(c *cell, e *Entry) bool {
 		}
 	}
 	old := m.past.find(c, e)
-	if old != nil {
-		e.Kind, e.Attempt, e.From, e.Output, e.Unread = Done, 0, old.Path, old.Output, old.Unread
+	switch {
+	case old == nil:
+	case restsOnInputs(c.node, old, e):
+		e.Kind, e.Attempt, e.From, e.Output, e.Unread, e.Evidence = Done, 0, old.Path, old.Output, old.Unread, old.Evidence
 		e.Action, e.By, e.Note = old.Action, old.By, old.Note
+		return true
+	case old.Evidence != "":
+		e.From = old.Path
 	}
-	return old != nil
+	return false
+}
+
+// Evidence calls visit for each task that has completed with evidence.
+func (m *Machine) Evidence(visit func(path string, n *flow.Node, evidence string)) {
+	m.top.each(func(c *cell) {
+		if c.done != nil && c.done.Evidence != "" {
+			visit(c.path, c.node, c.done.Evidence)
+		}
+	})
 }

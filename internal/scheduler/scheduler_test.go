@@ -76,6 +76,9 @@ func (r *trial) run() *trial {
 		var config struct{ Prompt, Arguments, Code json.RawMessage }
 		_ = json.Unmarshal(task.Config, &config)
 		e := Entry{Kind: Done, Path: task.Path, Attempt: task.Attempt, Output: slices.Concat(config.Prompt, config.Arguments, config.Code), Unread: string(config.Code) == `"blind"`}
+		if task.Type != flow.ToolCall {
+			e.Evidence = flow.InputsOnly
+		}
 		if task.Type == flow.Prompt {
 			e.Usage = flow.Usage{Tokens: 10, Cost: r.cost}
 		}
@@ -253,14 +256,14 @@ func TestWhatAReplayRunsAgain(t *testing.T) {
   - {id: l, type: loop, config: {over: "[range(.vars.a) | 0] + [1]", cells: [{id: sample, type: prompt, config: {prompt: "{{ .item }}"}}]}}`
 	first := begin(t, cells, Start{}, nil).run()
 	for want, start := range map[string]Start{
-		"": {}, "varied reader sample.1": {Variables: map[string]any{"a": 2}}, "reader edit verify": {Variables: map[string]any{"b": 2}},
-		"fixed sample.0 sample.1": {Rerun: []string{"fixed", "l"}},
+		"edit verify": {}, "varied reader edit verify sample.1": {Variables: map[string]any{"a": 2}}, "reader edit verify": {Variables: map[string]any{"b": 2}},
+		"fixed edit verify sample.0 sample.1": {Rerun: []string{"fixed", "l"}},
 	} {
 		r := begin(t, cells, start, first.Past()).run()
 		same(t, strings.Join(r.done, " "), want)
-		if want == "" {
+		if want == "edit verify" {
 			same(t, r.Usage(), flow.Usage{})
-			same(t, begin(t, cells, start, r.Past()).run().done, nil)
+			same(t, begin(t, cells, start, r.Past()).run().done, []string{"edit", "verify"})
 		}
 	}
 }
@@ -338,4 +341,16 @@ func TestEveryWayGivesTheSameResult(t *testing.T) {
 		same(t, heir.outputs(), want)
 		same(t, slices.ContainsFunc(heir.done, func(path string) bool { return finished[path] }), false)
 	})
+}
+
+func TestAReplayReusesNoTaskThatLeftNoEvidence(t *testing.T) {
+	cells := ask("persona", "1", "") + `
+  - {id: named, type: prompt, config: {prompt: "2", model: "lab:m"}}
+  - {id: script, type: script, config: {code: blind, read: [data.csv]}}`
+	stored := begin(t, cells, Start{}, nil)
+	for _, e := range begin(t, cells, Start{}, nil).run().journal {
+		e.Evidence = ""
+		stored.add(e)
+	}
+	same(t, begin(t, cells, Start{}, stored.Past()).run().done, []string{"persona", "script"})
 }
