@@ -131,8 +131,8 @@ func TestWebChatKeepsToRolesAndWorkspaces(t *testing.T) {
 	equal(t, p.sources("acme/a.ipynb"), []string{"rate = 0.22"})
 	contains(t, server.Requests()[1].Body, "outside the workspace", "about the notebook a.ipynb", "notebook_plan")
 	lacks(t, server.Requests()[1].Body, "ours = 1", "hunter2")
-	lacks(t, owner.chatShows("acme/a.ipynb", "Ask about this notebook"), "my key")
-	lacks(t, nobody.chatShows("acme/a.ipynb", "Sign in"), "my key")
+	lacks(t, owner.browse(403, "/chat/acme/a.ipynb", nil), "my key")
+	lacks(t, nobody.browse(403, "/chat/acme/a.ipynb", nil), "my key")
 	var trail []string
 	for line := range strings.Lines(p.run(0, "log", "--export").stdout.String()) {
 		r := parse(t, line)

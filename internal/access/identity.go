@@ -32,6 +32,8 @@ type Identity struct {
 	CanExecute bool   `json:"can_execute"`
 	Token      string `json:"-"` // its ID; "" for a caller who has none
 	Folder     string `json:"-"` // where its files are
+	// Excluded are the folders inside that which are not its own.
+	Excluded []string `json:"-"`
 }
 
 // A Realm is the callers of one server.
@@ -49,11 +51,11 @@ type Owner struct{ Name, Token string }
 // every time, so a token stops working the moment that it is revoked, on every copy of the server.
 func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
 	if value == "" {
-		nobody := Identity{Name: "anonymous", Workspace: flows.DefaultTenant, Folder: r.Root}
+		nobody := Identity{Name: "anonymous", Workspace: flows.DefaultTenant}
 		if r.PublicRead {
 			nobody.Role = Viewer
 		}
-		return nobody, nil
+		return r.inRoot(ctx, nobody)
 	}
 	if r.Owner.Token != "" && hash(value) == hash(r.Owner.Token) {
 		return Identity{Name: r.Owner.Name, Role: Operator, Workspace: flows.DefaultTenant, CanExecute: true, Token: "owner", Folder: r.Root}, nil
@@ -67,11 +69,21 @@ func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
 	case stateOf(*t) != active:
 		return Identity{}, fault.New(Unauthenticated, "the token %s is %s", t.Name, stateOf(*t)).Next("ask for a new one")
 	}
-	who := Identity{Name: t.Name, Role: t.Role, Workspace: t.Workspace, CanExecute: t.CanExecute, Token: t.ID, Folder: r.Root}
-	if t.Workspace != flows.DefaultTenant {
-		who.Folder = filepath.Join(r.Root, t.Workspace)
+	who := Identity{Name: t.Name, Role: t.Role, Workspace: t.Workspace, CanExecute: t.CanExecute, Token: t.ID}
+	if t.Workspace == flows.DefaultTenant {
+		return r.inRoot(ctx, who)
 	}
+	who.Folder = filepath.Join(r.Root, t.Workspace)
 	return who, nil
+}
+
+// inRoot gives a caller of the default workspace its files, which are the root's less the other workspaces'.
+func (r Realm) inRoot(ctx context.Context, who Identity) (_ Identity, err error) {
+	who.Folder = r.Root
+	if who.Role != "" { // one with no role reaches no file, and must not cost a query
+		who.Excluded, err = flows.Excluded(ctx, r.Store, r.Root)
+	}
+	return who, err
 }
 
 // hash needs no salt and no slowness: a token is 130 random bits.

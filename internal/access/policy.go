@@ -7,7 +7,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/review"
 	"github.com/nbkeel/nbkeel/internal/versions"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Right is what an operation needs of its caller.
@@ -92,14 +91,9 @@ func (who Identity) Allow(o *op.Op, input any) error {
 	case !who.has(right):
 		holders := map[Right]string{Read: "a role", Write: "the role editor or above", Execute: "can_execute, which operators and admins have", Manage: "the role admin"}
 		return fault.New(fault.Refused, "%s needs %s, and the token %s has the role %s", o.Name, holders[right], who.Name, who.Role).Next("use a token that has it")
-	case readsTrail(o) && !workspace.Contains(who.Folder, workspace.RootOf(who.Folder)):
-		return fault.New(fault.Refused, "%s reads a trail that also has records from outside this workspace", o.Name).
-			Next("run it on the server's own machine, or give the workspace's folder its own nbkeel.toml, and so its own trail")
 	}
-	return nil
+	return op.Tenant{Name: who.Workspace, Excluded: who.Excluded}.AllowTrail(o, who.Folder)
 }
-
-func readsTrail(o *op.Op) bool { return o.Name == "log" || o.Name == "review" || o.Name == "recall" }
 
 const howToSend = "send the header Authorization: Bearer TOKEN; nbkeel token create makes one"
 

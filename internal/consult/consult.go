@@ -38,7 +38,7 @@ func Find(caller op.Caller, name string) (*Adviser, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, modelName, personaName := &Adviser{caller: caller, root: ws.Root}, "", name
+	a, modelName, personaName := &Adviser{caller: caller, root: cmp.Or(caller.Root, ws.Root)}, "", name
 	if IsModel(name) {
 		modelName, personaName = name, persona.Builtin
 	}

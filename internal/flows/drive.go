@@ -129,7 +129,7 @@ func (at *site) await(ctx context.Context, id string, while scheduler.Status) er
 // rules hold for a flow, and it can do nothing that only a person may.
 func (at *site) actor(name string, setup store.Setup) op.Caller {
 	return op.Caller{
-		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root},
+		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
 		Agent: cmp.Or(setup.Agent, op.FlowAgent+view.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
 		Env: append(slices.Clone(at.call.Env), fmt.Sprintf("%s=%d", DepthVariable, setup.Depth+1)),
 	}
@@ -137,7 +137,7 @@ func (at *site) actor(name string, setup store.Setup) op.Caller {
 
 func (at *site) performer(j *engine.Journal) engine.Performer {
 	actor := at.actor(j.Head.Name, j.Setup)
-	actor.Client, actor.Tenant.Name = j.Head.ID, j.Head.Workspace
+	actor.Client, actor.Tenant.Name, actor.Tenant.Excluded = j.Head.ID, j.Head.Workspace, nil
 	if actor.Agent == at.call.Agent {
 		actor.Chat = at.call.Chat
 	}
@@ -151,6 +151,9 @@ func (at *site) performer(j *engine.Journal) engine.Performer {
 		caller := actor
 		if task.Budgeted {
 			caller.Payer = engine.Payer(task)
+		}
+		if err := at.exclude(ctx, &caller, j.Setup); err != nil {
+			return flow.Outcome{}, err
 		}
 		return at.Performer.Do(ctx, caller, task)
 	}

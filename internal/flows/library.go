@@ -48,7 +48,7 @@ func (s *Service) listOp() *op.Op {
 }
 
 func (at *site) unstored(ctx context.Context) (names []string, err error) {
-	paths, err := workspace.Files([]string{at.call.Dir}, ".anb", at.call.Root)
+	paths, err := at.call.Files(nil, ".anb")
 	for _, path := range paths {
 		if _, err := at.Store.FlowOfFile(ctx, at.tenant, at.inside(workspace.Resolve(path))); fault.Is(err, fault.NotFound) {
 			names = append(names, at.call.Name(path))

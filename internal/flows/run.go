@@ -122,7 +122,7 @@ func (at *site) bind(graph *flow.Graph, given map[string]any) (map[string]any, e
 
 func (at *site) setupFor(f found) store.Setup {
 	dir := at.call.Dir
-	if folder := filepath.Dir(at.absolute(f.File)); f.File != "" && isFolder(folder) && (at.call.Root == "" || workspace.Contains(at.call.Root, folder)) {
+	if folder := filepath.Dir(at.absolute(f.File)); f.File != "" && isFolder(folder) && at.call.Reaches(folder) {
 		dir = folder
 	}
 	confined := cmp.Or(at.call.Root, at.ws.Root)
@@ -131,7 +131,8 @@ func (at *site) setupFor(f found) store.Setup {
 	}
 	depth, _ := strconv.Atoi(at.call.Getenv(DepthVariable))
 	return store.Setup{
-		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth,
+		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Served: at.served(),
+		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth,
 		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Payer},
 	}
 }

@@ -49,11 +49,7 @@ func listOp() *op.Op {
 // isFor keeps the holder of a server's token to the approvals of their own workspace. A person at the machine has them all.
 func (a *Approval) isFor(call *op.Call) bool {
 	return call.Tenant.Name == "" || cmp.Or(a.Tenant, "default") == call.Tenant.Name && workspace.Contains(call.Workspace(""), a.Workspace) &&
-		!slices.ContainsFunc(a.Paths, func(path string) bool { return !owns(call, path) })
-}
-
-func owns(call *op.Call, path string) bool {
-	return call.Root == "" || workspace.Contains(call.Root, path)
+		!slices.ContainsFunc(a.Paths, func(path string) bool { return !call.Reaches(path) })
 }
 
 func getFor(call *op.Call, id string) (*Approval, error) {
@@ -65,7 +61,7 @@ func getFor(call *op.Call, id string) (*Approval, error) {
 }
 
 func grantsFor(call *op.Call) []Grant {
-	return slices.DeleteFunc(grants(), func(g Grant) bool { return !owns(call, g.Workspace) })
+	return slices.DeleteFunc(grants(), func(g Grant) bool { return !call.Reaches(g.Workspace) })
 }
 
 // Answered is the result of approvals allow and deny.
@@ -95,7 +91,7 @@ func allowOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		if in.Always && !owns(call, a.Workspace) {
+		if in.Always && !call.Reaches(a.Workspace) {
 			return nil, fault.New(fault.Refused, "always would also hold outside your workspace").Next("allow this one call")
 		}
 		answer := Answer{Allowed: true, Always: in.Always, By: call.Who()}

@@ -48,10 +48,6 @@ type Caller struct {
 	warnings *warnings
 }
 
-// A Tenant is the part of a server that a token is for, which users call its workspace. Its flows are
-// its own, in the store of the folder Under. Callers who have no token have the zero Tenant.
-type Tenant struct{ Name, Under string }
-
 // The variables that tell nbkeel's commands that an agent runs them.
 const (
 	AgentVariable    = "NBKEEL_AGENT"
@@ -59,7 +55,7 @@ const (
 	ChatVariable     = "NBKEEL_CHAT"
 	ForVariable      = "NBKEEL_AGENT_FOR" // a name on each line
 	ReadOnlyVariable = "NBKEEL_READ_ONLY"
-	TenantVariable   = "NBKEEL_PERSONA_TENANT" // on a server: the Tenant's Name and, on a second line, Under
+	TenantVariable   = "NBKEEL_PERSONA_TENANT" // on a server: the Tenant
 )
 
 // Identifiers lists those variables.
@@ -81,7 +77,7 @@ func (c *Caller) Identify() {
 	c.For, c.ReadOnly = strings.FieldsFunc(c.Getenv(ForVariable), func(r rune) bool { return r == '\n' }), c.Getenv(ReadOnlyVariable) != ""
 	if root := c.Getenv(PersonaVariable); root != "" {
 		c.Agent, c.Persona, c.Root = cmp.Or(c.Agent, "persona"), true, root
-		c.Tenant.Name, c.Tenant.Under, _ = strings.Cut(c.Getenv(TenantVariable), "\n")
+		c.Tenant = decodeTenant(c.Getenv(TenantVariable))
 	}
 }
 
@@ -146,6 +142,9 @@ func (c *Caller) Resolve(path Path) (Path, error) {
 	if c.Root != "" && !workspace.Contains(c.Root, abs) {
 		return "", fault.New(fault.Refused, "%s is outside the workspace", path).Next("use a path inside %s", c.Root)
 	}
+	if c.Tenant.Excludes(abs) {
+		return "", fault.New(fault.Refused, "%s is outside the workspace %s", path, c.Tenant.Name).Next("use a token of the workspace that it belongs to")
+	}
 	return Path(abs), nil
 }
 
@@ -183,11 +182,15 @@ func (c *Caller) Open(path Path) (*document.Document, error) {
 }
 
 // Notebooks lists the notebooks among paths and under them. No paths means the caller's folder.
-func (c *Caller) Notebooks(paths []Path) ([]string, error) {
+func (c *Caller) Notebooks(paths []Path) ([]string, error) { return c.Files(paths, ".ipynb") }
+
+// Files is Notebooks for any extension.
+func (c *Caller) Files(paths []Path, extension string) ([]string, error) {
 	if len(paths) == 0 {
 		paths = []Path{Path(c.Dir)}
 	}
-	return workspace.Notebooks(Strings(paths), c.Root)
+	found, err := workspace.Files(Strings(paths), extension, c.Root)
+	return slices.DeleteFunc(found, c.Tenant.Excludes), err
 }
 
 // A Call is one use of an operation.

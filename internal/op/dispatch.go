@@ -62,11 +62,14 @@ type Dispatcher struct {
 // where it is also recorded.
 func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, err error) {
 	defer redact(&answer, &err)
-	return d.do(ctx, request.hidden())
+	if answer, err = d.do(ctx, request.hidden()); err == nil {
+		request.Caller.confine(answer.Result)
+	}
+	return answer, err
 }
 
 func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
-	if err := request.Caller.validate(request.Input); fault.Is(err, fault.Refused) && request.Caller.Agent != "" {
+	if err := cmp.Or(request.Caller.Tenant.AllowTrail(request.Op, request.Caller.Root), request.Caller.validate(request.Input)); fault.Is(err, fault.Refused) && request.Caller.Agent != "" {
 		request.Input = request.Op.NewInput() // its paths are not fit to be looked at
 		return request.turnAway(nil, err)
 	} else if err != nil {

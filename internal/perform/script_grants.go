@@ -19,12 +19,12 @@ func (s *script) private() []string {
 }
 
 func (s *script) hidden() (folders []string) {
-	for _, path := range append([]string{s.caller.Getenv("HOME"), s.ws.Root}, s.private()...) {
+	for _, path := range slices.Concat([]string{s.caller.Getenv("HOME"), s.ws.Root}, s.private(), s.caller.Tenant.Excluded) {
 		if info, err := os.Stat(path); err == nil && info.IsDir() && filepath.IsAbs(path) {
 			folders = append(folders, workspace.Resolve(path))
 		}
 	}
-	return folders
+	return slices.Compact(slices.Sorted(slices.Values(folders)))
 }
 
 // grants lists those to read first, so that one to write in the same place holds.
@@ -54,6 +54,9 @@ func (s *script) allow(name string, grant sandbox.Grant) error {
 	}
 	if slices.ContainsFunc(s.private(), inside) {
 		return fault.New(fault.Refused, "%s is nbkeel's own state", name).Next("give the script what it needs as inputs or secrets")
+	}
+	if s.caller.Tenant.Excludes(grant.Path) || grant.Write && slices.ContainsFunc(s.caller.Tenant.Excluded, func(folder string) bool { return workspace.Contains(grant.Path, folder) }) {
+		return fault.New(fault.Refused, "%s is not only of the workspace %s", name, s.caller.Tenant.Name).Next("grant only files and folders of the workspace")
 	}
 	if !grant.Write {
 		return nil

@@ -36,13 +36,13 @@ const maxFile = 8 << 20
 
 // confine returns a file's path with its links followed, if a persona may go there. Settings and stores hold
 // the rules and the record of what it does, and what is written in .git gets run.
-func confine(root, name string, effect op.Effect) (string, error) {
-	named := name
+func confine(caller *op.Caller, name string, effect op.Effect) (string, error) {
+	root, named := caller.Root, name
 	if !filepath.IsAbs(name) {
 		named = root + string(filepath.Separator) + name
 	}
 	path := workspace.Resolve(named)
-	if !workspace.Contains(root, path) {
+	if !workspace.Contains(root, path) || caller.Tenant.Excludes(path) {
 		return "", fault.New(fault.Refused, "%s is outside the workspace", name).Next("use a path inside %s", root)
 	}
 	kept := []string{workspace.SettingsFile, ".nbkeel", ".jupyter"}
@@ -89,7 +89,7 @@ func ReadText(path string) (string, error) {
 }
 
 func (s *Session) locate(t *turn, name string, p *gate.Proposal) (string, error) {
-	path, err := confine(s.options.Caller.Root, name, p.Effect)
+	path, err := confine(&s.options.Caller, name, p.Effect)
 	if err == nil {
 		err = notNotebook(path, name)
 	}

@@ -111,7 +111,7 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 		names = nil
 	}
 	for _, name := range names {
-		path, err := confine(s.options.Caller.Root, name, p.Effect)
+		path, err := confine(&s.options.Caller, name, p.Effect)
 		if err == nil && p.Tool == writeTool {
 			err = notNotebook(path, name)
 		}
@@ -135,7 +135,7 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 		if part.Type != "diff" || p.Tool != writeTool {
 			continue
 		}
-		path, _ := confine(s.options.Caller.Root, part.Path, op.Write)
+		path, _ := confine(&s.options.Caller, part.Path, op.Write)
 		before, _ := ReadText(path)
 		after := part.NewText
 		if part.OldText != "" && strings.Count(before, part.OldText) != 1 {

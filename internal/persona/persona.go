@@ -104,7 +104,7 @@ func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
 	agent.Env = append(agent.Env, "PWD="+root, "NBKEEL_HOME="+home.Root(),
 		op.AgentVariable+"="+p.Name, op.PersonaVariable+"="+root, op.ChatVariable+"="+chat)
 	if person.Tenant.Name != "" {
-		agent.Env = append(agent.Env, op.TenantVariable+"="+person.Tenant.Name+"\n"+person.Tenant.Under)
+		agent.Env = append(agent.Env, op.TenantVariable+"="+person.Tenant.Encode())
 	}
 	if person.Account() != nil {
 		agent.Env = append(agent.Env, op.PayerVariable+"="+person.Payer)

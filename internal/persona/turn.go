@@ -182,7 +182,7 @@ func Once(ctx context.Context, caller op.Caller, name, prompt string) (Reply, er
 	}
 	chat := rand.Text()
 	defer gate.Withdraw(chat)
-	s, err := Start(ctx, p, Options{Caller: p.Caller(caller, ws.Root, chat)})
+	s, err := Start(ctx, p, Options{Caller: p.Caller(caller, cmp.Or(caller.Root, ws.Root), chat)})
 	if err != nil {
 		return Reply{}, err
 	}

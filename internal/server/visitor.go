@@ -54,7 +54,7 @@ func (s *Server) Visit(r *http.Request, token string) (*Visitor, error) {
 		return nil, fault.New(fault.IO, "the workspace %s has no folder: %v", who.Workspace, err).Next("make it on the server")
 	}
 	v := &Visitor{Identity: who, Caller: s.Caller, server: s, token: token}
-	v.Caller.Dir, v.Caller.Root, v.Caller.Tenant = who.Folder, who.Folder, op.Tenant{Name: who.Workspace, Under: s.Realm.Root}
+	v.Caller.Dir, v.Caller.Root, v.Caller.Tenant = who.Folder, who.Folder, op.Tenant{Name: who.Workspace, Under: s.Realm.Root, Excluded: who.Excluded}
 	v.Caller.Person, v.Caller.Client = who.Name, who.Token
 	if who.Token != "" { // an agent's reads are recorded, and strangers must not fill the trail
 		restrict(&v.Caller, r.Header)

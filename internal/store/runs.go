@@ -45,6 +45,7 @@ type Setup struct {
 	// Dir is what its paths start from. It is relative to the workspace's root if it is inside.
 	Dir      string   `json:"dir"`
 	Confined string   `json:"confined,omitempty"` // the folder, given likewise, that its paths may not leave
+	Served   string   `json:"served,omitempty"`   // the server's root, given likewise, if other tenants' folders in that are closed to it
 	Agent    string   `json:"agent,omitempty"`    // the agent that started it, as whom it acts
 	Persona  bool     `json:"persona,omitempty"`
 	For      []string `json:"for,omitempty"`   // as in op.Caller

@@ -51,6 +51,12 @@ func (s *Store) Tokens(ctx context.Context, workspace string) ([]Token, error) {
 	return tokens, s.explain(err)
 }
 
+// Workspaces lists those that have, or have had, a token.
+func (s *Store) Workspaces(ctx context.Context) ([]string, error) {
+	names, err := list(ctx, s.db, func(name *string) []any { return []any{name} }, `SELECT DISTINCT workspace FROM tokens ORDER BY workspace`)
+	return names, s.explain(err)
+}
+
 // RevokeToken ends a token's use. It stays in the list, as the trail names it.
 func (s *Store) RevokeToken(ctx context.Context, id string) error {
 	_, err := s.change(ctx, `UPDATE tokens SET revoked = TRUE WHERE id = $1`, id)
