@@ -355,3 +355,24 @@ func TestServerStreamsEvents(t *testing.T) {
 	_, _, last := workspace()
 	last.is("error.code", "unauthenticated")
 }
+
+func TestNoTokenTravelsUnencryptedBetweenMachines(t *testing.T) {
+	p := newProject(t)
+	refused := p.start("serve", "--listen", "0.0.0.0:0")
+	eventually(t, "serve refuses or serves", func() bool {
+		return !alive(refused.cmd.Process.Pid) || strings.Contains(refused.stdout.String(), "http")
+	})
+	refused.signal(syscall.SIGTERM)
+	contains(t, refused.wait(3).output(), "unencrypted", "--behind-tls-proxy")
+
+	token := p.newToken("operator")
+	a := p.serveAPI("--listen", "0.0.0.0:0", "--behind-tls-proxy").as(token)
+	port := a.url[strings.LastIndex(a.url, ":"):]
+	a.url = "http://127.0.0.1" + port
+	a.call(200, "GET /whoami", "")
+
+	notLoopback := "http://0.0.0.0" + port // which reaches the same server
+	contains(t, p.piped([]string{token}, "login", notLoopback).wait(3).output(), "unencrypted")
+	p.setenv("NBKEEL_URL="+notLoopback, "NBKEEL_TOKEN="+token)
+	contains(t, p.run(3, "flow", "list").output(), "unencrypted")
+}

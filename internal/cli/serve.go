@@ -19,7 +19,7 @@ import (
 
 type serveFlags struct {
 	listen, root, cert, key string
-	publicRead              bool
+	publicRead, tlsProxy    bool
 	hosts                   []string
 	rate                    float64
 }
@@ -41,6 +41,10 @@ func (c *CLI) serveCommand() *cobra.Command {
 				return err
 			}
 			defer listener.Close()
+			if s.TLS == nil && !f.tlsProxy && server.Exposed(listener.Addr()) {
+				return fault.New(fault.Refused, "other machines could reach %s, and tokens would travel to it unencrypted", listener.Addr()).
+					Next("give --tls-cert and --tls-key, or --behind-tls-proxy if clients reach it only through a proxy that ends TLS")
+			}
 			m, stop, err := c.monitor(cmd.Context(), s.Caller, metrics, 0)
 			if err != nil {
 				return err
@@ -59,6 +63,7 @@ func (c *CLI) serveCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&f.publicRead, "public-read", false, "let callers with no token read the default workspace")
 	cmd.Flags().StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate in this PEM `FILE`")
 	cmd.Flags().StringVar(&f.key, "tls-key", "", "the PEM `FILE` with that certificate's key")
+	cmd.Flags().BoolVar(&f.tlsProxy, "behind-tls-proxy", false, "serve plain HTTP beyond loopback, as clients reach it only through a proxy that ends TLS")
 	cmd.Flags().StringSliceVar(&f.hosts, "allow-host", nil, "a `NAME` that clients call the server by, beside localhost and those in its certificate")
 	cmd.Flags().Float64Var(&f.rate, "rate", 200, "allow each token `N` requests a second; 0 is no limit")
 	cmd.Flags().StringVar(&metrics, "metrics-listen", "", "also answer /metrics, /healthz and /readyz on this `ADDR`, with no token")
@@ -127,9 +132,6 @@ func (c *CLI) announce(ctx context.Context, s *server.Server, address net.Addr) 
 	place := url.URL{Scheme: "https", Host: address.String()}
 	if s.TLS == nil {
 		place.Scheme = "http"
-	}
-	if s.TLS == nil && server.Exposed(address) {
-		_, _ = fmt.Fprintln(c.Stderr, "warning: other machines can reach this server, and tokens travel to it in the clear\n  give --tls-cert and --tls-key, or put a proxy with TLS in front")
 	}
 	if tokens, err := s.Realm.Store.Tokens(ctx, ""); err == nil && len(tokens) == 0 {
 		_, _ = fmt.Fprintf(c.Stderr, "there are no tokens yet; make one in %s with: nbkeel token create --role operator\n", s.Realm.Root)

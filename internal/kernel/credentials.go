@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"net"
 	"net/url"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/loopback"
 	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
@@ -87,6 +87,5 @@ func (k *Kernel) isRemote() bool {
 		return false
 	}
 	address, _ := url.Parse(k.guest.open.Server.URL)
-	host := cmp.Or(address, &url.URL{}).Hostname()
-	return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	return !loopback.Is(cmp.Or(address, &url.URL{}).Hostname())
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/loopback"
 	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/workspace"
@@ -139,6 +140,8 @@ func (m *Model) findKey(base preset, getenv func(string) string) error {
 	names, needed := base.keys, base.keys != nil && m.settings.URL == base.url
 	if m.settings.Key != "" {
 		names, needed = []string{m.settings.Key}, true
+	} else if u, _ := url.Parse(m.settings.URL); u.Scheme == "http" && !loopback.Is(u.Hostname()) {
+		return nil // a vendor's key is not sent unencrypted to another machine, unless the settings name it
 	}
 	for _, name := range names {
 		key, err := secret.Lookup(name, getenv)

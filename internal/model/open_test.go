@@ -70,3 +70,14 @@ func TestSum(t *testing.T) {
 	same(t, Sum(priced, Usage{Uncounted: true}).String(), "at least 15 tokens, cost unknown")
 	same(t, Sum(), Usage{})
 }
+
+func TestAVendorsKeyDoesNotLeaveTheMachineUnencrypted(t *testing.T) {
+	for address, want := range map[string]string{"http://gpu.test/v1": "", "https://gpu.test/v1": "vendors-key", "http://localhost:1/v1": "vendors-key"} {
+		env := map[string]string{"OPENAI_BASE_URL": address, "OPENAI_API_KEY": "vendors-key"}
+		m, err := Open(nil, "openai:m", func(name string) string { return env[name] })
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, m.key, want)
+	}
+}

@@ -103,7 +103,7 @@ func TestATokenBelongsToOneAddress(t *testing.T) {
 		"https://A.example:443/nb/": true, "http://a.example/nb": false, "https://a.example:8443/nb": false, "https://a.example": false, "https://b.example/nb": false,
 	} {
 		s, err := parse(address)
-		if err != nil || (s.credential() == home.credential()) != same || s.exposed() != (s.Scheme == "http") {
+		if err != nil || (s.credential() == home.credential()) != same || (s.checkEncrypted() != nil) != (s.Scheme == "http") {
 			t.Errorf("%s: %v, %v", address, s, err)
 		}
 	}

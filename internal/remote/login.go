@@ -72,6 +72,9 @@ func (l *Login) Render(p *view.Page) {
 
 func login(ctx context.Context, call *op.Call, in *LoginInput) (*Login, error) {
 	s, err := in.server(call)
+	if err == nil {
+		err = s.checkEncrypted()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -109,11 +112,7 @@ func (in *LoginInput) token(s *server) (string, error) {
 	if in.Prompt == nil {
 		return "", fault.New(fault.Refused, "a token can be given only on the command line's standard input").Next("run: nbkeel login %s", s)
 	}
-	question := "Token for " + s.String()
-	if s.exposed() {
-		question += " (it will be sent unencrypted)"
-	}
-	token, err := in.Prompt(question + ": ")
+	token, err := in.Prompt("Token for " + s.String() + ": ")
 	if err != nil {
 		return "", err
 	}

@@ -6,7 +6,6 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
@@ -18,6 +17,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/loopback"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/secret"
 )
@@ -36,6 +36,9 @@ func For(caller *op.Caller) (flows.Client, error) {
 		return nil, nil
 	}
 	s, err := parse(caller.Getenv(urlVariable))
+	if err == nil {
+		err = s.checkEncrypted()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +76,13 @@ func (s *server) credential() string {
 	return fmt.Sprintf("NBKEEL_LOGIN_%.8X", sha256.Sum256([]byte(s.String())))
 }
 
-// exposed reports whether others on the network can read what is sent.
-func (s *server) exposed() bool {
-	return s.Scheme == "http" && s.Hostname() != "localhost" && !net.ParseIP(s.Hostname()).IsLoopback()
+// checkEncrypted refuses a server on the way to which others can read a token, and the flows and their data.
+func (s *server) checkEncrypted() error {
+	if s.Scheme == "http" && !loopback.Is(s.Hostname()) {
+		return fault.New(fault.Refused, "%s is another machine, and a token would travel to it unencrypted", s).
+			Next("use its https address, or forward its port to 127.0.0.1, as with ssh -L")
+	}
+	return nil
 }
 
 func (s *server) authorityFile() string {
@@ -112,9 +119,6 @@ func connect(caller *op.Caller, s *server, token string, authority []byte) (*cli
 	}
 	if token != "" {
 		secret.Learn(tokenVariable, token)
-	}
-	if token != "" && s.exposed() {
-		caller.Warn("the token goes to " + s.Host + " unencrypted, where others on the network can read it; use https")
 	}
 	noRedirect := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &client{server: s, token: token, caller: caller, http: &http.Client{Transport: transport(authority), CheckRedirect: noRedirect}}, nil

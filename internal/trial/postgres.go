@@ -23,7 +23,7 @@ const postgresInstall = "apt-get install postgresql, or: micromamba install -c c
 
 // PostgresURL is the address of a database, with the password. The one called postgres is there from the start.
 func (s *Site) PostgresURL(database string) string {
-	return fmt.Sprintf("postgres://nbkeel:%s@%s/%s?sslmode=disable", s.state.Password, loopback(s.state.PostgresPort), database)
+	return fmt.Sprintf("postgres://nbkeel:%s@%s/%s?sslmode=disable", s.state.Password, localAddress(s.state.PostgresPort), database)
 }
 
 // StartPostgres returns once Postgres takes queries.

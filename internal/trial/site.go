@@ -112,7 +112,7 @@ func freePort(port int) (_ int, err error) {
 			port = 12000 + mathrand.IntN(20000)
 		}
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", loopback(port)); err == nil {
+		if listener, err = net.Listen("tcp", localAddress(port)); err == nil {
 			return port, listener.Close()
 		}
 		port = 0
@@ -122,4 +122,4 @@ func freePort(port int) (_ int, err error) {
 
 const host = "127.0.0.1"
 
-func loopback(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
+func localAddress(port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

@@ -14,7 +14,7 @@ import (
 )
 
 // TemporalAddress is Temporal's HOST:PORT.
-func (s *Site) TemporalAddress() string { return loopback(s.state.TemporalPort) }
+func (s *Site) TemporalAddress() string { return localAddress(s.state.TemporalPort) }
 
 // TemporalData is the folder with all that Temporal knows.
 func (s *Site) TemporalData() string { return s.path("temporal") }

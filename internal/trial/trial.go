@@ -15,6 +15,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/loopback"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
@@ -84,7 +85,7 @@ func (t *trial) prepare() error {
 	if t.Workers < 0 || t.Workers > 32 {
 		return fault.New(fault.Usage, "a trial can't have %d workers", t.Workers).Next("give --workers a number from 0 to 32")
 	}
-	if name, _, _ := net.SplitHostPort(t.Listen); name != "localhost" && !net.ParseIP(name).IsLoopback() {
+	if name, _, _ := net.SplitHostPort(t.Listen); !loopback.Is(name) {
 		return fault.New(fault.Usage, "a trial stays on loopback, and %q is not an address there", t.Listen).Next("give --listen one such as 127.0.0.1:8642")
 	}
 	ws, err := workspace.Find(t.Root)
