@@ -180,6 +180,7 @@ func (c *Chat) sumUp(turn *Turn, began time.Time) (running []trail.Record) {
 
 // prompt runs the persona's turn, and beside it hands its approvals on. Those that are left are withdrawn.
 func (c *Chat) prompt(ctx context.Context, session *persona.Session, prompt []acp.ContentBlock, events func(persona.Event)) (persona.Reply, error) {
+	gate.Withdraw(c.ID)
 	asking, stop := context.WithCancel(ctx)
 	var asker sync.WaitGroup
 	if c.options.Ask != nil {

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,10 +24,16 @@ import (
 
 // An approval is a file in nbkeel's home, and its answer a second one that can be made only once. So
 // both outlive every process, and any process can wait for the answer or give it.
+//
+// An answer is for the request that asked, and not for a later one that looks the same. A call that waits
+// leaves a third file until it has used the answer or has been told to come back for it. If the call dies or
+// is cancelled, that file stays, and no other call can use the answer.
 
 const (
 	approvalVersion = 1
 	approvalLife    = 7 * 24 * time.Hour
+	// answerLife is how long an agent has to come back for an answer. Nothing else tells that one in a shell has died.
+	answerLife = 15 * time.Minute
 )
 
 // An Approval is a proposal that has been put to a person.
@@ -34,6 +42,7 @@ type Approval struct {
 	ID        string    `json:"id"`
 	Agent     string    `json:"agent"`
 	Chat      string    `json:"chat,omitempty"`
+	Session   string    `json:"session,omitempty"` // a hash of the caller's Client
 	Workspace string    `json:"workspace"`
 	Tenant    string    `json:"tenant,omitempty"` // the workspace on a server that the call was made in
 	Time      time.Time `json:"time"`
@@ -59,9 +68,13 @@ func create(path string, value any) error {
 	text, _ := json.Marshal(value)
 	err := atomicfile.Create(path, bytes.NewReader(text))
 	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return fault.New(fault.IO, "%v", err).Next("check that %s can be written", home.Root())
+		return unwritable(err)
 	}
 	return err
+}
+
+func unwritable(err error) error {
+	return fault.New(fault.IO, "%v", err).Next("check that %s can be written", home.Root())
 }
 
 // All returns the approvals that no call has used yet, the oldest first.
@@ -102,13 +115,14 @@ func (a *Approval) refresh() {
 }
 
 // file returns the approval that is bound to a proposal, and makes it if there is none. One for the
-// same call on a notebook that has changed since can never be used, and goes.
-func file(caller *op.Caller, p *Proposal) (*Approval, error) {
+// same call on a notebook that has changed since can never be used, and goes. awaited is the ID of the one
+// that this call has waited for.
+func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 	binding, shown := p.binding(caller), secret.RedactAll(secret.Current(), *p)
 	shown.Tool, shown.Paths = p.Tool, p.Paths
 	shown.Editable = p.Editable && bytes.Equal(shown.Input, p.Input) // an edit would put the mark in the value's place
 	for _, a := range All() {
-		if a.Tenant != caller.Tenant.Name {
+		if a.Tenant != caller.Tenant.Name || a.Session != sessionOf(caller) || a.ID != awaited && a.spokenFor() {
 			continue
 		}
 		if a.Binding == binding {
@@ -128,10 +142,39 @@ func file(caller *op.Caller, p *Proposal) (*Approval, error) {
 	}
 	home.Prune(dir, approvalLife)
 	a := &Approval{
-		Version: approvalVersion, ID: "a" + strings.ToLower(rand.Text()[:7]), Agent: caller.Agent, Chat: caller.Chat,
+		Version: approvalVersion, ID: "a" + strings.ToLower(rand.Text()[:7]), Agent: caller.Agent, Chat: caller.Chat, Session: sessionOf(caller),
 		Workspace: ws.Root, Tenant: caller.Tenant.Name, Time: time.Now().UTC(), Binding: binding, Proposal: shown,
 	}
 	return a, create(a.path(".json"), a)
+}
+
+func sessionOf(caller *op.Caller) string {
+	if caller.Client == "" {
+		return ""
+	}
+	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(caller.Client)))
+}
+
+// spokenFor reports whether the approval was allowed for a call that has not left it to be picked up, or too long ago.
+func (a *Approval) spokenFor() bool {
+	if a.Answer == nil || !a.Answer.Allowed {
+		return false
+	}
+	answer, err := os.Stat(a.path(".answer"))
+	_, free := os.Stat(a.path(".waiting"))
+	return err != nil || time.Since(answer.ModTime()) > answerLife || !errors.Is(free, fs.ErrNotExist)
+}
+
+// hold is await for a call that keeps the answer to itself, unless it stops waiting before there is one.
+func (a *Approval) hold(ctx context.Context, enough <-chan time.Time) error {
+	if err := os.WriteFile(a.path(".waiting"), nil, 0o600); err != nil {
+		return unwritable(err)
+	}
+	err := a.await(ctx, enough)
+	if err == nil && a.Answer == nil {
+		_ = os.Remove(a.path(".waiting")) // if it stays, the person is only asked again
+	}
+	return err
 }
 
 // Await returns when a person has answered. The call must then be made again.
@@ -158,6 +201,7 @@ func (a *Approval) await(ctx context.Context, enough <-chan time.Time) error {
 
 // use takes the approval away, and reports whether it was this call that did so.
 func (a *Approval) use() bool {
+	defer os.Remove(a.path(".waiting"))
 	defer os.Remove(a.path(".answer"))
 	return os.Remove(a.path(".json")) == nil
 }
@@ -178,7 +222,7 @@ func (a *Approval) Decide(answer Answer) error {
 	return nil
 }
 
-// Withdraw takes back the approvals of a chat whose turn has been stopped.
+// Withdraw takes back a chat's approvals: after a turn, and before one, as the last may have crashed.
 func Withdraw(chat string) {
 	for _, a := range All() {
 		if chat != "" && a.Chat == chat {

@@ -112,12 +112,12 @@ func decide(ctx context.Context, caller *op.Caller, call Proposal, patience *tim
 	if patience != nil {
 		enough = time.After(*patience)
 	}
-	for {
+	for awaited := ""; ; {
 		proposal, err := propose()
 		if err != nil {
 			return Verdict{}, err
 		}
-		approval, err := file(caller, proposal)
+		approval, err := file(caller, proposal, awaited)
 		if err == nil && approval.Answer == nil && decision == workspace.Allow {
 			approval.use()
 			return Verdict{Permit: op.Permit{Decision: source}}, nil
@@ -130,7 +130,8 @@ func decide(ctx context.Context, caller *op.Caller, call Proposal, patience *tim
 		case approval.Answer != nil: // another call has just used it
 			continue
 		}
-		if err := approval.await(ctx, enough); err != nil {
+		awaited = approval.ID
+		if err := approval.hold(ctx, enough); err != nil {
 			return Verdict{}, err
 		}
 		switch {

@@ -32,6 +32,7 @@ func attend(caller *op.Caller, task flow.Task) (leave func()) {
 	}
 	chat, done, left := task.Run+"."+task.Path, make(chan struct{}), make(chan struct{})
 	caller.Chat = chat
+	gate.Withdraw(chat)
 	go func() {
 		defer close(left)
 		for told := map[string]bool{}; ; {
