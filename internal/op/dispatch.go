@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
@@ -61,6 +62,7 @@ type Dispatcher struct {
 // Do validates a request, takes an agent's through the gate, and has it done in the operation's place,
 // where it is also recorded.
 func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, err error) {
+	secret.Refresh()
 	defer redact(&answer, &err)
 	if answer, err = d.do(ctx, request.hidden()); err == nil {
 		request.Caller.confine(answer.Result)
@@ -128,6 +130,7 @@ type daemonStarter interface {
 
 // Handle runs the handler in this process. Only Do, and the daemon on its behalf, call it.
 func (r Request) Handle(ctx context.Context) (answer Answer, err error) {
+	secret.Refresh() // the daemon has not been through Do
 	r.Caller.begin(r.Op)
 	r.recordStart()
 	defer r.recordEnd(&answer, &err)

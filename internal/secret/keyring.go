@@ -28,8 +28,12 @@ func service() string {
 	return "nbkeel " + home.Root()
 }
 
+// keyringGet is replaced in tests by a keyring that is locked.
+var keyringGet = keyring.Get
+
 func fromKeyring(service, name string, patience time.Duration) (string, error) {
-	value, err := within(patience, func() (string, error) { return keyring.Get(service, name) })
+	get := keyringGet
+	value, err := within(patience, func() (string, error) { return get(service, name) })
 	switch {
 	case errors.Is(err, keyring.ErrNotFound):
 		return "", fault.New(fault.NotFound, "the system keyring no longer has %s", name).Next("store it again: nbkeel secret set %s", name)

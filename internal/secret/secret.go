@@ -33,12 +33,12 @@ func Lookup(name string, getenv func(string) string) (string, error) {
 		return value, nil
 	}
 	known.Lock()
-	defer known.Unlock()
 	known.refresh()
-	stored, trouble := known.entries[name], known.trouble
+	file, stored, trouble := known.file, known.entries[name], known.trouble
+	known.Unlock()
 	if stored.Value == "" && stored.Keyring != "" {
 		stored.Value, trouble = fromKeyring(stored.Keyring, name, personsPatience)
-		known.entries[name] = stored
+		known.keep(file, name, stored)
 	}
 	value := stored.Value
 	if value == "" {
@@ -47,7 +47,7 @@ func Lookup(name string, getenv func(string) string) (string, error) {
 	if value == "" {
 		return "", trouble
 	}
-	known.learn(name, value)
+	Learn(name, value)
 	return value, nil
 }
 
@@ -86,49 +86,90 @@ func Learn(name, value string) {
 
 // Current returns every value that is stored, and each that this process has met. A replaced value
 // stays among them, as a kernel may still hold it.
+//
+// It waits for the keyring only as the process starts, when nothing is known yet. After that, what is put
+// there is added as it arrives, so that no output stalls; Refresh waits for it.
 func Current() *Set {
 	known.Lock()
-	defer known.Unlock()
 	known.refresh()
+	first := known.firstRead
+	known.Unlock()
+	<-first
+	known.Lock()
+	defer known.Unlock()
 	return known.set
+}
+
+// Refresh returns once this process redacts all that is stored by now, or the keyring has failed to answer.
+// It is for the start of work that may show a value. Only its caller waits.
+func Refresh() {
+	known.Lock()
+	known.refresh()
+	last := known.lastRead
+	known.Unlock()
+	<-last
 }
 
 // Redact replaces each value in a text with a mark that names its credential.
 func Redact(text string) string { return Current().Redact(text) }
 
-// A memory is what a process knows of credentials.
+// A memory is what a process knows of credentials. Its lock is never held while the keyring is asked.
 type memory struct {
 	sync.Mutex
 	file    os.FileInfo // the store when it was read
 	entries map[string]entry
 	trouble error // why the store can't be read
 	set     *Set
+	// These are closed when the keyring has been read for the first version of the store, and for the latest.
+	firstRead, lastRead chan struct{}
 }
 
 var known memory
 
-// refresh reads the store if it has changed. With no store, it costs one system call.
+// refresh reads the store if it has changed, and sets about reading the keyring. With no store, it costs one
+// system call. It needs the lock.
 func (m *memory) refresh() {
 	now, err := os.Stat(Path())
-	if err != nil {
+	was := m.file
+	switch {
+	case err != nil:
 		m.file, m.entries, m.trouble = nil, nil, nil
-		return
-	}
-	if was := m.file; was != nil && os.SameFile(was, now) && was.Size() == now.Size() && was.ModTime().Equal(now.ModTime()) {
-		return
-	}
-	m.file = now
-	m.entries, m.trouble = load()
-	var closed error // a keyring that does not answer is waited for once
-	for _, name := range slices.Sorted(maps.Keys(m.entries)) {
-		stored := m.entries[name]
-		if stored.Keyring != "" && closed == nil {
-			if stored.Value, err = fromKeyring(stored.Keyring, name, commandsPatience); err != nil && !gone(err) {
-				closed = err
+	case was == nil || !os.SameFile(was, now) || was.Size() != now.Size() || !was.ModTime().Equal(now.ModTime()):
+		m.file, m.lastRead = now, make(chan struct{})
+		m.entries, m.trouble = load()
+		inKeyring := maps.Clone(m.entries)
+		for _, name := range slices.Sorted(maps.Keys(m.entries)) {
+			if m.learn(name, m.entries[name].Value); m.entries[name].Keyring == "" {
+				delete(inKeyring, name)
 			}
-			m.entries[name] = stored
 		}
-		m.learn(name, stored.Value)
+		go m.readKeyring(now, inKeyring, m.lastRead)
+	}
+	if m.lastRead == nil {
+		m.lastRead = make(chan struct{})
+		close(m.lastRead)
+	}
+	m.firstRead = cmp.Or(m.firstRead, m.lastRead)
+}
+
+// readKeyring gives up at the first value for which the keyring does not answer, so that it is waited for once.
+func (m *memory) readKeyring(file os.FileInfo, entries map[string]entry, done chan<- struct{}) {
+	defer close(done)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		stored, err := entries[name], error(nil)
+		if stored.Value, err = fromKeyring(stored.Keyring, name, commandsPatience); err != nil && !gone(err) {
+			return
+		}
+		m.keep(file, name, stored)
+	}
+}
+
+// keep notes a value that the keyring gave for a version of the store, which may have changed meanwhile.
+func (m *memory) keep(file os.FileInfo, name string, stored entry) {
+	m.Lock()
+	defer m.Unlock()
+	if m.learn(name, stored.Value); m.file == file && stored.Value != "" {
+		m.entries[name] = stored
 	}
 }
 

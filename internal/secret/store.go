@@ -96,6 +96,7 @@ func Put(name, value string, place Place) error {
 	if err := CheckValue(value); err != nil {
 		return err
 	}
+	defer Refresh()
 	return update(func(entries map[string]entry) error {
 		if place == Keyring {
 			entries[name] = entry{Keyring: service()}

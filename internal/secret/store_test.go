@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/zalando/go-keyring"
@@ -17,6 +19,7 @@ func startAnew(t *testing.T) {
 	t.Setenv("NBKEEL_HOME", t.TempDir())
 	keyring.MockInit()
 	known = memory{}
+	t.Cleanup(func() { known = memory{} })
 }
 
 func must(t *testing.T, err error) {
@@ -94,4 +97,42 @@ func TestRedactAll(t *testing.T) {
 	if diff := cmp.Diff([]*result{build(Mark("K")), build("fresh")}, []*result{got, original}, cmp.AllowUnexported(result{})); diff != "" {
 		t.Error(diff)
 	}
+}
+
+func TestAWaitForTheKeyringHoldsUpNobodyElse(t *testing.T) {
+	startAnew(t)
+	must(t, Put("A", "in the file", File))
+	must(t, Put("B", "in the keyring", Keyring))
+	synctest.Test(t, func(t *testing.T) {
+		known = memory{}
+		unlocked := make(chan struct{})
+		keyringGet = func(service, name string) (string, error) {
+			<-unlocked
+			return keyring.Get(service, name)
+		}
+		defer func() { keyringGet = keyring.Get }()
+		Current() // the process starts, and gives up on the keyring
+
+		must(t, os.Chtimes(Path(), time.Time{}, time.Unix(1, 0))) // as when another process stores a value
+		found := make(chan string)
+		go func() {
+			value, _ := Get("B", nil)
+			found <- value
+		}()
+		synctest.Wait()
+		if !known.TryLock() {
+			t.Fatal("the wait holds the lock")
+		}
+		known.Unlock()
+		began := time.Now()
+		other, _ := Get("A", nil)
+		if got := Redact(other); got != Mark("A") || !time.Now().Equal(began) {
+			t.Errorf("got %s after %v", got, time.Since(began))
+		}
+		close(unlocked)
+		if got := Redact(<-found); got != Mark("B") {
+			t.Errorf("got %s", got)
+		}
+		Refresh()
+	})
 }
