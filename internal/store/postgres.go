@@ -3,11 +3,11 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -15,6 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/loopback"
 )
 
 // OpenPostgres opens a store that several machines can share, and makes or upgrades its tables if need be.
@@ -35,6 +36,9 @@ func connectPostgres(url string, connections int) (*Store, error) {
 	if err != nil { // whose text may quote a password
 		return nil, fault.New(fault.BadSettings, "the address of Postgres can't be read").Next("write it as postgres://USER@HOST:5432/DATABASE, and check the files that it names")
 	}
+	if !strings.Contains(url, "sslmode") && os.Getenv("PGSSLMODE") == "" {
+		requireTLS(&config.Config)
+	}
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, 5*time.Second)
 	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "nbkeel")
 	db := stdlib.OpenDB(*config)
@@ -42,16 +46,20 @@ func connectPostgres(url string, connections int) (*Store, error) {
 	db.SetMaxIdleConns(connections + 1)
 	db.SetConnMaxIdleTime(5 * time.Minute)
 	name := fmt.Sprintf("Postgres at %s:%d/%s", config.Host, config.Port, config.Database)
-	return &Store{db: db, writer: db, name: name, dialect: &postgres{db: db, name: name, held: map[string]bool{}}}, nil
+	return &Store{db: db, writer: db, name: name, dialect: &postgres{claims{db: db, held: map[string]bool{}}, name}}, nil
+}
+
+// requireTLS keeps the driver from falling back to no encryption for another machine, as it does by default.
+func requireTLS(config *pgconn.Config) {
+	config.Fallbacks = slices.DeleteFunc(config.Fallbacks, func(f *pgconn.FallbackConfig) bool {
+		network, _ := pgconn.NetworkAddress(f.Host, f.Port)
+		return f.TLSConfig == nil && network == "tcp" && !loopback.Is(f.Host)
+	})
 }
 
 type postgres struct {
-	db   *sql.DB
+	claims
 	name string
-
-	mu      sync.Mutex
-	session *sql.Conn // advisory locks last as long as it does
-	held    map[string]bool
 }
 
 func (*postgres) forUpdate() string    { return " FOR UPDATE" }
@@ -59,46 +67,6 @@ func (*postgres) unlessLocked() string { return " FOR UPDATE SKIP LOCKED" }
 
 func (*postgres) beforeMigration() []string {
 	return []string{`SELECT pg_advisory_xact_lock(hashtextextended('nbkeel ' || current_schema(), 0))`}
-}
-
-func (p *postgres) claim(ctx context.Context, run string) (release func(), err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.held[run] {
-		return nil, nil
-	}
-	if taken, err := p.lock(ctx, "pg_try_advisory_lock", run); err != nil || !taken {
-		return nil, err
-	}
-	p.held[run] = true
-	return func() {
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.held, run)
-		_, _ = p.lock(context.WithoutCancel(ctx), "pg_advisory_unlock", run) // a failure ends the session, and so the lock
-	}, nil
-}
-
-func (p *postgres) lock(ctx context.Context, function, run string) (done bool, err error) {
-	if p.session == nil {
-		if p.session, err = p.db.Conn(ctx); err != nil {
-			return false, err
-		}
-	}
-	// Cancelling a query closes its connection, which holds the other runs' locks.
-	if err = p.session.QueryRowContext(context.WithoutCancel(ctx), `SELECT `+function+`(hashtextextended($1, 0))`, run).Scan(&done); err != nil {
-		_ = p.session.Close()
-		p.session = nil
-	}
-	return done, err
-}
-
-func (p *postgres) claimed(ctx context.Context, run string) bool {
-	release, err := p.claim(ctx, run)
-	if release != nil {
-		release()
-	}
-	return release == nil && err == nil
 }
 
 func (p *postgres) explain(err error) error {
@@ -116,6 +84,9 @@ func (p *postgres) explain(err error) error {
 		return fault.New(fault.Usage, "a name has a NUL in it, or is not UTF-8").Next("use plain text")
 	case is("28", "3D", "3F", "42501"):
 		return fault.New(fault.BadSettings, "%s refuses: %s", p.name, refusal.Message).Next("check cluster.postgres, and that its user owns the database")
+	case strings.Contains(lastLine(err.Error()), "server refused TLS"):
+		return fault.New(fault.BadSettings, "%s offers no TLS, so its password and the runs would travel unencrypted", p.name).
+			Next("turn on ssl there, or add sslmode=disable to the address if the network is private")
 	case !answered || is("08", "25", "40", "53", "57"):
 		return fault.New(fault.Unavailable, "%s can't be reached: %s", p.name, lastLine(err.Error())).Next("check that it is up, and try again")
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
@@ -34,6 +35,7 @@ func TestClusterPostgres(t *testing.T) {
 		return func() (*store.Store, error) { return store.OpenPostgres(t.Context(), url+"&search_path="+schema, 4) }
 	}
 	behave(t, create)
+	t.Run("no lock leaks", func(t *testing.T) { noLockLeaks(t, create(t)) })
 	t.Run("a copy is whole", func(t *testing.T) { copyIsWhole(t, filled(t), create(t).open(t)) })
 	t.Run("a copy is all or nothing", func(t *testing.T) { copyIsAllOrNothing(t, filled(t), create(t).open(t)) })
 	t.Run("a copy is read back", func(t *testing.T) {
@@ -50,6 +52,45 @@ func TestClusterPostgres(t *testing.T) {
 			}
 		}
 	})
+}
+
+func noLockLeaks(t *testing.T, db database) {
+	s, other := db.open(t), db.open(t)
+	claim := func(run string) func() {
+		t.Helper()
+		release, err := s.Claim(t.Context(), run)
+		if check(t, err); release == nil {
+			t.Fatalf("%s is claimed", run)
+		}
+		return release
+	}
+	becomesFree := func(run string) { // Postgres ends a session some time after its connection
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); other.Claimed(t.Context(), run); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("the lock of %s has leaked", run)
+			}
+		}
+	}
+	first, _ := claim("run_first"), claim("run_second")
+	if _, err := s.Claim(t.Context(), "run_\x00"); err == nil {
+		t.Fatal("Postgres took a NUL")
+	}
+	if !other.Claimed(t.Context(), "run_first") {
+		t.Error("a claim that failed took another with it")
+	}
+	first()
+	becomesFree("run_first")
+
+	exec(t, other, `SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' AND objid = hashtextextended('run_second', 0)::bit(32)::bigint::oid`)
+	if _, err := s.Claim(t.Context(), "run_third"); err == nil {
+		t.Fatal("the connection was not ended")
+	}
+	if !other.Claimed(t.Context(), "run_second") {
+		t.Error("a run that is still driven was not claimed again")
+	}
+	check(t, s.Close())
+	becomesFree("run_second")
 }
 
 // filled is an embedded store with a row in each of the first version's tables.

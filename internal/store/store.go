@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 
@@ -108,7 +109,12 @@ func (s *Store) knows(version int) error {
 func (s *Store) Name() string { return s.name }
 
 // Close ends all use of the store.
-func (s *Store) Close() error { return errors.Join(s.writer.Close(), s.db.Close()) }
+func (s *Store) Close() (err error) {
+	if claims, ok := s.dialect.(io.Closer); ok {
+		err = claims.Close()
+	}
+	return errors.Join(err, s.writer.Close(), s.db.Close())
+}
 
 // write runs a transaction.
 func (s *Store) write(ctx context.Context, work func(*sql.Tx) error) error {
