@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -144,6 +145,7 @@ func (e *Execution) Run(ctx context.Context) {
 	}
 	e.collect()
 	e.conclude(reply, stopped)
+	e.storeFailure()
 	e.warnOfAnswers()
 }
 
@@ -248,6 +250,17 @@ func (e *Execution) conclude(reply *jupyter.Reply, stopped error) {
 		message := strings.Trim(screen.Plain(reply.ErrorName+": "+reply.ErrorValue), ": ")
 		e.Status, e.Problem = Error, view.Shorten(cmp.Or(message, "the kernel answered "+reply.Status), 300)
 	}
+}
+
+// storeFailure gives an error output to code that failed with none, as a magic does that is unknown or misused.
+// Without one, nothing in the notebook would show that the cell failed.
+func (e *Execution) storeFailure() {
+	e.kernel.mu.Lock()
+	defer e.kernel.mu.Unlock()
+	if e.Status != Error || slices.ContainsFunc(e.area.Outputs(), func(o notebook.Output) bool { return o.Type == notebook.Error }) {
+		return
+	}
+	e.area.Add(notebook.Output{Type: notebook.Error, ErrorName: cmp.Or(e.Reply.ErrorName, "Error"), ErrorValue: e.Reply.ErrorValue, Traceback: []string{e.Problem}})
 }
 
 // EndedEarly reports whether the code left on purpose and called that a success, as sys.exit(0) does.
