@@ -170,7 +170,7 @@ func TestReplayAsksAndOwnsUpToDoubt(t *testing.T) {
 	equal(t, p.eval("a.ipynb", "print(m)"), "1")
 
 	p.write("data.txt", "22")
-	contains(t, p.run(0, "undo", "a.ipynb", "--yes").output(), "as a thread is running (watcher)", "`n` may differ from before")
+	contains(t, p.run(0, "undo", "a.ipynb", "--yes").output(), "as the kernel had a running thread (watcher)", "`n` may differ from before")
 	p.write("data.txt", "1")
 	lacks(t, p.json(0, "run", "a.ipynb", "c4", "--force").is("cells.0.outputs.0.text", "22\n").text("cells.0.state"), "fresh")
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -31,6 +32,9 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 			switch reason, wrong := g.object(c, need, h); {
 			case wrong && IsVariable(need.Name):
 				refusals = append(refusals, Objection{c.Index(), c.ID(), reason})
+			case h.Cell == c.ID() && h.changer != c.ID() && g.growsByOperator(c, need.Name):
+				text := fmt.Sprintf("it has already changed %s, and would change it a second time", Describe(need.Name))
+				refusals = append(refusals, Objection{c.Index(), c.ID(), Reason{Kind: Reapplied, Cell: c.ID(), Name: need.Name, Text: text}})
 			case h.Cell == c.ID() && h.changer != c.ID():
 				warnings = append(warnings, fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", view.CellName(c), Describe(need.Name)))
 			}
@@ -45,6 +49,12 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 		}
 	}
 	return refusals, warnings
+}
+
+// growsByOperator recognises a change such as m[:] *= 2 from the text, for a value that can't be seen into.
+func (g *Graph) growsByOperator(c *notebook.Cell, name string) bool {
+	step := g.Sources.facts(g.Notebook, c).Steps[name]
+	return step != "" && !strings.ContainsFunc(step, unicode.IsLetter)
 }
 
 func (g *Graph) object(c *notebook.Cell, need Need, h holding) (Reason, bool) {

@@ -30,7 +30,6 @@ const (
 // It ends when it is dropped, or this program does.
 type Checkpoint struct {
 	PID   int      `json:"pid"`
-	Links int      `json:"links"` // the user's open sockets and pipes, which a copy does not have
 	Paths []string `json:"paths"` // where its Python imports from
 
 	choice  interpreter.Choice
@@ -41,7 +40,7 @@ type Checkpoint struct {
 	lines   *bufio.Reader
 }
 
-// Checkpoint copies an idle kernel. Its error says why that is not safe, or did not work.
+// Checkpoint copies an idle kernel that holds nothing outside itself. Its error says why that is not safe, or did not work.
 func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	if !k.Tracking {
 		return nil, errors.New("only a Python kernel that is being tracked can be copied")
@@ -56,9 +55,19 @@ func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 		return nil, err
 	}
 	defer listener.Close()
-	var outcome struct{ Refusal string }
-	if err := k.Ask(ctx, "checkpoint", map[string]any{"path": path}, &outcome); err != nil || outcome.Refusal != "" {
+	children, listed := k.children()
+	if !listed {
+		return nil, errors.New("the kernel's child processes can't be listed")
+	}
+	var outcome struct {
+		Refusal string
+		Held    []Holding
+	}
+	if err := k.Ask(ctx, "checkpoint", map[string]any{"path": path, "children": children}, &outcome); err != nil || outcome.Refusal != "" {
 		return nil, cmp.Or(err, errors.New(outcome.Refusal))
+	}
+	if len(outcome.Held) > 0 {
+		return nil, errors.New("the kernel had " + Holdings{Held: outcome.Held}.String())
 	}
 	_ = listener.SetDeadline(time.Now().Add(longPatience))
 	link, err := listener.Accept()

@@ -19,6 +19,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/proctree"
 	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/internal/screen"
 	"github.com/nbkeel/nbkeel/internal/secret"
@@ -41,6 +42,7 @@ type Kernel struct {
 	process   process
 	guest     *guest // nil for a kernel of nbkeel's own
 	client    *jupyter.Client
+	helpers   []proctree.Process // the children that it had before any code ran
 
 	stopped      atomic.Bool               // it was ended on purpose
 	interrupting atomic.Pointer[Execution] // the running code, once it has been signalled
@@ -144,6 +146,7 @@ func start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 		process.Kill()
 		return nil, err
 	}
+	k.helpers, _ = k.children()
 	return k, nil
 }
 
@@ -292,9 +295,16 @@ func (k *Kernel) awaitExit(limit time.Duration) {
 	}
 }
 
-// Stop ends the kernel and its children. It gets a moment to flush files and run its exit handlers.
-// A shared kernel is only left.
-func (k *Kernel) Stop() {
+// stopTimeout is how long a kernel gets to flush its files and run its exit handlers.
+const stopTimeout = 30 * time.Second
+
+// Stop ends an idle kernel in good order, and then its children. A shared kernel is only left.
+func (k *Kernel) Stop() { k.stop(nil) }
+
+// StopDropping is Stop for a kernel that lives on in a checkpoint. It closes all files, but finalises only these variables.
+func (k *Kernel) StopDropping(variables []string) { k.stop(append([]string{}, variables...)) }
+
+func (k *Kernel) stop(only []string) {
 	if k.stopped.Store(true); k.Ended() {
 		return
 	}
@@ -302,12 +312,16 @@ func (k *Kernel) Stop() {
 		k.leave()
 		return
 	}
+	request := jupyter.NewMessage(jupyter.Control, "shutdown_request", map[string]any{"restart": false})
 	if k.HasProbe {
-		k.client.Go(jupyter.Execute{Code: probe.Call("leave", struct{}{}), Silent: true}.Message())
-	} else {
-		k.client.Go(jupyter.NewMessage(jupyter.Control, "shutdown_request", map[string]any{"restart": false}))
+		request = jupyter.Execute{Code: probe.Call("leave", map[string]any{"only": only}), Silent: true}.Message()
 	}
-	k.awaitExit(2 * time.Second)
+	select {
+	case <-k.client.Go(request).Started():
+		k.awaitExit(stopTimeout)
+	case <-k.process.Exited():
+	case <-time.After(patience): // it is hung, or at other work
+	}
 	k.process.Kill()
 }
 

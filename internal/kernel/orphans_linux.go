@@ -2,13 +2,12 @@ package kernel
 
 import (
 	"os"
-	"path/filepath"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nbkeel/nbkeel/internal/proctree"
 )
 
 // adoptOrphans makes this process the parent of every descendant that loses its own: kernels that
@@ -25,8 +24,10 @@ var adoptOrphans = sync.OnceValue(func() error {
 func reap() {
 	for dead := map[int]bool{}; ; time.Sleep(500 * time.Millisecond) {
 		now := map[int]bool{}
-		for _, pid := range children() {
+		children, _ := proctree.StartedBy(os.Getpid())
+		for _, child := range children {
 			var info unix.Siginfo
+			pid := child.PID
 			if unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) != nil || info.Signo == 0 {
 				continue
 			}
@@ -36,23 +37,4 @@ func reap() {
 		}
 		dead = now
 	}
-}
-
-func children() (pids []int) {
-	lists, _ := filepath.Glob("/proc/self/task/*/children")
-	if len(lists) == 0 { // a kernel built without those lists; waitid tells which are ours
-		lists, _ = filepath.Glob("/proc/[0-9]*")
-	}
-	for _, list := range lists {
-		text, err := os.ReadFile(list)
-		if err != nil {
-			text = []byte(filepath.Base(list))
-		}
-		for word := range strings.FieldsSeq(string(text)) {
-			if pid, err := strconv.Atoi(word); err == nil {
-				pids = append(pids, pid)
-			}
-		}
-	}
-	return pids
 }

@@ -18,6 +18,14 @@ func Memory(pid int) (share, whole int) {
 	return share << 10, whole << 10
 }
 
+// Resident returns the bytes that a process has in memory. Unlike Memory, it is quick at any size.
+func Resident(pid int) int {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", pid))
+	var size, pages int
+	_, _ = fmt.Sscan(string(text), &size, &pages)
+	return pages * os.Getpagesize()
+}
+
 // working reports whether one of a process's threads is running, or waits for a processor or the disk.
 func working(pid int) bool {
 	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", pid))

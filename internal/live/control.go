@@ -63,7 +63,7 @@ type Kernel struct {
 
 func (s slot) describe(call *op.Call) Kernel {
 	k := Kernel{
-		Path: call.Name(s.file), State: "idle", PID: s.session.PID(), Language: s.session.Language(),
+		Path: call.Name(s.notebookFile()), State: "idle", PID: s.session.PID(), Language: s.session.Language(),
 		Interpreter: s.session.Choice.String(), Why: s.session.Choice.Why, Started: s.session.Started.Truncate(time.Second),
 	}
 	if open := s.session.Shared(); open != nil {
@@ -100,7 +100,7 @@ func (p *Pool) listOp() *op.Op {
 		list := &Kernels{Kernels: []Kernel{}, Verified: []Verified{}}
 		visible := func(file string) bool { return call.Root == "" || workspace.Contains(call.Root, file) }
 		for _, s := range p.snapshot() {
-			if s.session != nil && visible(s.file) {
+			if s.session != nil && visible(s.notebookFile()) {
 				k := s.describe(call)
 				k.Checkpoints = new(checkpointsOf(s.session.Timeline, k.PID))
 				list.Kernels = append(list.Kernels, k)
@@ -133,6 +133,13 @@ func (p *Pool) interruptOp() *op.Op {
 		s, shared := p.peek(file), p.peek(file+sharedMark)
 		if s.cancel == nil {
 			s = shared
+		}
+		for _, copying := range p.copyRuns(file) {
+			if s.cancel == nil {
+				s = copying
+			} else {
+				copying.interrupt(kernel.Grace)
+			}
 		}
 		switch {
 		case s.cancel == nil && s.session != nil && s.session.Busy(), s.joining && s.users == 1:
@@ -204,6 +211,15 @@ func (p *Pool) stopOp() *op.Op {
 		Name: "kernel stop", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "End a notebook's kernel", Examples: "nbkeel kernel stop sales.ipynb",
 	}, func(ctx context.Context, call *op.Call, in *StopInput) (*op.Message, error) {
 		file, name := workspace.Resolve(string(in.Path)), call.Name(string(in.Path))
+		copying := p.copyRuns(file)
+		for _, s := range copying {
+			if err := p.stopSlot(ctx, call, s.key, in.Yes); err != nil {
+				return nil, err
+			}
+		}
+		if p.peek(file).queue == nil && len(copying) > 0 {
+			return tell("stopped the kernel of %s", name)
+		}
 		if p.peek(file).queue == nil && p.peek(file+sharedMark).queue != nil {
 			return p.leave(ctx, file, name)
 		}
@@ -213,17 +229,23 @@ func (p *Pool) stopOp() *op.Op {
 		if p.peek(file).queue == nil {
 			return tell("%s has no kernel", name)
 		}
-		if err := p.peek(file).checkSaved(call, in.Yes); err != nil {
+		if err := p.stopSlot(ctx, call, file, in.Yes); err != nil {
 			return nil, err
 		}
-		_, t, err := p.seize(ctx, file)
-		if err != nil {
-			return nil, err
-		}
-		defer t.end()
-		t.stop()
 		return tell("stopped the kernel of %s", name)
 	})
+}
+
+func (p *Pool) stopSlot(ctx context.Context, call *op.Call, key string, agreed bool) error {
+	if err := p.peek(key).checkSaved(call, agreed); err != nil {
+		return err
+	}
+	_, t, err := p.seize(ctx, key)
+	if err == nil {
+		t.stop()
+		t.end()
+	}
+	return err
 }
 
 // leave lets go of a person's kernel, which only they shut down.

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"context"
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/document"
@@ -12,7 +13,7 @@ import (
 )
 
 // decide finds every fault in the request, and plans the run, before anything is changed.
-func (r *run) decide() (plan freshness.Plan, err error) {
+func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	if major, _ := r.doc.Version(); major < 4 {
 		return plan, r.doc.Explain(notebook.ErrOldVersion)
 	}
@@ -28,10 +29,14 @@ func (r *run) decide() (plan freshness.Plan, err error) {
 	if err := r.choose(); err != nil {
 		return plan, r.doc.Explain(err)
 	}
-	if r.in.Stale {
-		plan = r.planMend(nil)
-	} else if plan = r.planAsNamed(); !r.in.Force {
-		r.guard()
+	switch plan = r.planAsNamed(); {
+	case r.in.Stale:
+		plan = r.planMend(ctx, nil)
+	case r.in.Force:
+	case r.in.Output != "" && len(r.in.Cells) > 0:
+		plan = r.planCopy()
+	default:
+		r.guard(ctx)
 	}
 	if r.in.DryRun && r.result.Status != Refused || r.result.Status == Refused && r.in.Stale {
 		r.result.Plan = r.describe(plan)

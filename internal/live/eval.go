@@ -101,7 +101,7 @@ func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Documen
 	if in.Try {
 		r.noteOutside("the code", ran.Outside)
 	}
-	if e.Status != kernel.OK {
+	if !r.askIfStopped(call, ran) && e.Status != kernel.OK {
 		r.failIn("the code", e)
 		if maker := lastMaker(doc, e.MissingName()); maker != nil {
 			r.Error.Hint = fmt.Sprintf("%s makes `%s`; to have it in the kernel: %s",

@@ -19,7 +19,7 @@ import (
 )
 
 // guard refuses a run that the kernel is seen to hold the wrong values for.
-func (r *run) guard() {
+func (r *run) guard(ctx context.Context) {
 	if r.session == nil || r.session.Ended() {
 		return
 	}
@@ -30,8 +30,8 @@ func (r *run) guard() {
 		r.result.Warnings = append(r.result.Warnings, warnings...)
 		return
 	}
-	back, costs := r.beforeSelfApplied(graph, r.result.Objections)
-	if r.in.Try || back != nil && (len(costs) == 0 || r.in.Yes) { // a trial harms nothing, wherever it starts
+	back, costs := r.beforeSelfApplied(ctx, graph, r.result.Objections)
+	if r.in.Try || back != nil && back.unsafe == nil && (len(costs) == 0 || r.in.Yes) { // a trial leaves this kernel alone
 		for _, o := range r.result.Objections {
 			if back == nil {
 				r.result.Warnings = append(r.result.Warnings, view.Cell(o.Index, o.ID)+": "+o.Text)
@@ -45,7 +45,9 @@ func (r *run) guard() {
 		lines = append(lines, view.Cell(o.Index, o.ID)+" is refused: "+o.Text)
 	}
 	way := r.wayRound(graph)
-	if back != nil {
+	if back != nil && back.unsafe != nil {
+		lines, way = append(lines, "  "+back.unsafe.Reason), back.unsafe.Way+", and run it again\n  or "+way
+	} else if back != nil {
 		lines, r.result.Question = append(lines, "  "+strings.Join(costs, "\n  ")), "Take the kernel "+back.where+"?"
 		way += "\n  or take the kernel " + back.where + ": " + r.call.Audience.Say("--yes", "yes=true, if the user agrees")
 	}
@@ -150,11 +152,14 @@ func (s *slot) outdated(doc *document.Document) string {
 }
 
 // planMend plans the next part of a mend, and refuses it if it needs a consent that wasn't given.
-func (r *run) planMend(settled map[*notebook.Cell]bool) freshness.Plan {
+func (r *run) planMend(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
 	graph := r.doc.Subject().Graph()
 	plan := mendPlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled)
 	if settled == nil { // the first plan
-		r.back, plan = r.nearerStart(graph, plan)
+		r.back, plan = r.nearerStart(ctx, graph, plan)
+	}
+	if r.jobs = ""; plan.Restart != "" && r.session != nil {
+		r.jobs = r.session.Holdings(ctx).Jobs().String()
 	}
 	if costs := r.describe(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
 		r.result.ask(r.call, costs)
@@ -167,7 +172,7 @@ func (r *run) planMend(settled map[*notebook.Cell]bool) freshness.Plan {
 func (r *run) mend(ctx context.Context) error {
 	settled := map[*notebook.Cell]bool{}
 	for retried := false; ; {
-		plan := r.planMend(settled)
+		plan := r.planMend(ctx, settled)
 		switch {
 		case r.result.Status != kernel.OK:
 			return nil

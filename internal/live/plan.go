@@ -35,6 +35,9 @@ func (r *run) describe(plan freshness.Plan) *Plan {
 		named = nil
 	}
 	described := describePlan(r.doc, r.session, plan, named)
+	if r.jobs != "" {
+		described.Costs = append(described.Costs, "a restart ends "+r.jobs)
+	}
 	if r.back != nil {
 		described.Rollback = r.back.where
 	}

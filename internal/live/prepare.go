@@ -21,10 +21,6 @@ func (r *run) prepare(ctx context.Context, plan freshness.Plan) (err error) {
 	if err := r.rewind(ctx, plan.Restart); err != nil || r.result.Status == Refused {
 		return err
 	}
-	if target.File() != r.target.File() {
-		r.saveLate()
-		r.session.Detach()
-	}
 	r.change(func() { r.target = target })
 	r.result.Path = target.Name
 	if target.File() != r.doc.File() {
@@ -47,6 +43,9 @@ func (r *run) rewind(ctx context.Context, restart string) error {
 		if err := r.startKernel(ctx, ""); err != nil {
 			return err
 		}
+	}
+	if r.in.Output != "" { // its kernel ends with the run
+		return nil
 	}
 	r.session.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
 	r.endSpan = r.beginSpan(r.doc.Action.ID)

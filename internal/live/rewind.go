@@ -2,10 +2,8 @@ package live
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -56,8 +54,8 @@ func newRewind(route session.Route, to string) *Rewind {
 	return &Rewind{Way: route.Way(), Replayed: len(route.Replay), Text: "the kernel went " + to + ", " + route.String()}
 }
 
-// swap makes an opened session the notebook's. The old kernel is killed and not stopped, as its exit
-// handlers would clear away files that the new one still has.
+// swap makes an opened session the notebook's. The old kernel holds nothing outside itself by now. It is
+// killed and not stopped, as its exit handlers would clear away files that the new one still has.
 func (t *turn) swap(ctx context.Context, opened *session.Session, doc *document.Document) {
 	t.saveLate()
 	old := t.session
@@ -117,24 +115,6 @@ func losses(doc *document.Document, steps []*session.Point, meant func(*session.
 		lost = append(lost[:listed], "and the work of "+view.Count(len(lost)-listed, "more step"))
 	}
 	return lost
-}
-
-// consentCosts returns what a failed Open needs agreed, or nil if it failed otherwise.
-func consentCosts(err error) []string {
-	if needed, ok := errors.AsType[*session.ConsentError](err); ok {
-		return needed.Costs
-	}
-	return nil
-}
-
-func needsConsent(call *op.Call, costs []string) (message, hint string) {
-	return "this needs consent:\n  " + strings.Join(costs, "\n  "), "to go on all the same, add " + call.Audience.Say("--yes", "yes=true, if the user agrees")
-}
-
-func (r *Ran) ask(call *op.Call, costs []string) {
-	message, hint := needsConsent(call, costs)
-	r.fail(Refused, message, hint)
-	r.Question = "Go on?"
 }
 
 // forgetPast lets go of every earlier state but the empty one.

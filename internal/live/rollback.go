@@ -12,8 +12,9 @@ import (
 
 // A rollback is an earlier state that a run is to start from.
 type rollback struct {
-	to    *session.Point
-	where string // in words
+	to     *session.Point
+	where  string // in words
+	unsafe *session.UnsafeError
 }
 
 func runsAgain(cells []*notebook.Cell) func(*session.Point) bool {
@@ -24,7 +25,7 @@ func runsAgain(cells []*notebook.Cell) func(*session.Point) bool {
 
 // beforeSelfApplied finds the state before an earlier run of a cell that would apply its change again,
 // from which the whole run is sound. It returns what going there would cost.
-func (r *run) beforeSelfApplied(graph *freshness.Graph, objections []freshness.Objection) (back *rollback, costs []string) {
+func (r *run) beforeSelfApplied(ctx context.Context, graph *freshness.Graph, objections []freshness.Objection) (back *rollback, costs []string) {
 	timeline, now := r.session.Timeline, r.session.Point()
 	for p := now; p.Parent != nil; p = p.Parent {
 		i := slices.IndexFunc(objections, func(o freshness.Objection) bool { return o.ID == p.Cell && slices.Contains(p.Writes, o.Name) })
@@ -33,8 +34,8 @@ func (r *run) beforeSelfApplied(graph *freshness.Graph, objections []freshness.O
 		}
 		if still, _ := graph.Guard(timeline.Ledger(p.Parent), r.cells); len(still) == 0 && r.inputsAreThere(graph, p.Parent) {
 			undone, _ := now.Since(p.Parent)
-			costs = slices.Concat(losses(r.doc, undone, runsAgain(r.cells)), timeline.Route(p.Parent).Costs())
-			return &rollback{p.Parent, "back to before " + view.Cell(objections[i].Index, objections[i].ID) + " last ran"}, costs
+			route, where := r.session.Plan(ctx, p.Parent), "back to before "+view.Cell(objections[i].Index, objections[i].ID)+" last ran"
+			return &rollback{p.Parent, where, route.Unsafe(false)}, slices.Concat(losses(r.doc, undone, runsAgain(r.cells)), route.Costs())
 		}
 	}
 	return nil, nil
@@ -58,24 +59,28 @@ func (r *run) inputsAreThere(graph *freshness.Graph, at *session.Point) (there b
 
 // nearerStart looks for an earlier state from which a mend takes fewer cells, and that loses nothing
 // which the mend doesn't make again, or which its restart would not lose anyway.
-func (r *run) nearerStart(graph *freshness.Graph, plan freshness.Plan) (*rollback, freshness.Plan) {
+func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan freshness.Plan) (*rollback, freshness.Plan) {
 	if r.session == nil || r.session.Ended() || len(plan.Steps) < 2 || r.outdated(r.doc) != "" {
 		return nil, plan
 	}
 	timeline, now, restarts := r.session.Timeline, r.session.Point(), plan.Restart != ""
 	var best *rollback
+	shortest := plan
 	for _, p := range r.startsToTry(plan) {
 		undone, isEarlier := now.Since(p)
 		route, ledger := timeline.Route(p), timeline.Ledger(p)
-		if !isEarlier || len(undone) == 0 || ledger == nil || route.Way() != "checkpoint" || len(route.Repeats()) > 0 || route.ClosesLinks() {
+		if !isEarlier || len(undone) == 0 || ledger == nil || route.Way() != "checkpoint" || len(route.Repeats()) > 0 {
 			continue
 		}
 		from := graph.Mend(ledger, mendTargets(graph, ledger, r.cells, len(r.in.Cells) > 0), nil, "")
-		if from.Restart == "" && len(from.Steps) > 0 && len(from.Steps) < len(plan.Steps) && (restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
-			best, plan = &rollback{p, "back to after " + p.Name()}, from
+		if from.Restart == "" && len(from.Steps) > 0 && len(from.Steps) < len(shortest.Steps) && (restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
+			best, shortest = &rollback{to: p, where: "back to after " + p.Name()}, from
 		}
 	}
-	return best, plan
+	if best == nil || len(r.session.Plan(ctx, best.to).Costs()) > 0 {
+		return nil, plan
+	}
+	return best, shortest
 }
 
 // startsToTry lists the checkpoints, and the state before each planned cell's last run.
@@ -100,12 +105,8 @@ func (r *run) losesNoGhost(kept *freshness.Ledger) (none bool) {
 // rollBack takes the kernel to the state that the run starts from.
 func (r *run) rollBack(ctx context.Context) error {
 	opened, route, err := r.session.Open(ctx, r.call, r.back.to, session.Travel{Agreed: r.in.Yes})
-	if costs := consentCosts(err); costs != nil {
-		r.result.ask(r.call, costs)
-		return nil
-	}
 	if err != nil {
-		return err
+		return r.result.refuseFor(r.call, err)
 	}
 	undone, _ := r.session.Point().Since(r.back.to)
 	for _, p := range undone {

@@ -29,7 +29,7 @@ type RunInput struct {
 	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place" tool:"with try: text in place of the cell's"`
 	op.Consent
 	Timeout op.Duration `json:"timeout,omitempty" help:"interrupt a cell that takes longer, such as 30 (seconds) or 5m"`
-	Output  op.Path     `json:"output,omitempty" short:"o" help:"save into this copy, and leave the notebook as it is" tool:"save into this copy instead"`
+	Output  op.Path     `json:"output,omitempty" short:"o" help:"run in a clean kernel and save into this copy; the notebook and its kernel stay as they are" tool:"save into this copy instead"`
 	parameterFlags
 	op.Detaching
 	kernelFlags
@@ -55,6 +55,7 @@ type run struct {
 	cells   []*notebook.Cell
 	result  *Ran
 	back    *rollback // where the kernel goes first, if anywhere
+	jobs    string    // the child processes that the plan's restart would end
 	endSpan func()
 }
 
@@ -63,12 +64,12 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	if err != nil {
 		return nil, err
 	}
-	if call.Foreseeing && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
+	if call.Foreseeing && in.Output == "" && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
 		return newRan(ref), nil
 	}
 	enter := func() (context.Context, *turn, error) { return p.enter(ctx, call, ref, in.kernelFlags) }
-	if in.Output != "" { // a run into a copy has no business in a person's kernel
-		enter = func() (context.Context, *turn, error) { return p.take(ctx, ref.File(), call.Progress) }
+	if in.Output != "" {
+		enter = func() (context.Context, *turn, error) { return p.enterForCopy(ctx, call, ref, in.Output) }
 	}
 	ctx, t, err := enter()
 	if err != nil {
@@ -76,11 +77,14 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	}
 	defer t.end()
 	r := &run{turn: t, call: call, in: in, result: newRan(ref)}
+	if in.Output != "" {
+		defer r.endCopy()
+	}
 	if r.doc, err = t.session.Read(ref); err != nil {
 		return nil, err
 	}
 	before := freshness.StaleIDs(r.doc.Notebook, r.doc.Judge())
-	plan, err := r.decide()
+	plan, err := r.decide(ctx)
 	if err != nil || r.result.Status == Refused || in.DryRun || len(plan.Steps) == 0 && in.Output == "" {
 		if err == nil {
 			r.addFresh(r.doc)
@@ -101,7 +105,7 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	if r.result.Status == Refused {
 		return r.result, nil
 	}
-	if err := r.execute(ctx); err != nil {
+	if err := r.execute(ctx, plan); err != nil {
 		return nil, errors.Join(err, r.finish(before))
 	}
 	return r.result, r.finish(before)
@@ -113,7 +117,7 @@ func (r *run) finish(before map[string]bool) error {
 	}
 	r.session.CatchUp()
 	doc, err := r.session.Save(r.target)
-	if len(r.result.Ran) > 0 {
+	if len(r.result.Ran) > 0 && r.in.Output == "" {
 		_ = r.doc.Note("") // a run that leaves the file as it was is still the one to undo, in the kernel
 	}
 	if err == nil && r.isShared() && !doc.Live() { // late output would change the file under the person's editor

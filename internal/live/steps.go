@@ -16,11 +16,11 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-func (r *run) execute(ctx context.Context) error {
+func (r *run) execute(ctx context.Context, plan freshness.Plan) error {
 	if r.in.Stale {
 		return r.mend(ctx)
 	}
-	r.runSteps(ctx, r.planAsNamed().Steps, always)
+	r.runSteps(ctx, plan.Steps, always)
 	return nil
 }
 
@@ -55,7 +55,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			return
 		}
 		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
-		if s == r.session && s.WorthACheckpoint() {
+		if s == r.session && r.in.Output == "" && s.WorthACheckpoint() {
 			s.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
 		}
 		if !r.in.Try && r.in.Output == "" { // otherwise the notebook does not get the outputs
@@ -69,6 +69,9 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 		if r.in.Try {
 			r.result.noteOutside(name, ran.Outside)
 			r.project(cell, ran)
+		}
+		if r.result.askIfStopped(r.call, ran) {
+			return
 		}
 		if !session.GoesOn(cell, ran.Execution) {
 			r.result.failIn(name, ran.Execution)

@@ -18,19 +18,15 @@ type Trying struct {
 	Try bool `json:"try,omitempty" help:"run it in a copy of the kernel, show what it would change, and keep nothing" tool:"run in a copy of the kernel, and keep nothing"`
 }
 
-// twin opens a copy of the kernel for a trial. It returns nil if that needs a consent, which the
-// result then asks for. The caller kills the copy.
+// twin opens a copy of the kernel for a trial. It returns nil if that is refused, and the
+// result then says why. The caller kills the copy.
 func (t *turn) twin(ctx context.Context, call *op.Call, doc *document.Document, at *session.Point, agreed bool, result *Ran) (*session.Session, error) {
 	if at == t.session.Point() {
 		t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
 	}
 	opened, route, err := t.session.Open(ctx, call, at, session.Travel{Agreed: agreed, Copy: true})
-	if costs := consentCosts(err); costs != nil {
-		result.ask(call, costs)
-		return nil, nil
-	}
 	if err != nil {
-		return nil, err
+		return nil, result.refuseFor(call, err)
 	}
 	result.Tried, result.Rewind = true, &Rewind{Way: route.Way(), Replayed: len(route.Replay), Text: "the copy of the kernel came " + strings.Replace(route.String(), "by a restart", "from a new kernel", 1)}
 	if route.Way() != "checkpoint" {

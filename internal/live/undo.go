@@ -176,21 +176,13 @@ func (r *reversal) stepsSoFar() []*session.Point {
 }
 
 func (r *reversal) withKernel(ctx context.Context, doc *document.Document, to *session.Point, lost []string, agreed bool) error {
-	costs := slices.Concat(lost, r.session.Timeline.Route(to).Costs())
-	var opened *session.Session
-	var route session.Route
-	if len(costs) == 0 || agreed {
-		var err error
-		opened, route, err = r.session.Open(ctx, r.call, to, session.Travel{Agreed: agreed})
-		if costs = consentCosts(err); err != nil && costs == nil {
-			return err
-		}
-	}
-	if opened == nil {
-		message, hint := needsConsent(r.call, costs)
-		r.result.Status, r.result.Question, r.result.Stale, r.result.Irreversible = Refused, "Go on?", []string{}, nil
-		r.result.Error = fault.New(fault.Refused, "%s", message).Next("%s; to leave the kernel as it is, add %s", hint, r.call.Audience.Say("--file-only", "file_only=true"))
+	opened, route, err := r.open(ctx, to, lost, agreed)
+	if refusal, question := refusalOf(r.call, err); refusal != nil {
+		r.result.Status, r.result.Question, r.result.Stale, r.result.Irreversible = Refused, question, []string{}, nil
+		r.result.Error = refusal.Next("%s; to leave the kernel as it is, add %s", refusal.Hint, r.call.Audience.Say("--file-only", "file_only=true"))
 		return nil
+	} else if err != nil {
+		return err
 	}
 	if err := r.ref.Update(r.revertFile); err != nil {
 		opened.Kill()
@@ -205,6 +197,16 @@ func (r *reversal) withKernel(ctx context.Context, doc *document.Document, to *s
 	}
 	r.result.Rewind = newRewind(route, direction)
 	return nil
+}
+
+// open asks one question for what going back loses and for what the way there costs.
+func (r *reversal) open(ctx context.Context, to *session.Point, lost []string, agreed bool) (*session.Session, session.Route, error) {
+	if len(lost) > 0 && !agreed {
+		if route := r.session.Plan(ctx, to); route.Unsafe(false) == nil {
+			return nil, route, &session.ConsentError{Costs: slices.Concat(lost, route.Costs())}
+		}
+	}
+	return r.session.Open(ctx, r.call, to, session.Travel{Agreed: agreed})
 }
 
 // Outcome is Refused if it needs consent.

@@ -46,8 +46,19 @@ type Facts struct {
 	Folders      []string  `json:"folders"` // that it made, or tried to
 	Modules      []File    `json:"modules"` // the local ones that it loaded, in whatever way
 	Effects      []string  `json:"effects"` // network, subprocess, and random for a draw with no seed
+	Outside      Outside   `json:"outside"`
+	Objects      []string  `json:"objects"` // the variables that it read which were more than plain data
 	Packages     []Package `json:"packages"`
 	Frames       *Frames   `json:"frames"` // nil if it wrote none
+}
+
+// Outside is what an execution did beyond the kernel.
+type Outside struct {
+	Written []string `json:"written"` // absolute paths
+	Deleted []string `json:"deleted"`
+	Others  []string `json:"others"`  // in words
+	Unknown []string `json:"unknown"` // the libraries that it used whose effects can't be seen
+	Stopped string   `json:"stopped"` // the effect that a restraint kept from happening
 }
 
 // How says in which way a name was written.
@@ -68,6 +79,7 @@ type Write struct {
 	How         How      `json:"how"`
 	Fingerprint string   `json:"fingerprint"` // "" if the value can't be seen into
 	Shares      []string `json:"shares"`      // variables that it is a part of, or that are a part of it
+	Finalised   bool     `json:"finalised"`   // it does something when it is dropped
 	Keys        []string `json:"keys"`        // the options that were Set
 }
 
@@ -87,6 +99,14 @@ type Package struct {
 	Name    string   `json:"name"`
 	Version string   `json:"version"`
 	Paths   []string `json:"paths"` // its first file, and its installer's record
+}
+
+// Stopped returns the outside effect that a restraint kept from happening, or "". It accepts nil.
+func (f *Facts) Stopped() string {
+	if f == nil {
+		return ""
+	}
+	return f.Outside.Stopped
 }
 
 // BlindSpot returns why the facts may be incomplete. It accepts nil.

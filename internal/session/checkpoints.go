@@ -39,20 +39,27 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 	t.mu.Lock()
 	t.bounds, p.used = bounds, time.Now()
 	t.keepCount()
-	done := p.checkpoint != nil || p.refusal != "" && s.refused == p
+	done := p.checkpoint != nil
 	t.mu.Unlock()
 	saves := s.unsaved
 	if s.unsaved, s.unrepeatable = 0, false; done || s.Ended() {
 		return
 	}
-	checkpoint, err := (*kernel.Checkpoint)(nil), errors.New("checkpoints are turned off")
-	if bounds.Count > 0 && bounds.MemoryMiB > 0 {
+	var checkpoint *kernel.Checkpoint
+	var err error
+	switch {
+	case bounds.Count == 0 || bounds.MemoryMiB == 0:
+		err = errors.New("checkpoints are turned off")
+	case spareMemory() < 0:
+		err = errors.New(memoryIsShort)
+	default:
 		checkpoint, err = s.Kernel.Checkpoint(context.WithoutCancel(ctx))
+		defer pressure.add(t)
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err != nil {
-		p.refusal, s.refused = err.Error(), p
+		p.refusal = err.Error()
 		return
 	}
 	p.checkpoint, p.saves, p.unsure, p.refusal = checkpoint, saves, s.unsure, ""

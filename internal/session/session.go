@@ -35,7 +35,6 @@ type Session struct {
 	unsaved      time.Duration // of work since the last checkpoint
 	unrepeatable bool          // some of that work should not be done twice
 	unsure       []string      // the values that a replay has made, perhaps differently
-	refused      *Point        // where a checkpoint was last refused
 
 	mu       sync.Mutex
 	point    *Point
@@ -242,7 +241,7 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 		e.Warnings = append(e.Warnings, "its state is unknown: "+blind)
 	}
 	doc.World().Refresh()
-	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(run)}
+	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(doc.Dir(), run)}
 	s.advance(doc.Action, run, result)
 	return result
 }

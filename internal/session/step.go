@@ -1,9 +1,7 @@
 package session
 
 import (
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/journal"
@@ -51,39 +49,14 @@ func (s *Session) advance(action journal.Action, run freshness.Execution, result
 				step.Reads = append(step.Reads, w.Name)
 			}
 		}
+		step.noteOutside(facts)
 	}
-	s.unrepeatable = s.unrepeatable || step.Chance || len(step.Effects) > 0 || step.Cut
+	s.unrepeatable = s.unrepeatable || step.Chance || step.mayActOutside() || step.Cut
 	if len(step.Writes) > 0 || s.EveryStep || e.ChangedWidgets || !onlyLooks(run.Source) {
 		s.point = s.Timeline.add(s.point, step, s.ledger.Snapshot())
+		s.Timeline.dropMirroring(s.point)
 		s.unsure = nil // the new point's ledger has the doubt
 	}
-}
-
-// outside lists what an execution did beyond the kernel, which no rollback takes back.
-func outside(run freshness.Execution) (effects []string) {
-	if run.Facts == nil {
-		return []string{"whatever it does outside the kernel, which nbkeel can't see"}
-	}
-	for _, effect := range run.Facts.Effects {
-		if effect != "random" {
-			effects = append(effects, effect)
-		}
-	}
-	for _, f := range run.Files {
-		switch name := strings.TrimPrefix(f.Name, freshness.FilePrefix); f.After {
-		case "":
-		case freshness.Absent:
-			effects = append(effects, "deleting "+name)
-		default:
-			effects = append(effects, "writing "+name)
-		}
-	}
-	for _, f := range run.Facts.Files {
-		if f.Use == "database" {
-			effects = append(effects, "using the database "+filepath.Base(f.Path))
-		}
-	}
-	return effects
 }
 
 // onlyLooks reports whether code that was seen to write nothing also can't have changed what isn't

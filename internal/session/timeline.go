@@ -44,6 +44,7 @@ type Step struct {
 	Writes  []string
 	Binds   []string // those of the writes that don't build on the old value
 	Effects []string // what running it again would repeat outside the kernel
+	Unknown []string // the libraries through which it may have done more there
 	Chance  bool     // running it again may give other values
 	Failed  bool
 	Unseen  bool              // it stands for all that ran in a shared kernel while nbkeel was not watching
@@ -53,6 +54,10 @@ type Step struct {
 	Exchanges []aicell.Exchange
 
 	credentials map[string]string // the values that it was given
+	files       []string          // the paths that it wrote
+	objects     []string          // the variables that it read which were more than plain data
+	mirrors     []string          // those of them that it changed along with something outside
+	unclosed    []string          // what it wrote along with something outside, and has a finaliser
 }
 
 // Since lists the points after an ancestor, the oldest first. It reports false if that isn't one.

@@ -9,13 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/aicell"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/jupyter"
 )
 
 // A Route is the way to get a kernel into an earlier state.
@@ -30,15 +27,16 @@ type Route struct {
 	checkpoint *kernel.Checkpoint
 	unsure     []string // the values that may differ: in the checkpoint, and once the route is taken, at its end
 	why        string   // there is no checkpoint at To
+	departure
 }
 
-// Route finds the shortest way to a point.
+// Route finds the shortest way to a point, with no regard to the present kernel: see Session.Plan.
 func (t *Timeline) Route(to *Point) Route {
 	r := Route{To: to, why: t.Refusal(to), shared: t.shared}
 	r.from, r.checkpoint, r.unsure = t.nearest(to)
 	steps, _ := to.Since(cmp.Or(r.from, t.root))
 	// A step is needed unless all that it wrote was bound anew before anything read it. One that wrote
-	// nothing may have set something unseen, and is played if that is quick and touches nothing outside.
+	// nothing may have set something unseen, and is played if that is quick and was not seen to touch anything outside.
 	replaced := map[string]bool{}
 	for _, p := range slices.Backward(steps) {
 		needed := slices.ContainsFunc(p.Writes, func(name string) bool { return !replaced[name] })
@@ -82,6 +80,13 @@ func (r Route) Costs() (costs []string) {
 	if r.shared {
 		costs = append(costs, RestartCost)
 	}
+	if closes := r.closes(); closes != "" && !r.shared {
+		cost := "going back shuts this kernel down, and " + closes
+		if r.departsFirst() {
+			cost += "; its variables are gone even if the replay fails"
+		}
+		costs = append(costs, cost)
+	}
 	if len(r.Lost) > 0 {
 		costs = append(costs, "that drops "+freshness.DescribeAll(r.Lost)+", which nbkeel did not see being made")
 	}
@@ -91,8 +96,12 @@ func (r Route) Costs() (costs []string) {
 // Repeats lists the outside effects that taking the route would repeat.
 func (r Route) Repeats() (costs []string) {
 	for _, p := range r.Replay {
-		if len(p.Effects) > 0 && !p.Cut {
-			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), strings.Join(p.Effects, ", ")))
+		switch {
+		case p.Cut: // it is not played
+		case len(p.Effects) > 0:
+			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), view.List(p.Effects)))
+		case len(p.Unknown) > 0:
+			costs = append(costs, fmt.Sprintf("%s would run again, and nbkeel can't see what it does outside the kernel through %s", p.Name(), view.List(p.Unknown)))
 		}
 	}
 	return costs
@@ -117,9 +126,6 @@ func (r Route) Way() string {
 	return "replay"
 }
 
-// ClosesLinks reports whether the kernel arrives without connections or pipes that it had at that point.
-func (r Route) ClosesLinks() bool { return r.checkpoint != nil && r.checkpoint.Links > 0 }
-
 // String says which way was taken.
 func (r Route) String() string {
 	text := "from a checkpoint"
@@ -131,9 +137,6 @@ func (r Route) String() string {
 	}
 	if r.why != "" {
 		text += ", as " + r.why
-	}
-	if r.ClosesLinks() {
-		text += "; connections and pipes that were open are now closed"
 	}
 	if len(r.unsure) > 0 {
 		text += "; " + freshness.DescribeAll(r.unsure) + " may differ from before"
@@ -151,32 +154,29 @@ func (e *ConsentError) Error() string { return strings.Join(e.Costs, "; ") }
 
 // Travel says how Open is to go.
 type Travel struct {
-	Agreed bool // outside effects may be repeated
+	Agreed bool // outside effects may be repeated, and what the kernel holds may be closed
 	// Anew makes the kernel like one that has just run from the top: its counts go on from the
 	// point's, and unseeded generators give new numbers.
 	Anew bool
 	// Copy is for a kernel that will be thrown away. Without it, a shared kernel is itself restarted.
 	Copy bool
-	// Exact takes only a checkpoint at the very point, and fails where there is none.
+	// Exact takes only a checkpoint at the very point, and fails where there is none. The caller sees to the present kernel.
 	Exact bool
 }
 
-// Open starts a second session, in the state of a point of this one's timeline. This session is left
-// as it is, unless it is shared, and may have ended.
+// Open starts a second session, in the state of a point of this one's timeline. This session may have
+// ended. It is left as it is, unless it is shared, or holds something outside itself and is to be replaced.
 // A checkpoint that fails or hangs is dropped, and the next way taken.
 func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how Travel) (*Session, Route, error) {
 	failure := ""
 	for {
-		route := s.Timeline.Route(to)
-		costs := route.Costs()
-		if how.Copy {
-			costs = route.Repeats()
+		route, err := s.permit(ctx, to, how)
+		if route.why = cmp.Or(failure, route.why); err != nil {
+			return nil, route, err
 		}
-		if route.why = cmp.Or(failure, route.why); len(costs) > 0 && !how.Agreed {
-			return nil, route, &ConsentError{costs}
-		}
-		if how.Exact && route.from != to {
-			return nil, route, errors.New(cmp.Or(route.why, "there is no checkpoint"))
+		departs := !how.Copy && !route.shared && route.closes() != ""
+		if departs && route.departsFirst() {
+			s.depart(route)
 		}
 		k, err := s.begin(ctx, call, route, how)
 		if err != nil && route.checkpoint != nil && ctx.Err() == nil {
@@ -189,13 +189,41 @@ func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how Travel
 		}
 		s.Timeline.touch(route.from)
 		opened := s.sibling(k, to, how)
-		if err := opened.replay(ctx, call, route); err != nil {
-			k.Kill()
-			return nil, route, cmp.Or(ctx.Err(), err)
+		if err := opened.replay(ctx, call, route, how); err != nil {
+			if k.Kill(); errors.Is(err, errNewEffect) {
+				continue
+			}
+			return nil, route, cmp.Or(ctx.Err(), s.explainReplay(err))
+		}
+		if departs {
+			s.depart(route)
 		}
 		route.unsure = opened.unsure
 		return opened, route, nil
 	}
+}
+
+// permit returns the route, with an error if it may not be taken.
+func (s *Session) permit(ctx context.Context, to *Point, how Travel) (Route, error) {
+	route := s.Timeline.Route(to)
+	switch {
+	case how.Exact && route.from != to:
+		return route, errors.New(cmp.Or(route.why, "there is no checkpoint"))
+	case how.Exact, how.Copy && len(route.Repeats()) == 0:
+		return route, nil
+	}
+	route = s.Plan(ctx, to)
+	if unsafe := route.Unsafe(how.Copy); unsafe != nil {
+		return route, unsafe
+	}
+	costs := route.Costs()
+	if how.Copy {
+		costs = route.Repeats()
+	}
+	if len(costs) > 0 && !how.Agreed {
+		return route, &ConsentError{costs}
+	}
+	return route, nil
 }
 
 func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how Travel) (*kernel.Kernel, error) {
@@ -230,50 +258,4 @@ func (s *Session) sibling(k *kernel.Kernel, at *Point, how Travel) *Session {
 		opened.count = s.count
 	}
 	return opened
-}
-
-func (s *Session) replay(ctx context.Context, call *op.Call, route Route) error {
-	s.ledger.Drop(route.Lost, route.skipped)
-	hint := "nothing was changed; mend the cause, or restart the kernel and run what is stale"
-	if s.Shared() != nil {
-		hint = "the kernel has been restarted, and the notebook is as it was; run what is stale"
-	}
-	unsure := map[string]bool{}
-	for _, name := range route.unsure {
-		unsure[name] = true
-	}
-	for i, p := range route.Replay {
-		if p.Cut { // it might never end
-			for _, name := range p.Writes {
-				unsure[name] = true
-			}
-			continue
-		}
-		if p.Took >= Costly {
-			call.Progress(fmt.Sprintf("[replay %d/%d] %s", i+1, len(route.Replay), p.Name()))
-		}
-		e := s.Prepare(kernel.Code{
-			Execute: jupyter.Execute{Code: p.Source}, Limits: s.origin.search.Ref.Workspace.Limits,
-			Credentials: p.supplier(), Desk: aicell.Rebuilding(&call.Caller, s.origin.search.Ref.Path, p.Exchanges),
-		})
-		e.Run(ctx)
-		e.Forget()
-		if e.Status != kernel.OK && (e.Status != kernel.Error || !p.Failed && len(p.Writes) > 0) {
-			return fault.New(fault.Kernel, "the earlier state can't be rebuilt, as %s did not finish this time: %s", p.Name(), e.Problem).
-				Next("%s", hint)
-		}
-		differs := p.Chance || p.Failed || e.Report.Facts != nil && !maps.Equal(p.Inputs, inputsOf(e)) ||
-			slices.ContainsFunc(p.Reads, func(name string) bool { return unsure[name] })
-		for _, name := range p.Writes {
-			unsure[name] = differs
-		}
-		s.unsaved, s.unrepeatable = s.unsaved+worth(e.Took), s.unrepeatable || p.Chance || len(p.Effects) > 0
-	}
-	for _, name := range slices.Sorted(maps.Keys(unsure)) {
-		if unsure[name] && name != freshness.Everything {
-			s.ledger.Doubt(name)
-			s.unsure = append(s.unsure, name)
-		}
-	}
-	return nil
 }

@@ -6,15 +6,12 @@ IOPub messages of its own type.
 
 from __future__ import annotations
 
-import atexit
-import contextlib
-import io
 import json
-import os
 import sys
 from typing import Any, Callable
 
-from . import ai, describe, hooks, placeholders
+from . import ai, describe, hooks, leaving, placeholders
+from .holdings import Holdings
 
 _sharing: Any = None
 
@@ -32,11 +29,13 @@ def _publish(content: dict[str, Any]) -> None:
 def install(track: bool, shared: bool) -> None:
     """Starts reporting on every execution; with `track`, on what it reads and changes too."""
     global _sharing
-    tracker = None
+    tracker, holdings = None, Holdings(_shell())
+    _methods.update(holdings=holdings.find)
     if track:
         from .tracker import Tracker
 
         tracker = Tracker(_shell())
+        _methods.update(restrain=tracker.restrain)
     if shared:
         from .sharing import Sharing
 
@@ -45,30 +44,14 @@ def install(track: bool, shared: bool) -> None:
     elif track:
         from .forking import Forker
 
-        forker = Forker(_shell(), tracker)
+        forker = Forker(tracker, holdings)
         _methods.update(checkpoint=forker.checkpoint, resumed=forker.resumed)
     placeholders.install(_shell(), _sharing)
     hooks.Hooks(_shell(), _publish, tracker, _sharing).install()
     ai.Ai(_shell(), tracker, _sharing).install()
 
 
-def _leave(shell: Any) -> None:
-    """Ends the process as Python would, less the slow part: taking every module apart."""
-    app = shell.kernel.parent
-    for slow in (app.close, shell.atexit_operations):
-        atexit.unregister(slow)
-    try:
-        atexit._run_exitfuncs()
-        for value in describe.user_variables(shell).values():
-            if isinstance(value, io.IOBase):
-                with contextlib.suppress(Exception):
-                    value.close()
-        shell.user_ns.clear()  # what it alone held is finalised, and so flushed
-    finally:
-        os._exit(0)
-
-
-_methods: dict[str, Callable[..., Any]] = {"variables": describe.variables, "leave": _leave}
+_methods: dict[str, Callable[..., Any]] = {"variables": describe.variables, "leave": leaving.leave}
 
 
 def call(method: str, arguments: str) -> None:

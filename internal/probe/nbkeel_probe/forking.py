@@ -14,56 +14,49 @@ import random
 import signal
 import socket
 import sys
-import threading
 from typing import Any
 
 from . import descriptors, hazards, hooks, revive
-
-_children: set[int] = set()
+from .holdings import Holdings
 
 
 class Forker:
-    def __init__(self, shell: Any, tracker: Any) -> None:
-        self.shell, self.tracker = shell, tracker
+    def __init__(self, tracker: Any, holdings: Holdings) -> None:
+        self.tracker, self.holdings = tracker, holdings
         self.random_state: Any = None
         self.users: set[int] = set()  # descriptors that came through a checkpoint
-        self.settle()
 
-    def settle(self) -> None:
-        """Notes what belongs to the kernel itself, before any of the user's code runs in this process."""
-        self.threads = set(threading.enumerate())
-        open_now = descriptors.identities() if sys.platform == "linux" else set()
-        self.own = {identity for identity in open_now if identity[0] not in self.users}
-
-    def checkpoint(self, shell: Any, path: str) -> dict[str, str]:
+    def checkpoint(self, shell: Any, path: str, children: list[dict[str, Any]] | None) -> dict[str, Any]:
         """Has the launcher fork once this request is over. The outcome goes to the socket at `path`."""
         app = shell.kernel.parent
-        refusal = (
-            hazards.before_fork(self.threads) if hasattr(app, "nbkeel_task") else "nbkeel did not launch ipykernel"
-        )
-        if not refusal:
+        if not hasattr(app, "nbkeel_task"):
+            return {"refusal": "nbkeel did not launch ipykernel"}
+        held = self.holdings.find(shell, children)["held"] if sys.platform == "linux" else []
+        refusal = "" if held else hazards.before_fork()
+        if not held and not refusal:
             context = contextvars.copy_context()
             app.nbkeel_task = lambda: self._fork(app, path, context)
             app.io_loop.add_callback(app.io_loop.stop)
-        return {"refusal": refusal}
+        return {"held": held, "refusal": refusal}
 
     def _fork(self, app: Any, path: str, context: contextvars.Context) -> Any:
         """Returns the application to go on with: the same in the kernel, and a new one in a copy."""
-        for pid in list(_children):
+        copies = self.holdings.checkpoints
+        for pid in list(copies):
             with contextlib.suppress(ChildProcessError):
                 if os.waitpid(pid, os.WNOHANG)[0] == 0:
                     continue
-            _children.discard(pid)
-        held, pools = descriptors.Descriptors(self.own | descriptors.of_zeromq(app)), hazards.idle_pools()
+            copies.discard(pid)
+        held, pools = descriptors.Descriptors(self.holdings.kernels_descriptors()), hazards.idle_pools()
         self.random_state = random.getstate()
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as link:
             link.connect(path)
             pid = os.fork()
             if pid == 0:
                 return self._copy(app, link, context, pools, held)
-            _children.add(pid)
+            copies.add(pid)
             os.setpgid(pid, pid)  # here, as the kernel's group may be killed before the copy has had a turn
-            outcome = {"pid": pid, "refusal": hazards.after_fork(), "links": len(held.links), "paths": sys.path}
+            outcome = {"pid": pid, "refusal": hazards.after_fork(), "paths": sys.path}
             link.sendall(json.dumps(outcome, default=str).encode() + b"\n")
         return app
 
@@ -77,10 +70,12 @@ class Forker:
     ) -> Any:
         try:
             signal.signal(signal.SIGINT, signal.SIG_IGN)
-            _children.clear()
+            self.holdings.checkpoints.clear()
             held.let_go()
+            usual = _set_oom_score("1000")  # so that the system ends a checkpoint before any kernel
             connection_file = _wait_for_orders(link)
-            held.reopen()
+            _set_oom_score(usual)
+            held.make_private()
             self.users = held.users
             hazards.restart_pools(pools)
             self.tracker.pid = os.getpid()
@@ -94,7 +89,7 @@ class Forker:
         if new_entropy:
             self._reseed()
         shell.execution_count = max(shell.execution_count, count)
-        self.settle()
+        self.holdings.settle(inherited=self.users)
         hooks.queue_output(shell)
 
     def _reseed(self) -> None:
@@ -104,6 +99,16 @@ class Forker:
             if name not in generators.seeded and module in sys.modules:
                 sys.modules[module].seed()
         generators.after(may_seed=False)
+
+
+def _set_oom_score(score: str) -> str:
+    """Returns the score from before."""
+    with contextlib.suppress(OSError), open("/proc/self/oom_score_adj", "r+") as setting:
+        before = setting.read()
+        setting.seek(0)
+        setting.write(score)
+        return before
+    return "0"
 
 
 def _wait_for_orders(link: socket.socket) -> str:

@@ -14,6 +14,7 @@ _POOLS_THAT_HANG = ("duckdb", "torch", "tensorflow", "jax", "grpc", "numexpr", "
 _HARMLESS_THREADS = ("ZMQbg", "jemalloc")
 # These start again by themselves: tqdm's, and the one that pyzmq starts for the first output of over 64 KiB.
 _RESTARTING_THREADS = ("TMonitor", "GarbageCollectorThread")
+_kernel_threads: set[threading.Thread] = set()
 _openmp: dict[str, Any] = {"modules": 0, "pauses": []}
 
 
@@ -32,6 +33,22 @@ def _idle_pool(thread: threading.Thread) -> Any:
         return None
     pool = frame.f_locals["executor_reference"]()
     return pool if pool is not None and pool._work_queue.empty() else None
+
+
+def settle() -> None:
+    """Takes the threads that there are now for the kernel's own."""
+    _kernel_threads.clear()
+    _kernel_threads.update(threading.enumerate())
+
+
+def users_threads() -> list[threading.Thread]:
+    return [thread for thread in threading.enumerate() if thread not in _kernel_threads]
+
+
+def running_threads() -> list[str]:
+    """The names of the user's threads that have work to do."""
+    lasting = [thread for thread in users_threads() if type(thread).__name__ not in _RESTARTING_THREADS]
+    return [thread.name for thread in lasting if _idle_pool(thread) is None]
 
 
 def idle_pools() -> list[Any]:
@@ -74,14 +91,11 @@ def _pause_openmp() -> None:
         pause(2)
 
 
-def before_fork(kernel_threads: set[threading.Thread]) -> str:
+def before_fork() -> str:
     if sys.platform != "linux":
         return "forking is only safe on Linux"
     if any(name in sys.modules for name in _GPU_LIBRARIES) and _mapped("/dev/nvidia"):
         return "CUDA is in use"
-    for thread in set(threading.enumerate()) - kernel_threads:
-        if type(thread).__name__ not in _RESTARTING_THREADS and _idle_pool(thread) is None:
-            return f"a thread is running ({thread.name})"
     threads = _native_threads()
     if threads:
         _pause_openmp()

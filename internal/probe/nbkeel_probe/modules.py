@@ -8,6 +8,7 @@ import sys
 import types
 from typing import Any
 
+from .bytecode import Scan
 from .fingerprint import Fingerprint
 from .origin import file_of, is_foreign, is_local, is_standard, members
 from .reach import address
@@ -24,6 +25,7 @@ class LocalModules:
         self.globals: dict[str, Snapshot] = {}  # by module name
         self.fresh: set[str] = set()  # paths of those whose globals have not been looked at yet
         self.words: set[str] = set()  # every name in their code, whose calls are not followed
+        self.imports: set[str] = set()  # the libraries that their code imports, anywhere
 
     def executed(self, code: types.CodeType) -> None:
         path = os.path.abspath(code.co_filename)
@@ -32,6 +34,7 @@ class LocalModules:
             self.unreported.append(self.loaded[path])
             self.fresh.add(path)
             self.words |= _words(code)
+            self.imports |= Scan(code, top_level=False, called=True).imports
 
     def settle(self) -> None:
         if self.fresh:

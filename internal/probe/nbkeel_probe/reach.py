@@ -26,6 +26,13 @@ SEALED = frozenset(
     "multiprocessing sqlalchemy duckdb pyspark py4j dask distributed ray tensorflow keras cupy h5py botocore "
     "requests httpx zmq".split()
 )
+# Instances of these are data: they stand for nothing outside the process, unless they hold it open.
+_DATA_LIBRARIES = frozenset(
+    "builtins collections _collections array itertools functools operator random types weakref _abc _thread _io "
+    "mmap encodings codecs logging dateutil pytz zoneinfo numpy pandas polars pyarrow scipy sklearn "
+    "statsmodels matplotlib seaborn mpl_toolkits plotly altair tqdm IPython ipywidgets".split()
+)
+_CALLS = ("function", "builtin_function_or_method", "cython_function_or_method", "method_descriptor")
 _VALUE_LIBRARIES = frozenset({"datetime", "decimal", "fractions", "pathlib", "re", "sympy", "typing", "uuid"})
 
 
@@ -64,6 +71,9 @@ class Reach:
         self.parts: set[int] = set()
         self.functions: set[tuple[types.CodeType, bool]] = set()  # with whether its globals are the notebook's
         self.libraries: set[str] = set()
+        self.calls: set[str] = set()  # the names of the libraries' functions and classes in it
+        self.objects: set[int] = set()  # the parts that are not plain data, and may stand for something outside
+        self.finalised = False  # one of those does something when it is dropped
         self.plain = True  # looking at it runs none of the user's code and uses nothing up
         self.partial = False
         self.repeats = 0  # how often a list, dict or set was met again, as in [[0]] * 2
@@ -95,6 +105,8 @@ class Reach:
 
     def _visit(self, part: Any, containers: list[Any], others: list[Any]) -> None:
         kind = type(part)
+        if kind.__name__ in _CALLS:
+            self.calls.add(part.__name__)
         if kind in _PLAIN:
             containers.append(part)
             if kind is not tuple and kind is not frozenset:
@@ -125,6 +137,7 @@ class Reach:
 
     def _visit_class(self, kind: type, others: list[Any]) -> None:
         self.libraries.add(library_of(module_of(kind)))
+        self.calls.add(kind.__name__)
         if is_users(module_of(kind)):
             self.plain = False
             self.parts.add(address(kind))
@@ -133,10 +146,16 @@ class Reach:
     def _visit_instance(self, part: Any, containers: list[Any], others: list[Any]) -> None:
         kind = type(part)
         library = library_of(module_of(kind))
+        if library == "ctypes" and kind.__name__.startswith("c_"):  # a number or an address, and nothing to call
+            self.parts.add(address(part))
+            return
         others.append(kind)
         if library in _VALUE_LIBRARIES or issubclass(kind, enum.Enum) or (library == "numpy" and _is_numpy_value(kind)):
             return
         self.parts.add(identity(part))
+        if not _is_data(kind):
+            self.objects.add(address(part))
+            self.finalised |= kind is not types.GeneratorType and defines(kind, "__del__")
         if defines(kind, "__next__", "__missing__"):
             self.plain = False
         if kind is types.GeneratorType and part.gi_frame is not None:
@@ -145,6 +164,13 @@ class Reach:
             others += part.flat[:10_000].tolist()
         if library not in SEALED:
             containers.append(part)
+
+
+def _is_data(kind: type) -> bool:
+    module = module_of(kind)
+    if kind is types.GeneratorType or module.startswith("pandas.io."):
+        return False
+    return library_of(module) in _DATA_LIBRARIES or kind.__name__ in _CALLS
 
 
 def _is_numpy_value(kind: type) -> bool:

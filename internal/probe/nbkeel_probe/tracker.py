@@ -14,7 +14,7 @@ import sys
 from types import CodeType
 from typing import Any
 
-from . import modules, world
+from . import effects, libraries, modules, world
 from .bytecode import Scan
 from .figures import Figures
 from .fingerprint import Fingerprint
@@ -62,7 +62,7 @@ def _scan_function(code: CodeType) -> Scan:
 class Run:
     """What one execution has done so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, restraint: effects.Restraint) -> None:
         self.read: set[str] = set()
         self.handled: set[str] = set()
         self.bound: set[str] = set()
@@ -74,6 +74,7 @@ class Run:
         self.libraries: set[str] = set()
         self.reaches: dict[tuple[str, int], Reach] = {}
         self.world = world.World()
+        self.effects = effects.Effects(restraint)
         self.settings = Settings()
         self.states: dict[str, str] = {}  # that the probe's own magics have set, with their fingerprints
         self.blind = ""  # why the report can't be trusted
@@ -81,6 +82,7 @@ class Run:
 
 class Tracker:
     def __init__(self, shell: Any) -> None:
+        self.shell = shell
         self.namespace: dict[str, Any] = shell.user_ns
         self.variables = Variables(shell)
         self.generators = Generators()
@@ -90,8 +92,9 @@ class Tracker:
         self.modules = modules.LocalModules()
         self.handles: dict[str, bool] = {}  # files that may still be open for writing, and whether named absolutely
         self.run: Run | None = None
+        self.restraint = effects.Restraint()
         self.pid = os.getpid()
-        watched = {"exec", *world.EVENTS}
+        watched = {"exec", *world.EVENTS, *effects.EVENTS}
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in watched:
@@ -104,12 +107,15 @@ class Tracker:
         if run is None or os.getpid() != self.pid:
             return
         try:
-            if event != "exec":
+            if event in effects.EVENTS:
+                effects.EVENTS[event](run.effects, *arguments)
+            if event in world.EVENTS:
                 world.EVENTS[event](run.world, *arguments)
-            elif type(arguments[0]) is CodeType:
+            if event == "exec" and type(arguments[0]) is CodeType:
                 self._executing(run, arguments[0], sys._getframe(2))
         except Exception as error:
             run.blind = f"nbkeel's probe failed ({type(error).__name__}: {error})"
+            run.effects.undescribed.add("code that could not be followed")
 
     def _executing(self, run: Run, code: CodeType, caller: Any) -> None:
         owner = library_of(caller.f_globals.get("__name__"))
@@ -128,12 +134,14 @@ class Tracker:
         run.bound |= {name for name in run.unsure if self.variables.has_moved(name)}
         scans = [scan]
         names: set[str] = set()
+        reached: list[Reach] = []
         seen: set[tuple[CodeType, bool]] = set()
         for current in scans:  # grows, with the functions that the statement may call
             loads = self._take(run, current, scan.looped if current is not scan else set())
             reaches = [self._reach(run, name) for name in loads - names]
             for reach in reaches + [self.patches[name] for name in current.attributes & self.patches.keys()]:
                 run.libraries |= reach.libraries
+                reached.append(reach)
                 for code, own in reach.functions - seen:
                     scans.append(_scan_function(code) if own else _without_names(_scan_function(code)))
                 seen |= reach.functions
@@ -145,6 +153,7 @@ class Tracker:
         if len(scans) > 1 or not self._only_looks(run, scan):
             run.handled |= names | self._sources(run, names)
         self._suspect_files(run, scans, names)
+        self._suspect_effects(run, scans, names, reached)
         self.frames.before(scans, names)
         binds = scan.binds if self._goes_round(scan) else scan.binds_without_loops
         run.last_bound = binds - run.bound if in_namespace else set()
@@ -235,9 +244,25 @@ class Tracker:
             checks = any(not _CHECKS.isdisjoint(scan.words) for scan in scans)
             run.world.suspect(texts | world.joined(texts, with_gaps=native), even_absent=checks)
 
+    def _suspect_effects(self, run: Run, scans: list[Scan], names: set[str], reached: list[Reach]) -> None:
+        if scans[0].loads:  # or else it only imports or defines
+            words = set().union(*(scan.words for scan in scans), *(reach.calls for reach in reached))
+            used = set().union(*(reach.libraries for reach in reached), *map(_imports_to_use, scans))
+            texts = set().union(*(scan.strings for scan in scans))
+            texts.update(self.namespace[name][:10_000] for name in names if type(self.namespace[name]) is str)
+            if "get_ipython" in words:
+                used |= libraries.of_magics(self.shell, texts)
+            run.effects.statement(words, used, texts)
+
+    def restrain(self, shell: Any, what: str) -> None:
+        """Stops all outside effects from now on, those that come through the objects that are now held, or none."""
+        entries = self.variables.entries if what == "objects" else {}
+        objects = {part: name for name, entry in entries.items() for part in entry.reach.objects}
+        self.restraint = effects.Restraint(everything=what == "all", objects=objects)
+
     def begin(self) -> None:
         self.frames.begin()
-        self.run = Run()
+        self.run = Run(self.restraint)
 
     def turn_to_text(self, expressions: list[str]) -> None:
         """Is told by a magic which values it is about to format."""
@@ -259,12 +284,14 @@ class Tracker:
             self.run.states[name] = fingerprint
 
     def end(self, failed: bool) -> dict[str, Any]:
-        run, self.run = self.run or Run(), None
+        run, self.run = self.run or Run(self.restraint), None
         self._catch_up(run)
+        objects = self.variables.objects(run.read)
         bound = run.bound - run.last_bound if failed else run.bound
         written, deleted = self.variables.update(run.read, run.handled, bound, run.unsure - bound)
         if any(_HISTORY.fullmatch(name) for name in run.read):
             run.blind = run.blind or "it read IPython's history of results"
+            run.effects.undescribed.add("IPython's history of results")
         imported = {name for name in run.imports if name in sys.modules}
         run.libraries |= {library_of(module) for module, name in run.taken if modules.is_data(module, name)}
         uses_local = any(map(is_local, run.libraries | imported))
@@ -275,6 +302,8 @@ class Tracker:
         figure_read, figure_written = self.figures.after(_plots(run))
         self._remember_handles(files)
         loaded, self.modules.unreported = self.modules.unreported, []
+        if loaded or uses_local:
+            run.effects.local_code(self.modules.words, self.modules.imports)
         return {
             "blind": run.blind,
             "reads": sorted((run.read | drawn | figure_read | self._state_read(run, files, uses_local)) - {"__name__"}),
@@ -288,6 +317,8 @@ class Tracker:
             "folders": sorted(run.world.folders),
             "modules": loaded,
             "effects": sorted(run.world.effects | ({"random"} if drawn - self.generators.seeded else set())),
+            "outside": run.effects.report(files),
+            "objects": objects,
             "packages": list(filter(None, map(modules.package, sorted(imported)))),
         }
 
@@ -329,6 +360,11 @@ class Tracker:
                 {"name": "@modules", "how": "changed", "fingerprint": Fingerprint(self.modules.globals).digest}
             )
         return written
+
+
+def _imports_to_use(scan: Scan) -> set[str]:
+    """The libraries that code imports and goes on to use, which no variable shows beforehand."""
+    return scan.imports if scan.code.co_name != "<module>" or scan.attributes or scan.loads & scan.stores else set()
 
 
 def _plots(run: Run) -> bool:

@@ -69,6 +69,11 @@ class Variables:
         """Whether a name is bound to another object than after the last execution."""
         return name in self.namespace and self.addresses.get(name) != address(self.namespace[name])
 
+    def objects(self, names: set[str]) -> list[str]:
+        """Those of these variables that were more than plain data after the last execution."""
+        reaches = {name: self.entries[name].reach for name in names & self.entries.keys()}
+        return sorted(name for name, reach in reaches.items() if reach.objects or (reach.partial and not reach.plain))
+
     def update(
         self, read: set[str], handled: set[str], bound: set[str], unsure: set[str]
     ) -> tuple[list[dict[str, Any]], list[str]]:
@@ -134,5 +139,6 @@ class Variables:
             **outline(name, self.namespace[name]),
             "how": how,
             "fingerprint": entry.digest(),
+            "finalised": entry.reach.finalised,
             "shares": sorted(other for other, theirs in others if other != name and entry.shares(theirs)),
         }

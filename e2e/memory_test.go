@@ -1,0 +1,62 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// memoryGroup makes a control group inside this process's own, with a limit, and returns the file that takes its members.
+func memoryGroup(t *testing.T, mib int) string {
+	own, _ := os.ReadFile("/proc/self/cgroup")
+	for line := range strings.Lines(string(own)) {
+		mount, limit := "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		_, group, found := strings.Cut(strings.TrimSpace(line), ":memory:")
+		if !found {
+			mount, limit = "/sys/fs/cgroup", "memory.max"
+			group, found = strings.CutPrefix(strings.TrimSpace(line), "0::")
+		}
+		if _, err := os.Stat(filepath.Join(mount, group, limit)); !found || err != nil {
+			continue
+		}
+		dir, err := os.MkdirTemp(filepath.Join(mount, group), "nbkeel-test")
+		if err != nil {
+			continue
+		}
+		t.Cleanup(func() { eventually(t, "the control group is empty", func() bool { return os.Remove(dir) == nil }) })
+		if os.WriteFile(filepath.Join(dir, limit), fmt.Append(nil, mib<<20), 0) == nil {
+			return filepath.Join(dir, "cgroup.procs")
+		}
+	}
+	t.Skip("this needs the right to make a control group with a limit on memory")
+	return ""
+}
+
+func TestCheckpointsGiveWayToTheKernel(t *testing.T) {
+	members := memoryGroup(t, 900)
+	p := newProject(t)
+	const fill = "big = None\nbig = []\nfor n in range(50):\n    big.append(os.urandom(10 << 20))\n    time.sleep(0.01)"
+	p.notebook("a.ipynb", "import os, time", fill, fill+"\npass")
+	p.launch(p.program("sh", "-c", `echo $$ > "$0" && exec "$@"`, members, binary, "run", "a.ipynb", "c0", "c1")).wait(0)
+	p.run(0, "run", "a.ipynb", "c2") // twice 500 MiB would not fit
+	equal(t, p.eval("a.ipynb", "print(len(big))"), "50")
+	contains(t, p.run(0, "undo", "a.ipynb", "--file-only").output(), "undid run")
+	eventually(t, "no checkpoint has the first 500 MiB", func() bool { return p.kernel().number("checkpoint_bytes") < 200<<20 })
+}
+
+func TestCheckpointsAreTheFirstToBeKilled(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "x = 1", "x += 1")
+	p.run(0, "run", "a.ipynb", "c0")
+	p.run(0, "run", "a.ipynb", "c1")
+	p.json(0, "undo", "a.ipynb").is("rewind.way", "checkpoint")
+	score := func(pid int) string { return p.read(fmt.Sprintf("/proc/%d/oom_score_adj", pid)) }
+	equal(t, score(p.kernel().number("pid")), score(os.Getpid()))
+	for _, pid := range p.checkpointPIDs() {
+		eventually(t, "the checkpoint has the highest score", func() bool { return score(pid) == "1000\n" })
+	}
+}
