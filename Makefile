@@ -5,17 +5,24 @@ POSTGRES_VERSION := 18.6
 TEMPORAL_VERSION := 1.7.0
 CLUSTER := .tools/cluster/$(POSTGRES_VERSION)-$(TEMPORAL_VERSION)
 
+TEST_TIMEOUT := 20m
+
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-cluster cluster-servers lint ports release test-install bench
+.PHONY: build docs test test-full test-cluster cluster-servers lint ports release test-install bench
 
 build:
 	go build -o bin/nbkeel ./cmd/nbkeel
 
 test: .venv/.installed .tools/ipykernel6/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed .tools/awdk/.installed
 	.venv/bin/pytest -q internal/probe
-	go test -vet=off -parallel 3 -timeout 20m ./...
+	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
+
+# Every case that make test samples, and then the race detector.
+test-full:
+	NBKEEL_THOROUGH=1 $(MAKE) test TEST_TIMEOUT=90m
+	$(MAKE) race
 
 test-cluster: .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" go test -vet=off -tags cluster -run '^TestCluster' -v -count 1 -parallel 4 -timeout 15m \
