@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"errors"
@@ -10,6 +11,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
+	"time"
 )
 
 // ErrChanged reports that a program which takes no lock wrote the file while it was held.
@@ -41,32 +44,73 @@ func LockOrMake(path string, prepare func() error) (*Locked, error) {
 // Close gives up the lock.
 func (l *Locked) Close() { l.release() }
 
-// Replace puts new content in the file's place, with the same mode and, where it may, the same owner.
-func (l *Locked) Replace(content io.WriterTo) error {
+// Lock waits for the lock on a file, which must be writable and not a symbolic link.
+func Lock(path string) (*Locked, error) { return LockContext(context.Background(), path) }
+
+// LockContext is Lock, but stops waiting for another holder when ctx ends. A lock that is free is always taken.
+func LockContext(ctx context.Context, path string) (*Locked, error) {
+	l, err := acquire(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.repair(); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// Replace gives the file new content. It keeps its other names, owner, group, mode and extended attributes.
+func (l *Locked) Replace(content io.WriterTo) error { return l.ReplaceAt(content, time.Time{}) }
+
+// ReplaceAt is Replace, with the time of modification that the file is to have unless that is zero.
+func (l *Locked) ReplaceAt(content io.WriterTo, modified time.Time) error {
 	// One name for each file: the lock guards it, and the next write clears away what a crash left.
 	// It depends on what is locked, since after another program replaces the file there can be two holders.
-	sum := sha256.Sum256(fmt.Append(nil, filepath.Base(l.Name()), "/", inode(l.Info)))
-	name := filepath.Join(filepath.Dir(l.Name()), fmt.Sprintf(".nbkeel-%x.tmp", sum[:6]))
-	_ = os.Remove(name)
-	temp, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	name := hiddenName(l.Name(), filepath.Base(l.Name())+"/"+identity(l.Name(), l.Info), "tmp")
+	temp, err := createAnew(name)
 	if err != nil {
 		return err
 	}
 	l.uncache()
-	keepOwner(temp, l.Info)
-	_ = temp.Chmod(l.Info.Mode()) // some file systems have no modes
+	standsIn := copyAttributes(temp, l.File, l.Info)
 	return publish(temp, content, func() error {
-		now, err := os.Stat(l.Name())
-		if err != nil || !os.SameFile(now, l.Info) || now.Size() != l.Info.Size() || !now.ModTime().Equal(l.Info.ModTime()) {
+		_ = os.Chtimes(name, time.Time{}, modified)
+		if !l.unchanged() {
 			return ErrChanged
 		}
-		return l.swap(name)
+		if standsIn {
+			if err := l.swap(name); !errors.Is(err, syscall.EBUSY) { // as a file that is mounted by itself is
+				return err
+			}
+		}
+		return l.overwrite(name, modified)
 	})
+}
+
+func (l *Locked) unchanged() bool {
+	now, err := os.Stat(l.Name())
+	return err == nil && os.SameFile(now, l.Info) && now.Size() == l.Info.Size() && now.ModTime().Equal(l.Info.ModTime())
+}
+
+func hiddenName(beside, key, extension string) string {
+	sum := sha256.Sum256([]byte(key))
+	return filepath.Join(filepath.Dir(beside), fmt.Sprintf(".nbkeel-%x.%s", sum[:6], extension))
+}
+
+func createAnew(name string) (*os.File, error) {
+	_ = os.Remove(name)
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 }
 
 // Create makes a file, whole. It fails with fs.ErrExist if there is one.
 func Create(path string, content io.WriterTo) error {
-	return beside(path, content, func(temp string) error {
+	f, err := tempBeside(path)
+	if err != nil {
+		return err
+	}
+	return publish(f, content, func() error {
+		temp := f.Name()
 		err := os.Link(temp, path)
 		if err == nil || errors.Is(err, fs.ErrExist) {
 			return errors.Join(err, os.Remove(temp))
@@ -78,21 +122,43 @@ func Create(path string, content io.WriterTo) error {
 	})
 }
 
-// Write makes or replaces a file that needs no lock. One that it replaces keeps its mode.
+// Write makes or replaces a file that the caller has not locked. One that it replaces keeps what Replace keeps.
 func Write(path string, content io.WriterTo) error {
-	return beside(path, content, func(temp string) error { return os.Rename(temp, path) })
-}
-
-func beside(path string, content io.WriterTo, place func(temp string) error) error {
-	name := filepath.Join(filepath.Dir(path), ".nbkeel-"+rand.Text()+".tmp")
-	temp, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	temp, err := tempBeside(path)
 	if err != nil {
 		return err
 	}
-	if old, err := os.Stat(path); err == nil {
-		_ = temp.Chmod(old.Mode())
+	if !standsInFor(temp, path) {
+		l, err := Lock(path)
+		if err == nil {
+			defer l.Close()
+			_, _ = temp.Close(), os.Remove(temp.Name())
+			return l.Replace(content)
+		}
+		if !errors.Is(err, fs.ErrPermission) { // a file that only its folder lets us replace becomes ours
+			return errors.Join(err, temp.Close(), os.Remove(temp.Name()))
+		}
 	}
-	return publish(temp, content, func() error { return place(name) })
+	return publish(temp, content, func() error { return os.Rename(temp.Name(), path) })
+}
+
+// standsInFor is copyAttributes for the file at a path, if there is one.
+func standsInFor(temp *os.File, path string) bool {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return true
+	}
+	old, err := os.Open(path)
+	if err != nil {
+		_ = temp.Chmod(info.Mode())
+		return false
+	}
+	defer old.Close()
+	return copyAttributes(temp, old, info)
+}
+
+func tempBeside(path string) (*os.File, error) {
+	return os.OpenFile(filepath.Join(filepath.Dir(path), ".nbkeel-"+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 func publish(temp *os.File, content io.WriterTo, place func() error) error {

@@ -3,26 +3,25 @@
 package atomicfile
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 )
 
-// Lock waits for the lock on a file, which must be writable and not a symbolic link.
-//
-// The lock is on the file itself, so it holds between users and leaves nothing behind. A holder
+// acquire takes a lock on the file itself, which holds between users and leaves nothing behind. A holder
 // that replaces the file leaves those who wait holding the old one, so they look again.
-func Lock(path string) (*Locked, error) {
+func acquire(ctx context.Context, path string) (*Locked, error) {
 	for {
 		f, err := os.OpenFile(path, os.O_RDWR, 0)
+		if err == nil {
+			err = await(ctx, f)
+		}
 		if err != nil {
 			return nil, err
-		}
-		// Where the file system has no locks, Replace's check for changes is what remains.
-		for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) {
-			continue
 		}
 		held, err := f.Stat()
 		if err != nil {
@@ -32,6 +31,31 @@ func Lock(path string) (*Locked, error) {
 			return &Locked{File: f, Info: held, release: func() { _ = f.Close() }}, nil
 		}
 		_ = f.Close()
+	}
+}
+
+// await locks f, or sees to it that f is closed. Where the file system has no locks, Replace's check for
+// changes is what remains.
+func await(ctx context.Context, f *os.File) error {
+	if !errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+		return nil
+	}
+	locked := make(chan struct{})
+	go func() { // the system's wait can't be cut short, but it keeps the waiters in turn, as polling would not
+		for errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX), syscall.EINTR) {
+			continue
+		}
+		select {
+		case locked <- struct{}{}:
+		case <-ctx.Done():
+			_ = f.Close()
+		}
+	}()
+	select {
+	case <-locked:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
 	}
 }
 
@@ -48,18 +72,24 @@ func (l *Locked) swap(temp string) error {
 	return os.Rename(temp, l.Name())
 }
 
-func keepOwner(f *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok && f.Chown(int(stat.Uid), int(stat.Gid)) != nil {
-		_ = f.Chown(-1, int(stat.Gid))
+// copyAttributes makes a new file like an old one, and reports whether it can take that one's place with nothing lost.
+func copyAttributes(to, from *os.File, old fs.FileInfo) bool {
+	stat := old.Sys().(*syscall.Stat_t)
+	if to.Chown(int(stat.Uid), int(stat.Gid)) != nil {
+		_ = to.Chown(-1, int(stat.Gid))
 	}
+	extended := copyExtended(to, from)
+	_ = to.Chmod(old.Mode()) // some file systems have no modes
+	info, err := to.Stat()
+	if err != nil {
+		return false
+	}
+	now := info.Sys().(*syscall.Stat_t)
+	return extended && stat.Nlink <= 1 && now.Uid == stat.Uid && now.Gid == stat.Gid && now.Mode == stat.Mode
 }
 
-func inode(info fs.FileInfo) uint64 {
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		return stat.Ino
-	}
-	return 0
-}
+// identity is the same for all the names of a file.
+func identity(_ string, info fs.FileInfo) string { return fmt.Sprint(info.Sys().(*syscall.Stat_t).Ino) }
 
 // CheckFolder fails if a file's folder would not take the new file that Replace makes.
 func CheckFolder(path string) error {

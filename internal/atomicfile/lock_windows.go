@@ -1,6 +1,7 @@
 package atomicfile
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -8,17 +9,21 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sys/windows"
 )
 
-// Lock waits for the lock on a file, which must be writable and not a symbolic link.
-//
-// Windows can't replace a file that is open, so the lock is on a second one.
-func Lock(path string) (*Locked, error) {
+// acquire locks a second file, as Windows can't replace one that is open.
+func acquire(ctx context.Context, path string) (*Locked, error) {
 	sum := sha256.Sum256([]byte(strings.ToLower(path)))
 	lock := flock.New(filepath.Join(os.TempDir(), fmt.Sprintf("nbkeel-%x.lock", sum[:12])))
-	if err := lock.Lock(); err != nil {
+	free, err := lock.TryLock()
+	if !free && err == nil {
+		_, err = lock.TryLockContext(ctx, 5*time.Millisecond)
+	}
+	if err != nil {
 		return nil, err
 	}
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
@@ -38,10 +43,26 @@ func (l *Locked) swap(temp string) error {
 	return os.Rename(temp, l.Name())
 }
 
-func keepOwner(*os.File, fs.FileInfo) {}
+// copyAttributes reports whether a new file can take an old one's place: that has one name, and the
+// owner and access list that the new one has got from its folder.
+func copyAttributes(to, from *os.File, _ fs.FileInfo) bool {
+	var old windows.ByHandleFileInformation
+	if windows.GetFileInformationByHandle(windows.Handle(from.Fd()), &old) == nil && old.NumberOfLinks > 1 {
+		return false
+	}
+	return securityOf(to.Name()) == securityOf(from.Name())
+}
 
-// inode is the same for all files, as the lock is on the path.
-func inode(fs.FileInfo) uint64 { return 0 }
+func securityOf(path string) string {
+	descriptor, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION|windows.DACL_SECURITY_INFORMATION)
+	if err != nil {
+		return ""
+	}
+	return descriptor.String()
+}
+
+// identity is the file's name, as the lock is on the path.
+func identity(path string, _ fs.FileInfo) string { return filepath.Base(path) }
 
 // CheckFolder passes every folder, as only trying shows what an access list allows.
 func CheckFolder(string) error { return nil }
