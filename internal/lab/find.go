@@ -72,7 +72,7 @@ func (o *Open) File() string {
 
 // Find returns the server's session for a file, or nil if no server has it open. A server that was only
 // found is passed over if it is gone or keeps nbkeel out. One that serves the file's folder and hangs is
-// an error, as someone may be typing there.
+// an error, as someone may be typing there. So is one that was named, and does not have the file.
 func Find(ctx context.Context, getenv func(string) string, file string) (*Open, error) {
 	servers, err := Servers(getenv)
 	if len(servers) == 0 {
@@ -116,6 +116,9 @@ func (s *Server) find(parent context.Context, file string) (found []*Open, err e
 			found = append(found, open)
 		}
 	}
+	if len(found) == 0 && s.Named {
+		return nil, s.checkServes(ctx, file)
+	}
 	return found, nil
 }
 
@@ -152,7 +155,7 @@ func (s *Server) holds(ctx context.Context, path, file string) (bool, error) {
 			if after.ModTime().Nanosecond() == 0 { // as some network file systems have it
 				slack = time.Second
 			}
-			return theirs.Size == after.Size() && theirs.Modified.Sub(after.ModTime()).Abs() <= slack, nil
+			return (after.IsDir() || theirs.Size == after.Size()) && theirs.Modified.Sub(after.ModTime()).Abs() <= slack, nil
 		}
 	}
 }
