@@ -77,7 +77,7 @@ func (r *Report) Render(p *view.Page) {
 func Op(version string) *op.Op {
 	return op.Define(op.Spec{
 		Name: "doctor", Effect: op.Read, PersonOnly: true, Summary: "Look for what would keep nbkeel from working here, and say how to fix it",
-		Help: "It starts a kernel and ends it again. It installs and mends nothing, and connects only to the Postgres and Temporal " +
+		Help: "It starts a kernel and ends it again, unless it is one that the workspace names or brings. It installs and mends nothing, and connects only to the Postgres and Temporal " +
 			"that the settings name. The exit status is 1 if there is a problem, and 0 for mere notes.",
 		Examples: "nbkeel doctor\nnbkeel doctor sales.ipynb\nnbkeel doctor --json",
 	}, func(ctx context.Context, call *op.Call, in *Input) (*Report, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -75,6 +76,17 @@ func (v *visit) kernel(ctx context.Context) {
 	if v.fails(err) {
 		return
 	}
+	if choice.FromWorkspace {
+		v.tell(Note, notStarted(choice))
+		return
+	}
+	// A kernelspec's command, or Python itself, may find programs and modules in the folder that it starts in.
+	empty, err := os.MkdirTemp("", "nbkeel-doctor")
+	if v.fails(err) {
+		return
+	}
+	defer os.RemoveAll(empty)
+	search.Ref.Path = filepath.Join(empty, filepath.Base(ref.Path))
 	k, err := kernel.Try(ctx, v.call, search, choice)
 	if errors.Is(err, kernel.ErrNoIPykernel) {
 		v.tell(Note, fault.New(fault.Kernel, "%s (%s) has no ipykernel, so the first run will download it into nbkeel's cache", choice, choice.Why).
@@ -90,6 +102,14 @@ func (v *visit) kernel(ctx context.Context) {
 	if k.Language() == "python" && !k.HasProbe {
 		v.tell(Note, fault.New(fault.Kernel, "nbkeel can't see what its cells read, so each counts as depending on all above it").Next("use a recent Python with a recent ipykernel"))
 	}
+}
+
+func notStarted(choice interpreter.Choice) error {
+	note := fault.New(fault.Refused, "cells would run in %s (%s), which was not started, as the workspace names it", choice, choice.Why)
+	if choice.Python == "" {
+		return note.Next("if you trust %s, run a cell to try it", choice.Spec.Dir)
+	}
+	return note.Next("if you trust it, try it with: nbkeel doctor --python %s", view.Word(choice.Python))
 }
 
 func (v *visit) daemonState(ctx context.Context) {

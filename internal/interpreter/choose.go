@@ -42,6 +42,8 @@ type Choice struct {
 	Why    string
 	// Fallback is set when nothing in the project names the interpreter, so that it depends on the shell.
 	Fallback bool
+	// FromWorkspace is set when the workspace names the program or brings it, as a clone from anyone could.
+	FromWorkspace bool
 }
 
 // String says what was chosen.
@@ -49,6 +51,19 @@ func (c Choice) String() string { return cmp.Or(c.Python, "kernelspec "+c.Spec.N
 
 // Choose picks the kernel for a notebook.
 func (s Search) Choose(nb *notebook.Notebook) (Choice, error) {
+	choice, err := s.choose(nb)
+	choice.FromWorkspace = choice.FromWorkspace || s.brings(choice.Spec)
+	return choice, err
+}
+
+// brings reports whether a kernelspec is installed only by way of the workspace: in its .venv, or in the
+// environment that its settings name.
+func (s Search) brings(spec jupyter.Kernelspec) bool {
+	own := jupyter.DataDirs(s.Getenv, s.prefixes(false)...)
+	return spec.Dir != "" && !slices.ContainsFunc(own, func(dir string) bool { return filepath.Join(dir, "kernels") == filepath.Dir(spec.Dir) })
+}
+
+func (s Search) choose(nb *notebook.Notebook) (Choice, error) {
 	if s.Kernel != "" && s.Python == "" && !isDefault(s.Kernel) {
 		spec, err := s.Named(s.Kernel)
 		return s.fromSpec(spec, "from --kernel"), err
@@ -88,7 +103,9 @@ func isDefault(name string) bool { return name == "" || name == "python3" || nam
 func (s Search) choosePython(name string, own jupyter.Kernelspec) (Choice, error) {
 	if given, base, why := s.given(); given != "" {
 		if python := s.resolve(given, base); python != "" {
-			return pythonChoice(python, why), nil
+			choice := pythonChoice(python, why)
+			choice.FromWorkspace = why == fromSettings
+			return choice, nil
 		}
 		return Choice{}, fault.New(fault.NotFound, "there is no Python interpreter %s (%s)", given, why).
 			Next("name a python program, or the folder of a virtual environment")
@@ -103,7 +120,7 @@ func (s Search) choosePython(name string, own jupyter.Kernelspec) (Choice, error
 	for _, env := range s.environments() {
 		if python := inEnvironment(env.prefix); python != "" {
 			choice := pythonChoice(python, env.why+missing)
-			choice.Fallback = env.active
+			choice.Fallback, choice.FromWorkspace = env.active, !env.active && !s.isActive(env.prefix)
 			return choice, nil
 		}
 	}
@@ -124,6 +141,8 @@ func (s Search) choosePython(name string, own jupyter.Kernelspec) (Choice, error
 	return choice, nil
 }
 
+const fromSettings = "from " + workspace.SettingsFile
+
 // given returns the interpreter that the user named, and the folder that its path starts from.
 func (s Search) given() (python, base, why string) {
 	switch {
@@ -132,7 +151,7 @@ func (s Search) given() (python, base, why string) {
 	case s.Getenv("NBKEEL_PYTHON") != "":
 		return s.Getenv("NBKEEL_PYTHON"), s.Dir, "from NBKEEL_PYTHON"
 	}
-	return s.Ref.Workspace.Python, s.Ref.Workspace.Root, "from " + workspace.SettingsFile
+	return s.Ref.Workspace.Python, s.Ref.Workspace.Root, fromSettings
 }
 
 func pythonChoice(python, why string) Choice {
@@ -181,15 +200,28 @@ func (s Search) Named(name string) (jupyter.Kernelspec, error) {
 }
 
 func (s Search) specs() []jupyter.Kernelspec {
-	var prefixes []string
-	if given, base, _ := s.given(); given != "" {
+	return jupyter.Kernelspecs(jupyter.DataDirs(s.Getenv, s.prefixes(true)...))
+}
+
+// prefixes lists the environments that may hold kernelspecs: the user's, and if wanted the workspace's.
+func (s Search) prefixes(ofWorkspace bool) (prefixes []string) {
+	if given, base, why := s.given(); given != "" && (ofWorkspace || why != fromSettings) {
 		prefixes = append(prefixes, prefixOf(s.resolve(given, base)))
 	}
 	for _, env := range s.environments() {
-		prefixes = append(prefixes, env.prefix)
+		if ofWorkspace || env.active {
+			prefixes = append(prefixes, env.prefix)
+		}
 	}
 	prefixes = append(prefixes, prefixOf(s.onPath()), prefixOf(s.LookPath("jupyter")))
-	return jupyter.Kernelspecs(jupyter.DataDirs(s.Getenv, slices.DeleteFunc(prefixes, func(p string) bool { return !filepath.IsAbs(p) })...))
+	return slices.DeleteFunc(prefixes, func(p string) bool { return !filepath.IsAbs(p) })
+}
+
+// isActive reports whether the user has activated an environment in their shell.
+func (s Search) isActive(prefix string) bool {
+	return slices.ContainsFunc(s.environments(), func(env environment) bool {
+		return env.active && workspace.Resolve(env.prefix) == workspace.Resolve(prefix)
+	})
 }
 
 func prefixOf(program string) string { return filepath.Dir(filepath.Dir(program)) }
