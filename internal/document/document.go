@@ -20,6 +20,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/room"
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/internal/workspace"
@@ -46,6 +47,11 @@ type Ref struct {
 	Check func(doc *Document, writing bool) error
 	// Rehearse, if set, is given what Update would save, and nothing is saved.
 	Rehearse func(before, after *Document)
+	// Waiting, if set, ends a wait for another holder of the file's lock. Without it the wait goes on, as
+	// the save of an interrupted run must.
+	Waiting context.Context
+
+	textOnly bool // the stamps are those in the text, and no sidecar is read
 }
 
 // Dir returns the notebook's folder, in which its code runs.
@@ -70,6 +76,7 @@ type Document struct {
 	running  map[*notebook.Cell]bool
 	sighting sighting
 
+	stampsApart   bool // they are in its sidecar
 	damagedStamps bool // its sidecar is there, and can't be read
 }
 
@@ -81,7 +88,7 @@ func (r Ref) Open() (doc *Document, err error) {
 			return err
 		}
 		defer f.Close()
-		if doc, err = r.load(f); err != nil {
+		if doc, err = r.loadWhole(f); err != nil {
 			return err
 		}
 		return doc.noticeSave(false)
@@ -91,6 +98,29 @@ func (r Ref) Open() (doc *Document, err error) {
 	}
 	doc.opened()
 	return doc, doc.check(false)
+}
+
+// loadWhole is load, but fails with ErrChanged if the file was being written in place.
+func (r Ref) loadWhole(f *os.File) (*Document, error) {
+	before, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if atomicfile.Unfinished(r.File(), before) {
+		if held, err := r.lock(); err == nil { // which waits for the writer, or repairs what it left
+			held.Close()
+		} else if r.waiting().Err() != nil {
+			return nil, err
+		}
+		if before, err = f.Stat(); err != nil {
+			return nil, err
+		}
+	}
+	doc, err := r.load(f)
+	if after, _ := f.Stat(); (doc == nil || !doc.live) && after != nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
+		return nil, atomicfile.ErrChanged
+	}
+	return doc, err
 }
 
 // Update changes the notebook under its lock, and saves it if change returns nil and has changed
@@ -128,6 +158,11 @@ func (r Ref) Update(change func(*Document) error) error {
 
 // Create writes a notebook where there is none, or only an empty file.
 func (r Ref) Create(nb *notebook.Notebook) error {
+	if r.Getenv != nil {
+		if err := lab.CheckFolder(r.waiting(), r.Getenv, filepath.Dir(r.File())); err != nil {
+			return err
+		}
+	}
 	return r.Explain(r.write(nb, false))
 }
 
@@ -136,8 +171,12 @@ func (r Ref) Replace(nb *notebook.Notebook) error { return r.Explain(r.write(nb,
 
 // SaveAs writes the document to another place, over what is there.
 func (d *Document) SaveAs(to Ref) error {
-	copied := &Document{Ref: to, Notebook: d.Notebook, Stamps: d.Stamps}
-	return to.Explain(copied.save(func() error { return to.write(d.Notebook, true) }))
+	copied := &Document{Ref: to, text: d.text, stampsApart: d.stampsApart}
+	copied.Become(d)
+	return to.Explain(copied.saveWith(to.KeepsStampsApart(d.Notebook), func() error {
+		copied.keepTrust(d.Journal())
+		return to.write(d.Notebook, true)
+	}))
 }
 
 func (r Ref) write(nb *notebook.Notebook, overwrite bool) (err error) {
@@ -242,5 +281,5 @@ func (d *Document) Copy() (*Document, error) { return d.parse(d.text) }
 
 // Become takes over the changes made to another document that was read from the same text.
 func (d *Document) Become(other *Document) {
-	d.Notebook, d.Stamps, d.baseline = other.Notebook, other.Stamps, other.baseline
+	d.Notebook, d.Stamps, d.baseline, d.running = other.Notebook, other.Stamps, other.baseline, other.running
 }

@@ -1,6 +1,7 @@
 package document
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -34,6 +35,8 @@ func (r Ref) Explain(err error) error {
 	case errors.Is(err, notebook.ErrOldVersion):
 		return fault.New(fault.Usage, "%s is older than format version 4, so it can be read but not changed", r.Name).
 			Next("upgrade it first: nbkeel upgrade %s", view.Word(r.Name))
+	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
+		return fault.New(fault.Interrupted, "stopped while waiting for %s, which another program has locked", r.Name).Next("nothing was changed; try again when that program has finished")
 	case errors.Is(err, atomicfile.ErrChanged):
 		return fault.New(fault.Conflict, "another program keeps saving %s", r.Name).Next("nothing was changed; try again")
 	case errors.Is(err, room.ErrNotTaken):

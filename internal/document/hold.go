@@ -2,7 +2,9 @@ package document
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"io"
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/room"
@@ -17,8 +19,12 @@ type hold struct {
 	edit *room.Edit // nil if the notebook is in no room
 }
 
+func (r Ref) waiting() context.Context { return cmp.Or(r.Waiting, context.Background()) }
+
+func (r Ref) lock() (*atomicfile.Locked, error) { return atomicfile.LockContext(r.waiting(), r.File()) }
+
 func (r Ref) hold() (*hold, error) {
-	f, err := atomicfile.Lock(r.File())
+	f, err := r.lock()
 	if err != nil {
 		return nil, err
 	}
@@ -51,18 +57,30 @@ func (h *hold) write(doc *Document) error {
 		return doc.commit(h.edit, doc.Notebook)
 	case !doc.Changed():
 		return nil
-	case !doc.signedByContent():
-		return h.file.Replace(doc)
+	}
+	modified, err := h.timeAmongPairs(doc.Notebook, func() []byte { return doc.text })
+	if err != nil {
+		return err
+	}
+	if doc.keepTrust(doc.Journal()); !doc.signedByContent() {
+		return h.file.ReplaceAt(doc, modified)
 	}
 	doc.written = doc.Bytes()
 	go blobOf(doc.written).id() // while the disk is waited for
-	return h.file.Replace(bytes.NewReader(doc.written))
+	return h.file.ReplaceAt(bytes.NewReader(doc.written), modified)
 }
 
 // replace puts another notebook in the place of the one that is held.
 func (h *hold) replace(nb *notebook.Notebook) error {
 	if h.edit == nil {
-		return h.file.Replace(nb)
+		modified, err := h.timeAmongPairs(nb, func() []byte {
+			text, _ := io.ReadAll(h.file)
+			return text
+		})
+		if err != nil {
+			return err
+		}
+		return h.file.ReplaceAt(nb, modified)
 	}
 	doc, err := h.read()
 	if err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/git"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/view"
@@ -56,9 +55,9 @@ func (r Ref) noteReplaced() {
 	}
 }
 
-func (d *Document) warn(text string) {
-	if d.Warn != nil {
-		d.Warn(text)
+func (r Ref) warn(text string) {
+	if r.Warn != nil {
+		r.Warn(text)
 	}
 }
 
@@ -112,7 +111,7 @@ func (d *Document) noticeSave(locked bool) error {
 
 // overtaken reports whether nbkeel itself has written since the file was read, or was doing so just then.
 func (d *Document) overtaken(j *journal.Journal, note []byte) bool {
-	if f, err := atomicfile.Lock(d.File()); err == nil {
+	if f, err := d.lock(); err == nil {
 		defer f.Close()
 	}
 	now, err := os.ReadFile(d.File())

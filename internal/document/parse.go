@@ -6,8 +6,7 @@ func (r Ref) Parse(text []byte) (*Document, error) {
 	if err := r.checkSize(int64(len(text))); err != nil {
 		return nil, err
 	}
-	settings := *r.Workspace
-	settings.Stamps, r.Workspace = true, &settings
+	r.textOnly = true
 	doc, err := r.parse(text)
 	return doc, r.Explain(err)
 }

@@ -2,29 +2,37 @@ package document
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/git"
+	"github.com/nbkeel/nbkeel/internal/jupytext"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A sidecar holds a notebook's stamps in the workspace store, when the settings keep them out of
-// the notebook.
+// A sidecar holds a notebook's stamps in the workspace store, where they can't be in the notebook.
 type sidecar struct {
-	Version int                        `json:"version"`
-	Stamps  map[string]json.RawMessage `json:"stamps"` // by the ID that the cell has in the file alone
+	Version  int                        `json:"version"`
+	Stamps   map[string]json.RawMessage `json:"stamps"`              // by the ID that the cell has in the file alone
+	BySource string                     `json:"by_source,omitempty"` // the file that leads here
 }
 
 const (
 	sidecarVersion = 1
 	damaged        = ".damaged" // ends the name of a sidecar that was set aside
+	languageInfo   = "language_info"
 )
 
 func (r Ref) sidecarName() string {
@@ -37,37 +45,104 @@ func (r Ref) sidecarPath() string {
 	return filepath.Join(r.Workspace.Root, ".nbkeel", "stamps", r.sidecarName())
 }
 
-func (d *Document) loadStamps() {
-	vault := &evidence.Vault{Root: d.Workspace.Root, Dir: d.Dir(), Getenv: d.Getenv}
-	d.Stamps = freshness.StampsInCells()
-	d.Stamps.UseVault(vault)
-	if d.Workspace.Stamps {
-		return
+// bySourcePath names a file that says which sidecar was last saved for these cells. A notebook that has
+// been renamed or copied finds its stamps by that, as it would have if they were in its cells.
+func (d *Document) bySourcePath() string {
+	sum := sha256.New()
+	for _, c := range d.Cells() {
+		if c.Type() == notebook.Code {
+			_, _ = fmt.Fprintln(sum, c.Rev(), c.ExecutionCount())
+		}
+	}
+	return filepath.Join(filepath.Dir(d.sidecarPath()), fmt.Sprintf("%.12x.source", sum.Sum(nil)))
+}
+
+// readSidecar returns nil if the notebook has none.
+func (d *Document) readSidecar() *sidecar {
+	if _, err := os.Stat(filepath.Dir(d.sidecarPath())); err != nil || d.textOnly {
+		return nil
+	}
+	text, err := os.ReadFile(d.sidecarPath())
+	own := err == nil
+	if !own && !slices.ContainsFunc(d.Cells(), hasStamp) {
+		if name, err := os.ReadFile(d.bySourcePath()); err == nil {
+			text, _ = os.ReadFile(filepath.Join(filepath.Dir(d.sidecarPath()), filepath.Base(string(name))))
+		}
 	}
 	var kept sidecar
-	text, err := os.ReadFile(d.sidecarPath())
-	if json.Unmarshal(text, &kept) != nil || kept.Version != sidecarVersion {
-		if d.damagedStamps = err == nil; d.damagedStamps {
-			d.warn(fmt.Sprintf("the stamps of %s are damaged or of a newer nbkeel, so its outputs are unknown until it has run\n  the next save moves them to %s", d.Name, d.sidecarPath()+damaged))
-		}
-		return // without evidence the cells are unknown, which is true
+	if json.Unmarshal(text, &kept) == nil && kept.Version == sidecarVersion {
+		return &kept
+	}
+	if d.damagedStamps = own; own { // without evidence the cells are unknown, which is true
+		d.warn(fmt.Sprintf("the stamps of %s are damaged or of a newer nbkeel, so its outputs are unknown until it has run\n  the next save moves them to %s", d.Name, d.sidecarPath()+damaged))
+	}
+	return nil
+}
+
+func hasStamp(c *notebook.Cell) bool { return c.Metadata(notebook.StampKey) != nil }
+
+func (d *Document) loadStamps() {
+	kept, inCells := d.readSidecar(), freshness.StampsInCells()
+	d.Stamps, d.stampsApart = inCells, kept != nil || d.damagedStamps || !d.Workspace.Stamps && !d.textOnly
+	vault := &evidence.Vault{Root: d.Workspace.Root, Dir: d.Dir(), Getenv: d.Getenv}
+	if !d.stampsApart {
+		d.Stamps.UseVault(vault)
+		return
 	}
 	byCell := map[*notebook.Cell][]byte{}
-	for id, stamp := range kept.Stamps {
+	for id, stamp := range cmp.Or(kept, &sidecar{}).Stamps {
 		byCell[d.Cell(id)] = stamp
+	}
+	for _, c := range d.Cells() { // a checkout can bring outputs with stamps of their own
+		if d.Workspace.Stamps && hasStamp(c) && (byCell[c] == nil || inCells.Of(c).Outputs == inCells.OutputsHash(c)) {
+			byCell[c] = c.Metadata(notebook.StampKey)
+		}
 	}
 	d.Stamps = freshness.NewStamps(func(c *notebook.Cell) []byte { return byCell[c] })
 	d.Stamps.UseVault(vault)
 	d.UseHandles(func(c *notebook.Cell) string { return d.Stamps.Of(c).Handle })
 }
 
-// save puts the stamps in their place and has the notebook written.
+// StampsApart reports whether the stamps are in the workspace's store, and not in the notebook's text.
+func (d *Document) StampsApart() bool { return d.stampsApart }
+
+// KeepsStampsApart decides where the stamps belong. Unless the settings say, that is in the cells, but
+// not where another tool would carry them into a script, or into a commit that is to show no trace of a run.
+func (r Ref) KeepsStampsApart(nb *notebook.Notebook) bool {
+	if r.Workspace.StampsChosen || !r.Workspace.Stamps {
+		return !r.Workspace.Stamps
+	}
+	return jupytext.Find(r.Path, nb, r.Getenv) != nil || git.HookStrips(filepath.Dir(r.File())) || r.Filtered()
+}
+
+// Filtered reports whether git passes the notebook through a filter that may strip it.
+func (r Ref) Filtered() bool {
+	return r.git().Filters(context.Background(), filepath.Base(r.File()))
+}
+
+func (r Ref) git() git.Client { return git.For(filepath.Dir(r.File()), r.Getenv) }
+
+// save puts the stamps in their place and has the notebook written. The place is chosen anew only when
+// there is a stamp to store, so that an edit does not wait for git.
 func (d *Document) save(write func() error) error {
-	if err := d.StampCells(); err != nil {
+	if d.Stamps.HasNews() {
+		return d.saveWith(d.KeepsStampsApart(d.Notebook), write)
+	}
+	return d.saveWith(d.stampsApart, write)
+}
+
+func (d *Document) saveWith(apart bool, write func() error) error {
+	if !apart {
+		return d.saveInCells(write)
+	}
+	if err := d.leaveNoTrace(); err != nil {
 		return err
 	}
-	if err := write(); err != nil || d.Workspace.Stamps {
+	if err := write(); err != nil {
 		return err
+	}
+	if d.stampsApart = true; len(d.running) > 0 && d.Filtered() {
+		d.git().Recheck(context.Background(), filepath.Base(d.File()))
 	}
 	if err := d.saveSidecar(); err != nil { // the old stamps no longer match what has changed, so nothing passes for fresh
 		d.warn(fmt.Sprintf("%s is saved, but its stamps are not: %v\n  check that .nbkeel can be written and its disk has room, and run what is not fresh", d.Name, err))
@@ -75,12 +150,47 @@ func (d *Document) save(write func() error) error {
 	return nil
 }
 
+func (d *Document) saveInCells(write func() error) error {
+	if err := d.StampCells(); err != nil {
+		return err
+	}
+	if err := write(); err != nil || !d.stampsApart {
+		return err
+	}
+	d.stampsApart = false
+	d.dropBySource()
+	_ = os.Remove(d.sidecarPath())
+	return nil
+}
+
+// leaveNoTrace takes out of the text what a run puts there and other tools do not strip.
+func (d *Document) leaveNoTrace() (err error) {
+	if !d.Stamps.HasNews() || d.Workspace.StampsChosen {
+		return nil
+	}
+	for _, c := range d.Cells() {
+		if hasStamp(c) {
+			d.Stamps.Of(c) // so that it is read before it goes
+			err = errors.Join(err, c.SetMetadata(notebook.StampKey, nil))
+		}
+	}
+	added := d.baseline.metadata[slices.Index(journalledMetadata[:], languageInfo)] == nil
+	if added && (d.Kernelspec().Language != "" || d.Language() == "python") { // else it is all that names the language
+		err = errors.Join(err, d.SetMetadata(languageInfo, nil))
+	}
+	return err
+}
+
 // StampCells puts the stamps into the cells, unless the settings keep them elsewhere.
 func (d *Document) StampCells() error {
 	if !d.Workspace.Stamps {
 		return nil
 	}
-	for _, c := range d.Stamps.Changed() {
+	cells := d.Stamps.Changed()
+	if d.stampsApart {
+		cells = d.Cells()
+	}
+	for _, c := range cells {
 		if d.Stamps.StoredAs(c, c.Metadata(notebook.StampKey)) {
 			continue
 		}
@@ -91,12 +201,24 @@ func (d *Document) StampCells() error {
 	return nil
 }
 
+// dropBySource removes the file that leads to the sidecar as it stands.
+func (d *Document) dropBySource() {
+	var old sidecar
+	if text, _ := os.ReadFile(d.sidecarPath()); json.Unmarshal(text, &old) != nil || !strings.HasSuffix(old.BySource, ".source") {
+		return
+	}
+	path := filepath.Join(filepath.Dir(d.sidecarPath()), filepath.Base(old.BySource))
+	if name, _ := os.ReadFile(path); string(name) == d.sidecarName() {
+		_ = os.Remove(path)
+	}
+}
+
 func (d *Document) saveSidecar() error {
 	reread, err := notebook.Limits{Cells: len(d.Cells()), Depth: d.Workspace.Limits.JSONDepth}.Parse(d.Bytes())
 	if err != nil {
 		return err
 	}
-	kept := sidecar{Version: sidecarVersion, Stamps: map[string]json.RawMessage{}}
+	kept := sidecar{Version: sidecarVersion, BySource: filepath.Base(d.bySourcePath()), Stamps: map[string]json.RawMessage{}}
 	for i, c := range d.Cells() {
 		if stamp := d.Stamps.Encode(c); stamp != nil {
 			kept.Stamps[reread.Cells()[i].ID()] = stamp
@@ -108,6 +230,10 @@ func (d *Document) saveSidecar() error {
 	}
 	if d.damagedStamps {
 		_ = os.Rename(d.sidecarPath(), d.sidecarPath()+damaged)
+	}
+	if name, _ := os.ReadFile(d.bySourcePath()); string(name) != d.sidecarName() {
+		d.dropBySource()
+		_ = atomicfile.Write(d.bySourcePath(), strings.NewReader(d.sidecarName()))
 	}
 	text, _ := json.Marshal(kept)
 	return atomicfile.Write(filepath.Join(dir, d.sidecarName()), bytes.NewReader(text))

@@ -23,10 +23,10 @@ type Client struct {
 	Env []string
 }
 
-// run keeps git from starting what a repository's settings name: a monitor of files, or the transport
-// that fetches what a partial clone lacks. No command that is used here applies a filter or runs a hook.
+// run keeps git from starting what a repository's settings name: a monitor of files, a hook, or the transport
+// that fetches what a partial clone lacks. Only Recheck, which follows a run, can make it apply a filter.
 func (c Client) run(ctx context.Context, input string, args ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor="}, args...)...)
+	cmd := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=", "-c", "core.hooksPath=" + os.DevNull}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stdin = c.Dir, c.Env, strings.NewReader(input)
 	cmd.Env = append(cmd.Environ(), "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none")
 	return cmd.Output()
@@ -59,10 +59,10 @@ func BlobID(content []byte) string {
 }
 
 // Swapped reports whether git's index has a file as this blob, and git also keeps an earlier content
-// of it: as after a checkout, a stash or a merge.
+// of it: as after a checkout, a stash or a merge. Through a filter, git never gets the earlier bytes themselves.
 func Swapped(ctx context.Context, path, blob, earlierBlob string) bool {
 	c := For(filepath.Dir(path), nil)
-	if _, err := c.run(ctx, "", "cat-file", "-e", "--end-of-options", earlierBlob); err != nil {
+	if _, err := c.run(ctx, "", "cat-file", "-e", "--end-of-options", earlierBlob); err != nil && !c.Filters(ctx, filepath.Base(path)) {
 		return false
 	}
 	indexed, _ := c.run(ctx, "", "--literal-pathspecs", "ls-files", "--stage", "--", filepath.Base(path))

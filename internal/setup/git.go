@@ -27,6 +27,13 @@ func gitOp() *op.Op {
 	}, setupGit)
 }
 
+const (
+	diffArguments = " git diff --"
+	// stripperDiff is the command of the diff driver to which nbstripout gives notebooks, in a file that outranks
+	// .gitattributes. nbstripout sets only that driver's textconv, so both work, whichever is set up first.
+	stripperDiff = "diff.ipynb.command"
+)
+
 func setupGit(ctx context.Context, call *op.Call, in *GitInput) (*Report, error) {
 	config := git.Config{Client: git.Client{Dir: call.Dir, Env: call.Env}, Global: in.Global}
 	path, err := attributesFile(ctx, call, config)
@@ -41,7 +48,11 @@ func setupGit(ctx context.Context, call *op.Call, in *GitInput) (*Report, error)
 		return nil, err
 	}
 	report := &Report{Changed: []string{}}
-	for _, setting := range drivers(self) {
+	settings := drivers(self)
+	if old, _ := config.Get(ctx, stripperDiff); old == "" || strings.HasSuffix(old, diffArguments) {
+		settings = append(settings, [2]string{stripperDiff, settings[0][1]})
+	}
+	for _, setting := range settings {
 		if in.Remove {
 			setting[1] = ""
 		}
@@ -86,7 +97,7 @@ func (in *GitInput) outcome(changed bool) string {
 func drivers(self string) [][2]string {
 	word := view.Word(filepath.ToSlash(self))
 	return [][2]string{
-		{"diff.nbkeel.command", word + " git diff --"},
+		{"diff.nbkeel.command", word + diffArguments},
 		{"merge.nbkeel.driver", strings.ReplaceAll(word, "%", "%%") + " git merge -- %O %A %B %P"},
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
@@ -12,6 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // DiffDriverInput is what git gives an external diff: the path alone for an unmerged file, and the
@@ -71,9 +73,8 @@ func diffForGit(_ context.Context, call *op.Call, in *DiffDriverInput) (*Patch, 
 		}
 		if sides[i], err = parse(ref, names[i], texts[i]); err != nil {
 			patch.Notes, readable = append(patch.Notes, fault.From(err).Message), false
-		} else if file[0] == ref.Path && !ref.Workspace.Stamps { // the store has stamps for the working file
-			kept, _ := ref.Open()
-			sides[i].doc = cmp.Or(kept, sides[i].doc)
+		} else if file[0] == ref.Path {
+			sides[i].doc = asCommitted(ref, sides[0].doc, sides[i].doc)
 		}
 	}
 	if readable {
@@ -82,6 +83,26 @@ func diffForGit(_ context.Context, call *op.Call, in *DiffDriverInput) (*Patch, 
 		patch.Lines = diff.Lines(string(texts[0]), string(texts[1]))
 	}
 	return patch, nil
+}
+
+// asCommitted returns the working file as a diff should see it. Git hands it over unfiltered, with
+// outputs that a commit may not get; and its stamps may be in the workspace's store.
+func asCommitted(ref document.Ref, old, working *document.Document) *document.Document {
+	if working == nil {
+		return nil
+	}
+	if (old == nil || !slices.ContainsFunc(old.Cells(), (*notebook.Cell).HasRun)) && ref.Filtered() {
+		for _, c := range working.Cells() {
+			if c.Type() == notebook.Code {
+				_ = c.SetOutputs(nil, 0) // a format that can't be changed is shown as it is
+			}
+		}
+		return working
+	}
+	if kept, _ := ref.Open(); kept != nil && kept.StampsApart() {
+		return kept
+	}
+	return working
 }
 
 // locateSide lets a caller that is kept to a workspace have git's temporary copy of a version too.

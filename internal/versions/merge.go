@@ -14,6 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/screen"
 	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // MergeInput is the input of merge.
@@ -69,7 +70,7 @@ func mergeAll(sides [3]version, target document.Ref) (*Merged, error) {
 			return nil, fault.New(fault.BadNotebook, "%s is empty", side.name).Next("only the base may be; take the other side as it is")
 		}
 	}
-	result, err := merge.Notebooks(sides[0].notebook(), sides[1].notebook(), sides[2].notebook(), merge.Options{Stamps: target.Workspace.Stamps})
+	result, err := merge.Notebooks(sides[0].notebook(), sides[1].notebook(), sides[2].notebook(), merge.Options{Stamps: !target.KeepsStampsApart(cmp.Or(sides[1].notebook(), notebook.New(notebook.Kernelspec{})))})
 	if err != nil {
 		return nil, target.Explain(err)
 	}

@@ -32,6 +32,9 @@ type Settings struct {
 	Check       Check       `toml:"check"`
 	Limits      Limits      `toml:"limits"`
 	AgentSettings
+
+	// StampsChosen is true if the file sets Stamps, which is otherwise left to each notebook's circumstances.
+	StampsChosen bool `toml:"-"`
 }
 
 // Kernel holds the settings for kernels.
@@ -124,6 +127,9 @@ func (s *Settings) decode(text []byte) error {
 	if err := decodeTOML(text, s, &s.Version); err != nil {
 		return err
 	}
+	var chosen struct{ Stamps *bool }
+	_ = toml.Unmarshal(bytes.TrimPrefix(text, []byte("\xef\xbb\xbf")), &chosen)
+	s.StampsChosen = chosen.Stamps != nil
 	return s.check()
 }
 
