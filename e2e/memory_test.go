@@ -37,15 +37,14 @@ func memoryGroup(t *testing.T, mib int) string {
 }
 
 func TestCheckpointsGiveWayToTheKernel(t *testing.T) {
-	members := memoryGroup(t, 900)
+	members := memoryGroup(t, 1200)
 	p := newProject(t)
-	const fill = "big = None\nbig = []\nfor n in range(50):\n    big.append(os.urandom(10 << 20))\n    time.sleep(0.01)"
-	p.notebook("a.ipynb", "import os, time", fill, fill+"\npass")
-	p.launch(p.program("sh", "-c", `echo $$ > "$0" && exec "$@"`, members, binary, "run", "a.ipynb", "c0", "c1")).wait(0)
-	p.run(0, "run", "a.ipynb", "c2") // twice 500 MiB would not fit
-	equal(t, p.eval("a.ipynb", "print(len(big))"), "50")
-	contains(t, p.run(0, "undo", "a.ipynb", "--file-only").output(), "undid run")
-	eventually(t, "no checkpoint has the first 500 MiB", func() bool { return p.kernel().number("checkpoint_bytes") < 200<<20 })
+	p.notebook("a.ipynb", "big = b'x' * (500 << 20)", "big = None\nbig = b'y' * (480 << 20)")
+	p.launch(p.program("sh", "-c", `echo $$ > "$0" && exec "$@"`, members, binary, "run", "a.ipynb", "c0")).wait(0)
+	p.run(0, "run", "a.ipynb", "c1") // it fits beside the checkpoint, but leaves less than a fifth
+	eventually(t, "the checkpoints are gone", func() bool { return len(p.checkpointPIDs()) == 0 })
+	equal(t, p.eval("a.ipynb", "print(len(big) >> 20)"), "480")
+	contains(t, p.run(0, "undo", "a.ipynb").output(), "as memory is short")
 }
 
 func TestCheckpointsAreTheFirstToBeKilled(t *testing.T) {
