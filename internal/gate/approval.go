@@ -145,6 +145,9 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 		Version: approvalVersion, ID: "a" + strings.ToLower(rand.Text()[:7]), Agent: caller.Agent, Chat: caller.Chat, Session: sessionOf(caller),
 		Workspace: ws.Root, Tenant: caller.Tenant.Name, Time: time.Now().UTC(), Binding: binding, Proposal: shown,
 	}
+	if err := a.claim(); err != nil { // first, so that a crash can't leave it free for others
+		return nil, err
+	}
 	return a, create(a.path(".json"), a)
 }
 
@@ -165,10 +168,17 @@ func (a *Approval) spokenFor() bool {
 	return err != nil || time.Since(answer.ModTime()) > answerLife || !errors.Is(free, fs.ErrNotExist)
 }
 
-// hold is await for a call that keeps the answer to itself, unless it stops waiting before there is one.
-func (a *Approval) hold(ctx context.Context, enough <-chan time.Time) error {
+func (a *Approval) claim() error {
 	if err := os.WriteFile(a.path(".waiting"), nil, 0o600); err != nil {
 		return unwritable(err)
+	}
+	return nil
+}
+
+// hold is await for a call that keeps the answer to itself, unless it stops waiting before there is one.
+func (a *Approval) hold(ctx context.Context, enough <-chan time.Time) error {
+	if err := a.claim(); err != nil {
+		return err
 	}
 	err := a.await(ctx, enough)
 	if err == nil && a.Answer == nil {

@@ -91,7 +91,7 @@ func allowOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		if in.Always && !call.Reaches(a.Workspace) {
+		if in.Always && (!call.Reaches(a.Workspace) || call.Tenant.HasNeighbours()) {
 			return nil, fault.New(fault.Refused, "always would also hold outside your workspace").Next("allow this one call")
 		}
 		answer := Answer{Allowed: true, Always: in.Always, By: call.Who()}

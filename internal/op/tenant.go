@@ -41,6 +41,9 @@ func (t Tenant) Excludes(path string) bool {
 	})
 }
 
+// HasNeighbours reports whether other tenants' folders lie inside this one's.
+func (t Tenant) HasNeighbours() bool { return len(t.Excluded) > 1 }
+
 // Reaches reports whether an absolute path is among the caller's files.
 func (c *Caller) Reaches(path string) bool {
 	return (c.Root == "" || workspace.Contains(c.Root, path)) && !c.Tenant.Excludes(path)
@@ -50,7 +53,7 @@ func (c *Caller) Reaches(path string) bool {
 func (t Tenant) AllowTrail(o *Op, folder string) error {
 	switch {
 	case t.Name == "" || o.Name != "log" && o.Name != "review" && o.Name != "recall":
-	case len(t.Excluded) > 1:
+	case t.HasNeighbours():
 		return fault.New(fault.Refused, "%s reads a trail that also covers the other workspaces", o.Name).
 			Next("run it on the server's own machine, or move to a workspace whose folder has its own nbkeel.toml, and so its own trail")
 	case !workspace.Contains(folder, workspace.RootOf(folder)):

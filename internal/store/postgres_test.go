@@ -72,6 +72,7 @@ func noLockLeaks(t *testing.T, db database) {
 			}
 		}
 	}
+	run := addRun(t, s, store.Head{}, scheduler.Running, scheduler.Entry{})
 	first, _ := claim("run_first"), claim("run_second")
 	if _, err := s.Claim(t.Context(), "run_\x00"); err == nil {
 		t.Fatal("Postgres took a NUL")
@@ -79,7 +80,10 @@ func noLockLeaks(t *testing.T, db database) {
 	if !other.Claimed(t.Context(), "run_first") {
 		t.Error("a claim that failed took another with it")
 	}
-	first()
+	check(t, s.Extend(t.Context(), run.ID, 0, func([]scheduler.Entry) (store.Extension, error) { // which keeps a connection of the pool busy
+		first()
+		return store.Extension{}, nil
+	}))
 	becomesFree("run_first")
 
 	exec(t, other, `SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' AND objid = hashtextextended('run_second', 0)::bit(32)::bigint::oid`)
