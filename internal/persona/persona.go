@@ -18,6 +18,9 @@ import (
 // Builtin names the persona that needs only a model.
 const Builtin = "keel"
 
+// tokenVariable holds the person's token for a server.
+const tokenVariable = "NBKEEL_TOKEN"
+
 // A Persona is an agent's settings under its name.
 type Persona struct {
 	Name string
@@ -97,7 +100,7 @@ func (r *Roster) Find(name string) (Persona, error) {
 // It is kept inside root, and in their part of a server. It does not get their token.
 func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
 	agent := op.Caller{Audience: view.Tools, Dir: root, Env: slices.Clone(person.Env)}
-	agent.Env = slices.DeleteFunc(agent.Env, func(entry string) bool { return strings.HasPrefix(entry, "NBKEEL_TOKEN=") })
+	agent.Env = slices.DeleteFunc(agent.Env, func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
 	if person.Agent != "" && !strings.HasPrefix(person.Agent, op.FlowAgent) {
 		agent.Env = append(agent.Env, op.ForVariable+"="+strings.Join(append(slices.Clone(person.For), person.Agent), "\n"))
 	}

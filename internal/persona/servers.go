@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -59,13 +60,22 @@ func UserServers(agents *workspace.Agents) (map[string]workspace.Server, error) 
 // environment returns a program's environment: its own settings, over the caller's. Who the agent is stays as it is.
 func environment(settings map[string]string, caller *op.Caller) ([]string, error) {
 	values, err := secret.Fill(settings, caller.Getenv)
-	env := slices.Clone(caller.Env)
+	return withValues(slices.Clone(caller.Env), values), err
+}
+
+// holdsCredential reports whether an entry of the environment is one of nbkeel's own that can give a credential away.
+func holdsCredential(entry string) bool {
+	name, _, _ := strings.Cut(strings.ToUpper(entry), "=")
+	return strings.HasPrefix(name, secret.OverridePrefix) || slices.Contains([]string{secret.HandoverVariable, tokenVariable, workspace.PostgresVariable}, name)
+}
+
+func withValues(env []string, values map[string]string) []string {
 	for name, value := range values {
 		if !op.Identifies(name) && name != "NBKEEL_HOME" {
 			env = append(env, name+"="+value)
 		}
 	}
-	return env, err
+	return env
 }
 
 func dial(ctx context.Context, caller *op.Caller, name string, self *mcp.Implementation) (*mcp.ClientSession, error) {
@@ -106,7 +116,8 @@ func transportTo(server workspace.Server, caller *op.Caller) (_ mcp.Transport, e
 	}
 	cmd := exec.Command(server.Command[0], server.Command[1:]...)
 	cmd.Dir, cmd.Stderr = caller.Root, os.Stderr
-	cmd.Env, err = environment(server.Env, caller)
+	values, err := secret.Fill(server.Env, caller.Getenv)
+	cmd.Env = withValues(slices.DeleteFunc(slices.Clone(caller.Env), holdsCredential), values)
 	return &mcp.CommandTransport{Command: cmd}, err
 }
 
