@@ -154,7 +154,7 @@ func budgetBehaves(s stage) {
 	s.flowOf("frugal.anb", `{id: both, type: loop, config: {over: "[1, 2]", max_parallel: 2, cells: [`+
 		`{id: inner, type: tool_call, config: {tool: flow run, arguments: {flow: budget.anb, new: true}}}]}}`)
 	run = s.flow(1, "run", "frugal.anb", "--budget", "0.2").is("reason", "budget").is("total_tokens", "110")
-	s.flow(0, "resume", run.text("run_id"), "--budget", "2").is("total_tokens", "770")
+	s.flow(0, "resume", run.text("run_id"), "--budget", "2").is("total_tokens", "660")
 
 	s.flowOf("repairs.anb", `{id: ask, type: prompt, config: {prompt: Say, retries: 2, schema: {type: object}}}`)
 	s.flow(1, "run", "repairs.anb", "--budget-tokens", "300").is("reason", "budget").is("total_tokens", "110")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/nbkeel/nbkeel/internal/model/modeltest"
@@ -88,6 +89,34 @@ func TestPersonaProcessGetsNoCredentialAndAPlannerChangesNothing(t *testing.T) {
 
 	contains(t, p.run(2, "flow", "plan", "Anything", "--agent", "sam").output(), "no valid flow in 4 answers")
 	contains(t, p.read("ran.txt"), "only asked a question")
+}
+
+func TestAnMCPServerGetsOnlyTheCredentialsThatItsSettingsName(t *testing.T) {
+	p := newProject(t)
+	p.write("server.sh", fmt.Sprintf("env >> env.txt\nexec %q %q", python, filepath.Join(repo, "e2e", "testdata", "mcp_server.py")))
+	p.withModel("[mcp_servers.marks]\ncommand = ['sh', 'server.sh']\nenv = {MARK = 'marked', GIVEN = '${credentials.OWN}'}", modeltest.Turn{Text: "Done."})
+	p.setenv("NBKEEL_SECRET_OWN=its-own-key", "NBKEEL_SECRET_OTHER=another-key", "NBKEEL_TOKEN=the-persons-token")
+	p.flowOf("f.anb", `{id: mark, type: tool_call, config: {tool: marks/mark}}`, `{id: d, type: agent_delegate, config: {task: Rest}}`)
+	p.run(0, "flow", "run", "f.anb")
+	contains(t, p.read("env.txt"), "GIVEN=its-own-key")
+	lacks(t, p.read("env.txt"), "another-key", "the-persons-token")
+}
+
+func TestAnInnerFlowGoesOnAfterTheOuterOneCrashed(t *testing.T) {
+	p := newProject(t)
+	server := p.withModel("", modeltest.Turn{Text: "once"})
+	p.flowOf("inner.anb", `{id: q, type: prompt, config: {prompt: Say}}`, `{id: ok, type: checkpoint, depends_on: [q]}`)
+	p.flowOf("outer.anb", `{id: sub, type: tool_call, config: {tool: flow run, arguments: {flow: inner.anb}}}`)
+	outer, inner := p.start("flow", "run", "outer.anb"), ""
+	eventually(t, "the inner run waits", func() bool {
+		inner = p.json(0, "flow", "runs", "--status", "paused").text("runs.0.run_id")
+		return inner != ""
+	})
+	outer.signal(syscall.SIGKILL)
+	outer.wait(-1)
+	p.run(0, "flow", "gate", inner, "ok", "approve")
+	p.json(0, "flow", "run", "outer.anb").is("cells.0.output.run_id", inner)
+	equal(t, len(server.Requests()), 1)
 }
 
 func TestToolCells(t *testing.T) {

@@ -149,6 +149,7 @@ func (at *site) performer(j *engine.Journal) engine.Performer {
 		at.call.Progress(step)
 		task.Tell = func(news string) { at.call.Progress(task.Run + ": " + task.Path + ": " + news) }
 		caller := actor
+		caller.Cell, caller.Attempt = task.Run+"."+task.Path, task.Attempt
 		if task.Budgeted {
 			caller.Payer = engine.Payer(task)
 		}

@@ -36,6 +36,40 @@ func (r *Run) Spent() (int, *float64) {
 	return r.outlay.Figures()
 }
 
+// earlierAttempt returns the run that an earlier attempt at the calling cell started, ready to go on, or nil.
+// To start another would repeat its finished cells, and their effects.
+func (at *site) earlierAttempt(ctx context.Context, f found, setup store.Setup) (*store.Run, error) {
+	if at.call.Attempt <= 1 || at.spec.Name != "flow run" { // a batch is to be done again
+		return nil, nil
+	}
+	outer, err := at.Store.Run(ctx, "", at.call.Client)
+	if err != nil {
+		return nil, err
+	}
+	runs, err := at.Store.Runs(ctx, store.Filter{Flow: f.ID, Since: outer.CreatedAt})
+	for i := 0; i < len(runs) && err == nil; i++ {
+		var same bool
+		if same, err = at.startedAs(ctx, runs[i].ID, setup); same {
+			return &runs[i], at.reopen(ctx, runs[i].Head)
+		}
+	}
+	return nil, err
+}
+
+func (at *site) reopen(ctx context.Context, head store.Head) error {
+	j, err := engine.Read(ctx, at.Store, head)
+	if err != nil {
+		return err
+	}
+	return j.Record(ctx, func() ([]scheduler.Entry, error) {
+		entries := at.funding(j, Budgeting{})
+		if j.Status() == scheduler.Broken {
+			entries = append(entries, scheduler.Entry{Kind: scheduler.Resumed, By: at.call.Who()})
+		}
+		return entries, nil
+	})
+}
+
 // seeForCell sees a run to its end for another's tool_call: past its gates, and cancelled with that cell.
 func (at *site) seeForCell(ctx context.Context, head store.Head) (*Run, error) {
 	run, err := at.seeOn(ctx, head, Leaving{})

@@ -106,7 +106,10 @@ func (at *site) begin(ctx context.Context, in *RunInput) (*store.Run, error) {
 	if err := at.admit(f, setup); err != nil {
 		return nil, err
 	}
-	run, err := at.cutOff(ctx, f, setup, in.New)
+	run, err := at.earlierAttempt(ctx, f, setup)
+	if run == nil && err == nil {
+		run, err = at.cutOff(ctx, f, setup, in.New)
+	}
 	if run == nil && err == nil {
 		run, err = at.Store.AddRun(ctx, store.Head{Flow: f.ID, Name: f.Name, Workspace: at.tenant, CreatedBy: at.call.Who()}, setup)
 	}
@@ -132,7 +135,7 @@ func (at *site) setupFor(f found) store.Setup {
 	depth, _ := strconv.Atoi(at.call.Getenv(DepthVariable))
 	return store.Setup{
 		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Served: at.served(),
-		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth,
+		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth, Cell: at.call.Cell,
 		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Payer},
 	}
 }
@@ -169,17 +172,23 @@ func refuseSecrets(what, text string) error {
 	return nil
 }
 
+// startedAs reports whether a run has this setup, whoever paid for it.
+func (at *site) startedAs(ctx context.Context, run string, setup store.Setup) (bool, error) {
+	old, err := at.Store.Setup(ctx, run)
+	old.Start.Payer = setup.Start.Payer
+	return err == nil && bytes.Equal(flow.Encode(old), flow.Encode(setup)), err
+}
+
 // cutOff returns the flow's last run if that is this one, and nothing drives it.
 func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted bool) (*store.Run, error) {
-	if unwanted || at.resident != nil { // a server takes such runs up by itself
+	if unwanted || at.call.Cell != "" || at.resident != nil { // a server takes such runs up by itself
 		return nil, nil
 	}
 	runs, err := at.Store.Runs(ctx, store.Filter{Flow: f.ID, Limit: 1})
 	if err != nil || len(runs) == 0 || runs[0].ReplayOf != "" || !at.stalled(ctx, runs[0]) {
 		return nil, err
 	}
-	old, err := at.Store.Setup(ctx, runs[0].ID)
-	if old.Start.Payer = setup.Start.Payer; err != nil || !bytes.Equal(flow.Encode(old), flow.Encode(setup)) {
+	if same, err := at.startedAs(ctx, runs[0].ID, setup); !same {
 		return nil, err
 	}
 	j, err := engine.Read(ctx, at.Store, runs[0].Head)

@@ -32,6 +32,9 @@ type Caller struct {
 	Chat     string   // the ID of the chat in which it acts
 	Job      string   // the ID of the daemon's job that does the call
 	Person   string   // the name on the token of a person who calls a server
+	// Cell names the cell of a run that makes the call, and Attempt says for which time, from 1.
+	Cell    string `json:"-"`
+	Attempt int    `json:"-"`
 	// Payer names the attempt at a flow's cell whose budget pays for the call's requests to models.
 	Payer  string `json:",omitempty"`
 	Tenant Tenant

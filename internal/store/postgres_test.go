@@ -80,7 +80,7 @@ func noLockLeaks(t *testing.T, db database) {
 	if !other.Claimed(t.Context(), "run_first") {
 		t.Error("a claim that failed took another with it")
 	}
-	check(t, s.Extend(t.Context(), run.ID, 0, func([]scheduler.Entry) (store.Extension, error) { // which keeps a connection of the pool busy
+	check(t, s.Extend(t.Context(), run, 0, func([]scheduler.Entry) (store.Extension, error) { // which keeps a connection of the pool busy
 		first()
 		return store.Extension{}, nil
 	}))

@@ -50,6 +50,7 @@ type Setup struct {
 	Persona  bool     `json:"persona,omitempty"`
 	For      []string `json:"for,omitempty"`   // as in op.Caller
 	Depth    int      `json:"depth,omitempty"` // how many runs it is inside
+	Cell     string   `json:"cell,omitempty"`  // of another run, that started it
 }
 
 const runColumns = `id, flow, name, workspace, replay_of, created_at, created_by, updated_at, status, gates, tokens, cost, unpriced, seq`
