@@ -145,11 +145,12 @@ func (m *Machine) trace(c *cell) Trace {
 	if c.begun != nil {
 		t.Started, t.Inputs = c.begun.Time, c.begun.Input
 	}
-	if t.Reused {
+	switch {
+	case t.Reused:
 		t.Attempts = len(t.Tries) // an attempt that only checked the evidence is none
-	} else if len(c.starts) > 0 {
+	case len(c.starts) > 0:
 		t.Started = c.starts[0]
-	} else if len(c.ends) > 0 {
+	case len(c.ends) > 0:
 		t.Attempts = 1
 	}
 	if len(c.ends) > 0 && t.Inputs == nil && len(n.Blocks) == 0 {
