@@ -64,8 +64,8 @@ func (p *project) checkReleasedState(private string) {
 		is("grants.0.agent", "granted").is("grants.0.workspace", p.dir)
 	p.run(0, "approvals", "allow", listed.text("approvals.0.id"))
 	p.as("granted", 0, "edit", "shared.ipynb", "c0", "--source", "x = 4")
-	p.as("favoured", 0, "edit", "shared.ipynb", "c0", "--source", "x = 5") // by a rule that needs trust
-	p.as("barred", 3, "edit", "shared.ipynb", "c0", "--source", "x = 6")   // by the user's own settings
+	p.json(0, "trust").is("trusted", "true")
+	p.as("barred", 3, "edit", "shared.ipynb", "c0", "--source", "x = 6") // by the user's own settings
 	p.as("stranger", 4, "edit", "shared.ipynb", "c0", "--source", "x = 7")
 
 	contains(t, p.run(0, "eval", "shared.ipynb", `print("${credentials.DB_PASSWORD}".upper()[::-1])`).output(), "DROWSSAP-PU-EDAM")

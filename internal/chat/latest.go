@@ -1,13 +1,17 @@
 package chat
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A subject is what a chat is about, in paths from the workspace's root.
@@ -29,8 +33,23 @@ func subjectOf(root, reach string, notebook op.Path) (s subject) {
 }
 
 // latest returns the chat that was last written to, among those about a notebook if one is given.
-func latest(root string, about subject) (path string) {
+func latest(root string, about subject) string {
+	path := latestIn(root, about)
+	if path != "" || about.Notebook == "" || about.Within != "" {
+		return path
+	}
+	notebook := workspace.Resolve(trail.File(root, about.Notebook))
+	for _, earlier := range identity.EarlierWorkspaces(notebook) {
+		if path := latestIn(earlier, subject{Notebook: trail.Name(earlier, notebook)}); path != "" {
+			return bring(path, root, about)
+		}
+	}
+	return ""
+}
+
+func latestIn(root string, about subject) (path string) {
 	var newest time.Time
+	renames := sync.OnceValue(func() identity.Renames { return identity.RenamesIn(workspace.Resolve(root)) })
 	entries, _ := os.ReadDir(folder(root))
 	for _, entry := range entries {
 		info, err := entry.Info()
@@ -38,15 +57,40 @@ func latest(root string, about subject) (path string) {
 			continue
 		}
 		file := filepath.Join(folder(root), entry.Name())
-		if s, ok := subjectIn(file, info); ok && s.Within == about.Within && (about.Notebook == "" || s.Notebook == about.Notebook) {
+		if s, ok := subjectIn(file, info); ok && s.Within == about.Within && (about.Notebook == "" || renames().Now(s.Notebook, s.spoken) == about.Notebook) {
 			path, newest = file, info.ModTime()
 		}
 	}
 	return path
 }
 
+// bring moves a chat to the workspace that its notebook has moved to, and returns where the chat then is.
+func bring(path, root string, about subject) string {
+	f, err := Read(path)
+	if err != nil {
+		return path
+	}
+	moved, to := f.state(), filepath.Join(folder(root), filepath.Base(path))
+	moved.subject = about
+	f.Metadata["nbkeel"] = encode(moved)
+	if _, err := (&workspace.Workspace{Root: root}).Store("chats"); err != nil || atomicfile.Create(to, bytes.NewReader(encode(f))) != nil {
+		return path
+	}
+	_ = os.Remove(path)
+	return to
+}
+
+// spoken returns the time of the chat's last message, at which its subject had the name that it gives.
+func (f *File) spoken() (last time.Time) {
+	if messages := f.Messages(); len(messages) > 0 {
+		last = time.UnixMilli(int64(messages[len(messages)-1].Time * 1000))
+	}
+	return last
+}
+
 type knownSubject struct {
 	subject
+	spoken   time.Time
 	modified time.Time
 	size     int64
 }
@@ -54,16 +98,16 @@ type knownSubject struct {
 // subjects spares a page that keeps asking for the latest chat from reading them all.
 var subjects sync.Map
 
-func subjectIn(path string, info os.FileInfo) (subject, bool) {
+func subjectIn(path string, info os.FileInfo) (knownSubject, bool) {
 	kept, _ := subjects.Load(path)
 	if known, ok := kept.(knownSubject); ok && known.modified.Equal(info.ModTime()) && known.size == info.Size() {
-		return known.subject, true
+		return known, true
 	}
 	f, err := Read(path)
 	if err != nil {
-		return subject{}, false
+		return knownSubject{}, false
 	}
-	known := knownSubject{f.state().subject, info.ModTime(), info.Size()}
+	known := knownSubject{f.state().subject, f.spoken(), info.ModTime(), info.Size()}
 	subjects.Store(path, known)
-	return known.subject, true
+	return known, true
 }

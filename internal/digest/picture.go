@@ -15,14 +15,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/cleanup"
 	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 const svg = "image/svg+xml"
-
-// pictureLife is how long a picture's file outlives the last time that it was shown.
-const pictureLife = 7 * 24 * time.Hour
 
 func pictureType(data notebook.Bundle) string {
 	for _, mediaType := range [...]string{"image/png", "image/jpeg", "image/gif", "image/webp", svg} {
@@ -86,8 +84,6 @@ func Keep(content []byte, extension string) (string, error) {
 	if kept, err := os.ReadFile(path); err == nil && bytes.Equal(kept, content) {
 		return path, os.Chtimes(path, time.Time{}, time.Now())
 	}
-	if sum[0]%32 == 0 { // now and then is enough
-		home.Prune(dir, pictureLife)
-	}
+	cleanup.IfDue()
 	return path, os.WriteFile(path, content, 0o600)
 }

@@ -7,7 +7,9 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/cleanup"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/internal/secret"
@@ -46,12 +48,13 @@ var journalledMetadata = [...]string{"language_info", "widgets"}
 
 // A baseline is a document as it was read, to tell afterwards what has been done to it.
 type baseline struct {
+	id       identity.ID
 	cells    []*notebook.Cell
 	metadata [len(journalledMetadata)][]byte
 }
 
 func (d *Document) noteBaseline() {
-	d.baseline.cells = slices.Clone(d.Cells())
+	d.baseline.id, d.baseline.cells = identity.Notebook(d.File()), slices.Clone(d.Cells())
 	for i, key := range journalledMetadata {
 		d.baseline.metadata[i] = d.Metadata(key)
 	}
@@ -86,6 +89,10 @@ func (d *Document) settleIDs() (idOf func(*notebook.Cell) string) {
 
 // record journals what a save has changed. A journal that can't be written costs only the undo.
 func (d *Document) record() {
+	if d.Changed() {
+		identity.Saved(d.baseline.id, d.File(), d.Notebook)
+		cleanup.IfDue()
+	}
 	entry, before := journal.Entry{Action: d.Action, Metadata: map[string][]byte{}}, map[string]journal.Before{}
 	restamped, moved, idOf := map[*notebook.Cell]bool{}, d.moved(), d.settleIDs()
 	for _, c := range d.Stamps.Changed() {

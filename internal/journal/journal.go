@@ -9,7 +9,6 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/rand"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +24,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 )
 
 const version = 1
@@ -114,18 +114,27 @@ type Entry struct {
 }
 
 // A Journal is one notebook's.
-type Journal struct{ name string }
-
-// Of returns the journal of the notebook in a file.
-func Of(file string) *Journal {
-	return &Journal{name: filepath.Join("journal", fmt.Sprintf("%.16x", sha256.Sum256([]byte(file))))}
+type Journal struct {
+	file string
+	id   identity.ID
 }
 
-func (j *Journal) path(name string) string { return filepath.Join(home.Root(), j.name, name) }
+// Of returns the journal of the notebook in a file.
+func Of(file string) *Journal { return &Journal{file, identity.Notebook(file)} }
+
+func (j *Journal) folder() string { return filepath.Join("journal", string(j.id)) }
+
+func (j *Journal) path(name string) string { return filepath.Join(home.Root(), j.folder(), name) }
+
+// makeFolder makes one in the journal's folder, or that itself for "".
+func (j *Journal) makeFolder(name string) (string, error) {
+	identity.KeepNotebook(j.file)
+	return home.Dir(filepath.Join(j.folder(), name))
+}
 
 // Add appends one save's part of an action, with its cells as they were and as it left them, by ID.
 func (j *Journal) Add(e Entry, before, after map[string]Before) (err error) {
-	if _, err := home.Dir(j.name); err != nil {
+	if _, err := j.makeFolder(""); err != nil {
 		return err
 	}
 	body := e.ID + "-" + rand.Text()[:6] + ".cells"

@@ -40,7 +40,7 @@ func (j *Journal) Note(name string) (text []byte) {
 func (j *Journal) SetNote(name string, text []byte) {
 	path := j.path(filepath.Join("notes", name))
 	f, err := atomicfile.LockOrMake(path, func() error {
-		dir, err := home.Dir(filepath.Join(j.name, "notes"))
+		dir, err := j.makeFolder("notes")
 		if err == nil {
 			home.Prune(dir, noteLife)
 		}

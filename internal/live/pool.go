@@ -3,6 +3,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -27,11 +29,9 @@ type Pool struct {
 	Shelf session.Shelf
 
 	mu       sync.Mutex
-	slots    map[string]*slot    // by key
+	slots    map[slotID]*slot
 	attempts map[string]*attempt // by the kernel's id
 	closed   atomic.Bool
-
-	tended time.Time // when Tend last began
 }
 
 // Ops returns the operations on the pool's kernels.
@@ -42,10 +42,15 @@ func (p *Pool) Ops() []*op.Op {
 // A slot is a notebook's place in the pool. Its fields are guarded by the pool's mutex, and changed
 // only by the holder of its turn.
 type slot struct {
-	key     string // its file, with sharedMark for a person's kernel
-	file    string
-	queue   chan struct{} // holds a value during a turn; those who wait are served in order
-	users   int           // who hold or wait for the turn
+	id      slotID
+	key     string         // its file, with sharedMark for a person's kernel
+	file    string         // as of the last turn
+	folder  session.Folder // that the kernel works in
+	stuck   bool           // the notebook has left that folder, and the kernel could not follow
+	tending bool           // housekeeping is at work on it
+	trimmed time.Time      // when housekeeping last looked at its checkpoints
+	queue   chan struct{}  // holds a value during a turn; those who wait are served in order
+	users   int            // who hold or wait for the turn
 	session *session.Session
 	flags   interpreter.Flags // that the kernel was started with
 	target  document.Ref      // where outputs are saved
@@ -58,6 +63,12 @@ type slot struct {
 	ended   chan struct{}      // closed at the end of the present turn
 }
 
+// A slotID is the same for a notebook's kernel under whatever name the notebook has.
+type slotID struct {
+	notebook identity.ID
+	shared   bool
+}
+
 // A turn is the sole use of a notebook's kernel.
 type turn struct {
 	*slot
@@ -67,14 +78,24 @@ type turn struct {
 
 // take waits for the notebook's turn. The context that it returns ends on an interrupt.
 func (p *Pool) take(ctx context.Context, key string, progress func(string)) (context.Context, *turn, error) {
+	file, shared := strings.CutSuffix(key, sharedMark)
+	ctx, t, err := p.takeSlot(ctx, slotID{identity.KeepNotebook(file), shared}, file, progress)
+	if err == nil {
+		t.moveTo(ctx, file)
+	}
+	return ctx, t, err
+}
+
+func (p *Pool) takeSlot(ctx context.Context, id slotID, file string, progress func(string)) (context.Context, *turn, error) {
 	p.mu.Lock()
 	if p.slots == nil {
-		p.slots = map[string]*slot{}
+		p.slots = map[slotID]*slot{}
 	}
-	if p.slots[key] == nil {
-		p.slots[key] = &slot{key: key, file: strings.TrimSuffix(key, sharedMark), queue: make(chan struct{}, 1)}
+	if p.slots[id] == nil {
+		p.slots[id] = &slot{id: id, queue: make(chan struct{}, 1)}
+		p.slots[id].name(file)
 	}
-	t := &turn{slot: p.slots[key], pool: p}
+	t := &turn{slot: p.slots[id], pool: p}
 	t.users++
 	busy := t.cancel != nil
 	p.mu.Unlock()
@@ -87,9 +108,13 @@ func (p *Pool) take(ctx context.Context, key string, progress func(string)) (con
 		t.leave()
 		return nil, nil, context.Cause(ctx)
 	}
+	return t.begin(ctx), t, nil
+}
+
+func (t *turn) begin(ctx context.Context) context.Context {
 	ctx, cancel := context.WithCancel(ctx)
 	t.change(func() { t.cancel, t.ended = cancel, make(chan struct{}) })
-	return ctx, t, nil
+	return ctx
 }
 
 func (t *turn) change(do func()) {
@@ -111,7 +136,7 @@ func (t *turn) end() {
 func (t *turn) leave() {
 	t.change(func() {
 		if t.users--; t.users == 0 && t.session == nil {
-			delete(t.pool.slots, t.key)
+			delete(t.pool.slots, t.id)
 		}
 	})
 }
@@ -125,6 +150,9 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 	if t.session != nil && t.session.Ended() {
 		notes = append(notes, fmt.Sprintf("the earlier kernel ended (%s), and its variables with it", t.session.Exit()))
 		t.stop()
+	}
+	if err := t.checkFolder(doc.Name); err != nil {
+		return nil, err
 	}
 	given := flags != interpreter.Flags{}
 	if !given {
@@ -151,13 +179,19 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 	if flags.Python != "" {
 		flags.Python = choice.Python // a later caller may be in another folder
 	}
-	t.change(func() { t.session, t.flags, t.target = started, flags, doc.Ref })
+	t.change(func() {
+		t.session, t.flags, t.target, t.folder, t.stuck = started, flags, doc.Ref, session.FolderOf(doc.Ref), false
+	})
 	return append(notes, fmt.Sprintf("started a kernel in %s (%s)", choice, choice.Why)), nil
 }
 
 // saveLate stores output that came after its run had ended. If that fails, the next run says why.
 func (t *turn) saveLate() {
 	if t.session != nil && t.session.Unsaved() {
+		if !t.findNotebook() { // another has its name, and must not get its outputs
+			t.session.Detach()
+			return
+		}
 		if _, err := t.session.Save(t.target); fault.Is(err, fault.NotFound) {
 			t.session.Detach()
 		}
@@ -173,28 +207,49 @@ func (t *turn) stop() {
 	}
 }
 
-// snapshot copies the slots, in the order of their files.
-func (p *Pool) snapshot() (slots []slot) {
+func (p *Pool) copySlots() (slots []slot) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for s := range maps.Values(p.slots) {
 		slots = append(slots, *s)
+	}
+	return slots
+}
+
+// snapshot copies the slots, with their notebooks' present names and in the order of those.
+func (p *Pool) snapshot() []slot {
+	slots := p.copySlots()
+	for i, s := range slots {
+		slots[i].name(cmp.Or(identity.Find(s.id.notebook), s.file))
 	}
 	slices.SortFunc(slots, func(a, b slot) int { return strings.Compare(a.key, b.key) })
 	return slots
 }
 
 func (p *Pool) peek(key string) slot {
+	file, shared := strings.CutSuffix(key, sharedMark)
+	s := p.peekSlot(slotID{identity.Notebook(file), shared})
+	if s.queue != nil {
+		s.name(file)
+	}
+	return s
+}
+
+func (p *Pool) peekSlot(id slotID) slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.slots[key]; s != nil {
+	if s := p.slots[id]; s != nil {
 		return *s
 	}
 	return slot{}
 }
 
 // interrupt stops the work that has the turn, and reports whether it ended in time.
-func (s slot) interrupt(patience time.Duration) bool {
+func (s slot) interrupt(timeout time.Duration) bool {
+	return s.interruptUntil(context.Background(), timeout)
+}
+
+func (s slot) interruptUntil(ctx context.Context, timeout time.Duration) bool {
 	if s.cancel == nil {
 		return true
 	}
@@ -205,69 +260,46 @@ func (s slot) interrupt(patience time.Duration) bool {
 	select {
 	case <-s.ended:
 		return true
-	case <-time.After(patience):
-		return false
+	case <-time.After(timeout):
+	case <-ctx.Done():
 	}
+	return false
 }
 
 // seize takes a notebook's turn from whoever has it, killing the kernel if they can't let go.
 // A person's kernel is only left.
 func (p *Pool) seize(ctx context.Context, key string) (context.Context, *turn, error) {
-	for s := p.peek(key); s.cancel != nil; s = p.peek(key) {
-		if !s.interrupt(kernel.Grace/2) && s.session != nil {
-			s.session.Kill()
-		}
+	p.evict(ctx, p.peek(key).id)
+	if ctx.Err() != nil {
+		return nil, nil, context.Cause(ctx)
 	}
 	return p.take(ctx, key, func(string) {})
 }
 
-// Len counts the kernels.
-func (p *Pool) Len() int { return len(p.snapshot()) }
-
-// Empty reports whether there is neither a kernel nor a checkpoint.
-func (p *Pool) Empty() bool { return p.Len()+len(p.Shelf.Passes()) == 0 }
-
-// Tend saves late output, keeps checkpoints within their memory and stops kernels that have long been
-// idle. The daemon calls it often, from one goroutine.
-func (p *Pool) Tend(ctx context.Context) {
-	last := p.tended
-	p.tended = time.Now()
-	p.Shelf.Expire()
-	for _, s := range p.snapshot() {
-		if s.session == nil {
-			continue
-		}
-		if s.session.Ended() && s.users == 0 {
-			s.session.Timeline.Close()
-		}
-		if s.users > 0 || s.used.After(last) { // memory only moves while code runs
-			s.session.Timeline.Trim(s.session.PID())
-		}
-		if s.users > 0 {
-			continue
-		}
-		idle := op.Seconds(s.target.Workspace.Kernel.IdleHours * 3600)
-		expired := idle > 0 && time.Since(s.used) > idle && !s.atRisk()
-		if !expired && !s.session.Unsaved() {
-			continue
-		}
-		if _, t, err := p.take(ctx, s.key, func(string) {}); err == nil {
-			if t.saveLate(); expired && t.used.Equal(s.used) {
-				t.stop()
-			}
-			t.end()
+// evict ends the turns in a slot until it is free. A caller that gives up first has killed nothing.
+func (p *Pool) evict(ctx context.Context, id slotID) {
+	for s := p.peekSlot(id); s.cancel != nil && ctx.Err() == nil; s = p.peekSlot(id) {
+		if !s.interruptUntil(ctx, kernel.Grace/2) && s.session != nil && ctx.Err() == nil {
+			s.session.Kill()
 		}
 	}
 }
+
+// Len counts the kernels.
+func (p *Pool) Len() int { return len(p.copySlots()) }
+
+// Empty reports whether there is neither a kernel nor a checkpoint.
+func (p *Pool) Empty() bool { return p.Len()+len(p.Shelf.Passes()) == 0 }
 
 // Close stops every kernel of its own and leaves the others, after saving what they have put out.
 func (p *Pool) Close() {
 	p.closed.Store(true)
 	p.Shelf.Close()
 	var all sync.WaitGroup
-	for _, s := range p.snapshot() {
+	for _, s := range p.copySlots() {
 		all.Go(func() {
-			_, t, _ := p.seize(context.Background(), s.key)
+			p.evict(context.Background(), s.id)
+			_, t, _ := p.takeSlot(context.Background(), s.id, s.file, func(string) {})
 			t.stop()
 			t.end()
 		})

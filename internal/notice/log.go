@@ -2,16 +2,15 @@ package notice
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
@@ -27,8 +26,7 @@ type log struct {
 }
 
 func logPath(root string) string {
-	sum := sha256.Sum256([]byte(workspace.Resolve(root)))
-	return filepath.Join(home.Root(), logFolder, fmt.Sprintf("%x.json", sum[:12]))
+	return filepath.Join(home.Root(), logFolder, identity.Workspace(workspace.Resolve(root)).Short()+".json")
 }
 
 // readLog takes a missing or damaged file for an empty log.
@@ -61,6 +59,7 @@ func Add(root string, findings ...Finding) error {
 	if _, err := home.Dir(logFolder); err != nil {
 		return err
 	}
+	identity.KeepWorkspace(workspace.Resolve(root))
 	path := logPath(root)
 	file, err := atomicfile.Lock(path)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -8,9 +8,11 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // LogInput is the input of log.
@@ -76,6 +78,11 @@ func logOp() *op.Op {
 		} else {
 			log.listRecords(records, in, fits)
 		}
+		if !in.Turns && !in.Export && in.Before == 0 && log.Older == 0 {
+			if err := log.listEarlier(call, root, in); err != nil {
+				return nil, err
+			}
+		}
 		if !in.Export {
 			return log, nil
 		}
@@ -113,6 +120,40 @@ func (l *Log) listRecords(all []trail.Record, in *LogInput, fits func(*trail.Rec
 		l.Records = append(l.Records, all[i])
 	}
 	l.Total = new(trail.Sum(l.Records))
+}
+
+// listEarlier adds the records from the other workspaces that the notebook has been in.
+func (l *Log) listEarlier(call *op.Call, root string, in *LogInput) error {
+	for _, other := range rootsOf(call, in.Path) {
+		if workspace.Resolve(other) == workspace.Resolve(root) {
+			continue
+		}
+		records, err := trail.Read(other)
+		if err != nil {
+			return err
+		}
+		fits, _ := in.filter(other, time.Now())
+		for _, r := range slices.Backward(trail.Fold(records)) {
+			if fits(&r) && !in.full(len(l.Records)) {
+				l.Records = append(l.Records, r)
+			}
+		}
+		slices.SortStableFunc(l.Records, func(a, b trail.Record) int { return b.Time.Compare(a.Time) })
+		l.Total = new(trail.Sum(l.Records))
+	}
+	return nil
+}
+
+// rootsOf returns the workspaces that a notebook has been in, the present one first, or none if it has been in only one.
+func rootsOf(call *op.Call, path op.Path) []string {
+	if call.Root != "" || !identity.IsNotebook(string(path)) {
+		return nil
+	}
+	earlier := identity.EarlierWorkspaces(workspace.Resolve(string(path)))
+	if len(earlier) == 0 {
+		return nil
+	}
+	return append([]string{call.Workspace(string(path))}, earlier...)
 }
 
 // Outcome implements op.OutcomeOf.
@@ -184,6 +225,9 @@ func renderRecord(p *view.Page, r trail.Record) {
 		facts = append(facts, strings.TrimSpace(r.Decision+" by "+r.By))
 	case r.Decision != "default":
 		facts = append(facts, r.Decision)
+	}
+	if r.Then != nil {
+		facts = append(facts, "then named "+view.List(r.Then))
 	}
 	if len(r.Cells) > 0 {
 		facts = append(facts, "ran "+view.Count(len(r.Cells), "cell"))

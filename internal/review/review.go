@@ -56,10 +56,17 @@ func reviewOp(d *op.Dispatcher) *op.Op {
 
 // rootFor returns the caller's workspace or, given a notebook, that one's. Where no folder is marked
 // as a workspace, an agent that was started here has its work on the folders below in this one's trail.
+// So has one that worked on the notebook before it was moved to another workspace.
 func rootFor(call *op.Call, path op.Path) string {
 	root, here := call.Workspace(string(path)), call.Workspace("")
-	if here != root && workspace.Contains(here, root) && lastByAgent(here, path).After(lastByAgent(root, path)) {
-		return here
+	others := rootsOf(call, path)
+	if workspace.Contains(here, root) {
+		others = append(others, here)
+	}
+	for _, other := range others {
+		if other != root && lastByAgent(other, path).After(lastByAgent(root, path)) {
+			root = other
+		}
 	}
 	return root
 }

@@ -28,7 +28,7 @@ func (s *Session) Stranded() (copied string, stranded bool) {
 }
 
 // keepCopy brings the copy up to date. It needs s.mu.
-func (s *Session) keepCopy(ref document.Ref) {
+func (s *Session) keepCopy(ref document.Ref, open func() (*document.Document, error)) {
 	now, news := map[*record]progress{}, false
 	for _, r := range s.records {
 		if now[r] = r.progress(); now[r] != r.saved {
@@ -42,7 +42,7 @@ func (s *Session) keepCopy(ref document.Ref) {
 		s.rescue = &rescue{name: strings.TrimSuffix(filepath.Base(ref.Path), ".ipynb") + time.Now().Format("-20060102-150405.000000") + ".ipynb"}
 	}
 	s.rescue.path, s.rescue.progress = "", now
-	doc, err := ref.Open()
+	doc, err := open()
 	if err != nil && s.ranIn != nil { // the file has gone, or is no notebook now
 		doc, err = s.ranIn.Copy()
 	}

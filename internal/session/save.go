@@ -24,13 +24,19 @@ func (s *Session) Unsaved() bool {
 	return false
 }
 
-// Save stores the outputs that are new into the notebook as it is now, which may have been edited
-// since the cells ran. It returns that notebook. If it fails, it keeps them in a copy, which Stranded names.
+// Save stores the outputs that are new into the notebook as it is now, which may have been edited or
+// renamed since the cells ran. It returns that notebook. If it fails, it keeps them in a copy, which Stranded names.
 func (s *Session) Save(ref document.Ref) (saved *document.Document, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var stored map[string]record
 	var fitted []string
+	if s.ranIn != nil && s.ranIn.Path == ref.Path {
+		if ref, err = s.ranIn.Follow(ref); err != nil {
+			s.keepCopy(ref, s.ranIn.Copy)
+			return nil, err
+		}
+	}
 	err = ref.Update(func(doc *document.Document) (err error) {
 		saved = doc
 		stored, err = s.storeOutputs(doc)
@@ -39,7 +45,7 @@ func (s *Session) Save(ref document.Ref) (saved *document.Document, err error) {
 		return errors.Join(err, s.storeMetadata(doc))
 	})
 	if err != nil {
-		s.keepCopy(ref)
+		s.keepCopy(ref, ref.Open)
 		return nil, err
 	}
 	s.dropCopy()

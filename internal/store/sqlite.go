@@ -2,10 +2,8 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -18,6 +16,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
@@ -28,11 +27,11 @@ const (
 
 // Folder makes the folder of a workspace's embedded store. It is in nbkeel's home, so that a cloned
 // repository can't bring tokens or approvals with it.
-func Folder(root string) (string, error) { return home.Dir(folderName(root)) }
-
-func folderName(root string) string {
-	return filepath.Join("stores", fmt.Sprintf("%.16x", sha256.Sum256([]byte(workspace.Resolve(root)))))
+func Folder(root string) (string, error) {
+	return home.Dir(folderName(identity.KeepWorkspace(workspace.Resolve(root))))
 }
+
+func folderName(id identity.ID) string { return filepath.Join("stores", string(id)) }
 
 // OpenExisting opens a workspace's embedded store, if it has one.
 func OpenExisting(ctx context.Context, root string) (*Store, error) {

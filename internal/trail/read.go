@@ -13,6 +13,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // snapshot gives the file and the head as they were at one moment, and keeps no writer waiting.
@@ -40,10 +42,13 @@ func snapshot(root string, use func(*io.SectionReader) error) (head, error) {
 }
 
 // Each gives a workspace's records, the oldest first, each with its line. It checks nothing.
+// A record names each notebook as that is named now.
 func Each(root string, use func(r Record, line []byte)) error {
+	update := updater(root)
 	_, err := snapshot(root, func(file *io.SectionReader) error {
 		return eachLine(file, func(line []byte) {
 			if r, ok := parse(line); ok {
+				update(&r)
 				use(r, line)
 			}
 		})
@@ -51,10 +56,24 @@ func Each(root string, use func(r Record, line []byte)) error {
 	return err
 }
 
-// Read returns a workspace's records, the oldest first. What their fields point to is shared, and must not be changed.
+// Read returns the records that Each gives. What their fields point to is shared, and must not be changed.
 func Read(root string) (records []Record, err error) {
 	read, _, err := readWhole(root)
-	return slices.Clone(read.records), err
+	records, update := slices.Clone(read.records), updater(root)
+	for i := range records {
+		update(&records[i])
+	}
+	return records, err
+}
+
+// updater returns what gives a record the present names of its notebooks.
+func updater(root string) func(*Record) {
+	renames := identity.RenamesIn(workspace.Resolve(root))
+	return func(r *Record) {
+		if renames.Any() {
+			r.rename(func(name string) string { return renames.Now(name, r.Time) })
+		}
+	}
 }
 
 // A reading is what the first size bytes of a trail's file hold.
@@ -103,7 +122,7 @@ func (m *memory) catchUp(file *io.SectionReader) error {
 	err := eachLine(file, func(line []byte) {
 		l := link{line: len(m.links) + 1}
 		if r, ok := parse(line); ok {
-			l.seq, l.prev, l.hash, l.sealed, l.torn = r.Seq, r.Prev, r.Hash, sealed(line), r.Torn
+			l.seq, l.prev, l.hash, l.sealed, l.torn, l.lost = r.Seq, r.Prev, r.Hash, sealed(line), r.Torn, r.Lost
 			m.records = append(m.records, r)
 		}
 		m.links = append(m.links, l)

@@ -41,7 +41,7 @@ const (
 // Denied is the Decision on a call that a person or a rule refused. Error has the reason.
 const Denied = "denied"
 
-// A Record is one thing that was done or asked for. Add sets Version, Seq, Time, Torn, Prev and Hash.
+// A Record is one thing that was done or asked for. Add sets Version, Seq, Time, Torn, Lost, Prev and Hash.
 type Record struct {
 	Version int       `json:"v"`
 	Seq     int       `json:"seq"` // from 1
@@ -56,6 +56,7 @@ type Record struct {
 	Action string   `json:"action,omitempty"` // its ID in the notebook's journal
 	Job    string   `json:"job,omitempty"`    // the daemon's, where an execution has Started
 	Paths  []string `json:"paths,omitempty"`  // Add makes those inside the workspace relative to its root
+	Then   []string `json:"then,omitempty"`   // never stored: Paths as they are stored, where a reader has put present names in their place
 	Text   string   `json:"text,omitempty"`
 
 	Decision string `json:"decision,omitempty"` // default, rule, grant, approved, edited or denied
@@ -72,6 +73,7 @@ type Record struct {
 	Cost     *float64  `json:"cost,omitempty"` // in US dollars; nil beside Tokens is unknown
 
 	Torn bool   `json:"torn,omitempty"` // the line above was left unfinished by a crash
+	Lost bool   `json:"lost,omitempty"` // it begins a chain, though the workspace had one before
 	Prev string `json:"prev"`
 	Hash string `json:"hash,omitempty"` // of the line up to the comma before this field
 }
@@ -109,6 +111,20 @@ func File(root, name string) string {
 		return name
 	}
 	return filepath.Join(root, filepath.FromSlash(name))
+}
+
+// rename changes the names of the record's files, and leaves the slices that it shares as they are.
+func (r *Record) rename(to func(name string) string) {
+	then := r.Paths
+	r.Paths, r.Verdicts, r.Then = slices.Clone(then), slices.Clone(r.Verdicts), nil
+	for i, name := range then {
+		if r.Paths[i] = to(name); r.Paths[i] != name {
+			r.Then = then
+		}
+	}
+	for i, v := range r.Verdicts {
+		r.Verdicts[i].Path = to(v.Path)
+	}
 }
 
 // tidy makes a record fit to keep, and leaves the caller's slices as they are.

@@ -14,15 +14,16 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
-func folder(root string) string {
-	return filepath.Join("trail", fmt.Sprintf("%.16x", sha256.Sum256([]byte(workspace.Resolve(root)))))
-}
+func folder(id identity.ID) string { return filepath.Join("trail", string(id)) }
+
+func pathOf(id identity.ID) string { return filepath.Join(home.Root(), folder(id), "trail.jsonl") }
 
 // Path returns the file that has a workspace's records.
-func Path(root string) string { return filepath.Join(home.Root(), folder(root), "trail.jsonl") }
+func Path(root string) string { return pathOf(identity.Workspace(workspace.Resolve(root))) }
 
 // A head is where a chain ends.
 type head struct {
@@ -60,6 +61,13 @@ func (h head) write(log string) error {
 // of processes may call it at once.
 func Add(root string, r Record) error {
 	r.tidy(root)
+	root = workspace.Resolve(root)
+	r.rename(func(name string) string {
+		if identity.IsNotebook(name) {
+			identity.KeepNotebook(File(root, name)) // so that a rename is seen before this record, and can be seen after it
+		}
+		return name
+	})
 	if err := add(root, r); err != nil {
 		return fault.New(fault.IO, "this is not in the trail, which can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", home.Root())
 	}
@@ -67,7 +75,7 @@ func Add(root string, r Record) error {
 }
 
 func add(root string, r Record) error {
-	log, err := lock(root)
+	log, err := lock(identity.KeepWorkspace(root))
 	if err != nil {
 		return err
 	}
@@ -76,6 +84,7 @@ func add(root string, r Record) error {
 	if end.damaged {
 		_ = os.Rename(headPath(log.Name()), damagedHeadPath(log.Name()))
 	}
+	r.Lost = size == 0 && end.seq == 0 && identity.HadTrail(root)
 	var gap []byte
 	if r.Torn = false; size != end.size {
 		if end, r.Torn, err = recoverEnd(io.NewSectionReader(log, 0, size), end); err != nil {
@@ -96,12 +105,13 @@ func add(root string, r Record) error {
 	if err != nil {
 		return err
 	}
+	identity.NoteTrail(root)
 	return head{seq: r.Seq, size: size + int64(n), hash: r.Hash}.write(log.Name())
 }
 
-func lock(root string) (*atomicfile.Locked, error) {
-	return atomicfile.LockOrMake(Path(root), func() error {
-		_, err := home.Dir(folder(root))
+func lock(id identity.ID) (*atomicfile.Locked, error) {
+	return atomicfile.LockOrMake(pathOf(id), func() error {
+		_, err := home.Dir(folder(id))
 		return err
 	})
 }

@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+
+	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Break is a place where the chain doesn't hold.
 type Break struct {
-	Kind    string `json:"kind"` // altered, removed, reordered, inserted, cut, unanchored or rewritten
+	Kind    string `json:"kind"` // altered, removed, reordered, inserted, cut, missing, unanchored or rewritten
 	Seq     int    `json:"seq"`
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message"`
@@ -25,19 +28,26 @@ type Check struct {
 
 // A link is a line's place in the chain. One that is no record has seq 0.
 type link struct {
-	line, seq    int
-	prev, hash   string
-	sealed, torn bool
+	line, seq          int
+	prev, hash         string
+	sealed, torn, lost bool
 }
 
 // Verify follows a workspace's chain from its first record to its head. If anchor is given, a record
-// must have that hash.
+// must have that hash, and an earlier chain that was deleted is then no break.
 func Verify(root, anchor string) (*Check, error) {
+	expected := identity.HadTrail(workspace.Resolve(root))
 	read, end, err := readWhole(root)
 	links := read.links
 	c := &Check{Breaks: []Break{}}
 	chain := c.place(links, end)
 	c.follow(chain, end)
+	switch {
+	case expected && len(links) == 0 && end.seq == 0:
+		c.add("missing", link{}, "this workspace had a trail, and it has been deleted or emptied; put it back from a backup")
+	case anchor == "" && len(chain) > 0 && chain[0].lost:
+		c.add("missing", link{}, "an earlier trail was deleted or emptied before record 1; to check only this one, add --head %s", chain[0].hash)
+	}
 	if _, err := os.Stat(damagedHeadPath(Path(root))); err == nil || end.damaged {
 		c.add("unanchored", link{}, "the head was found damaged, so records from before then may be missing")
 	}

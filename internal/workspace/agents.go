@@ -2,10 +2,8 @@ package workspace
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -15,6 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 )
 
 // AgentSettings can start programs, send data away or loosen what agents may do. They may stand in the
@@ -148,7 +147,7 @@ func (w *Workspace) Claims() (claims, jupyter []byte) {
 }
 
 func (w *Workspace) trustPath() string {
-	return filepath.Join(home.Root(), "trusted", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(Resolve(w.Root)))))
+	return filepath.Join(home.Root(), "trusted", identity.TrustFile(Resolve(w.Root)))
 }
 
 // Trust lets these claims count until they change. Nil takes the trust back.

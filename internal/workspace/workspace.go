@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/identity"
 )
 
 // A Workspace is a folder and its settings.
@@ -19,16 +20,7 @@ type Workspace struct {
 
 // RootOf returns the nearest folder at or above dir that has .nbkeel, .git or a settings file, or
 // else dir itself.
-func RootOf(dir string) string {
-	for at := dir; ; at = filepath.Dir(at) {
-		if exists(at, SettingsFile) || exists(at, ".nbkeel") || exists(at, ".git") {
-			return at
-		}
-		if at == filepath.Dir(at) {
-			return dir
-		}
-	}
-}
+func RootOf(dir string) string { return identity.RootOf(dir) }
 
 // Find returns the workspace at RootOf(dir).
 func Find(dir string) (*Workspace, error) {
