@@ -13,7 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/nbkeel/nbkeel/internal/cleanup"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -44,7 +46,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(path), "daemon.lock"))
+	lock := flock.New(filepath.Join(filepath.Dir(path), home.DaemonLock))
 	waiting, cancel := context.WithTimeout(ctx, time.Second) // for one that is leaving
 	defer cancel()
 	if locked, err := lock.TryLockContext(waiting, 5*time.Millisecond); waiting.Err() != nil && !locked {
@@ -104,6 +106,7 @@ func (s *Server) busy() bool { return !s.Pool.Empty() || s.jobs.awaited() > 0 }
 func (s *Server) tend(ctx context.Context, socket string) {
 	for needed := time.Now(); ctx.Err() == nil; time.Sleep(time.Second) {
 		s.Pool.Tend(ctx)
+		cleanup.IfDue()
 		if s.jobs.prune(); s.busy() || s.clients.Load() > 0 || room.InUse() {
 			needed = time.Now()
 		}

@@ -1,4 +1,4 @@
-// Package home owns the place of per-user state: caches, logs and the daemon's socket.
+// Package home owns the place of per-user state: history, settings, caches, logs and the daemon's socket.
 package home
 
 import (
@@ -22,13 +22,7 @@ func Root() string {
 	if dir := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(dir) {
 		return filepath.Join(dir, "nbkeel")
 	}
-	if dir, err := os.UserHomeDir(); err == nil && runtime.GOOS == "linux" {
-		return filepath.Join(dir, ".local", "state", "nbkeel")
-	}
-	if dir, err := os.UserCacheDir(); err == nil {
-		return filepath.Join(dir, "nbkeel")
-	}
-	return filepath.Join(os.TempDir(), fmt.Sprintf("nbkeel-%d", os.Getuid()))
+	return defaultPlaces(runtime.GOOS).settle()
 }
 
 // Dir makes a folder under Root that only this user can enter.
@@ -36,13 +30,18 @@ func Dir(name string) (string, error) { return private(filepath.Join(Root(), nam
 
 // Sockets makes the folder for Unix sockets. Their paths have a limit of about 100 bytes, so under a
 // long Root it moves to the temporary folder.
-func Sockets() (string, error) {
-	dir := filepath.Join(Root(), "run")
+func Sockets() (string, error) { return private(socketsOf(Root())) }
+
+// DaemonLock is the file among the Sockets that a daemon keeps locked.
+const DaemonLock = "daemon.lock"
+
+func socketsOf(root string) string {
+	dir := filepath.Join(root, "run")
 	if len(dir) > 80 {
 		sum := sha256.Sum256([]byte(dir))
 		dir = filepath.Join(shortTemp(), fmt.Sprintf("nbkeel-%d-%x", os.Getuid(), sum[:6]))
 	}
-	return private(dir)
+	return dir
 }
 
 func private(dir string) (string, error) {
