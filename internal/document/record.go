@@ -54,7 +54,9 @@ type baseline struct {
 }
 
 func (d *Document) noteBaseline() {
-	d.baseline.id, d.baseline.cells = identity.Notebook(d.File()), slices.Clone(d.Cells())
+	if d.baseline.cells = slices.Clone(d.Cells()); !d.textOnly {
+		d.baseline.id = identity.Notebook(d.File())
+	}
 	for i, key := range journalledMetadata {
 		d.baseline.metadata[i] = d.Metadata(key)
 	}

@@ -29,7 +29,7 @@ type Pool struct {
 	Shelf session.Shelf
 
 	mu       sync.Mutex
-	slots    map[slotID]*slot
+	slots    map[string]*slot    // by key; see find
 	attempts map[string]*attempt // by the kernel's id
 	closed   atomic.Bool
 }
@@ -66,7 +66,12 @@ type slot struct {
 // A slotID is the same for a notebook's kernel under whatever name the notebook has.
 type slotID struct {
 	notebook identity.ID
-	shared   bool
+	mark     string // what follows the notebook's file in the slot's key
+}
+
+func splitKey(key string) (file, mark string) {
+	file, _, _ = strings.Cut(key, "\x00")
+	return file, key[len(file):]
 }
 
 // A turn is the sole use of a notebook's kernel.
@@ -78,8 +83,8 @@ type turn struct {
 
 // take waits for the notebook's turn. The context that it returns ends on an interrupt.
 func (p *Pool) take(ctx context.Context, key string, progress func(string)) (context.Context, *turn, error) {
-	file, shared := strings.CutSuffix(key, sharedMark)
-	ctx, t, err := p.takeSlot(ctx, slotID{identity.KeepNotebook(file), shared}, file, progress)
+	file, mark := splitKey(key)
+	ctx, t, err := p.takeSlot(ctx, slotID{identity.KeepNotebook(file), mark}, file, progress)
 	if err == nil {
 		t.moveTo(ctx, file)
 	}
@@ -88,14 +93,11 @@ func (p *Pool) take(ctx context.Context, key string, progress func(string)) (con
 
 func (p *Pool) takeSlot(ctx context.Context, id slotID, file string, progress func(string)) (context.Context, *turn, error) {
 	p.mu.Lock()
-	if p.slots == nil {
-		p.slots = map[slotID]*slot{}
+	t := &turn{slot: p.find(id), pool: p}
+	if t.slot == nil {
+		t.slot = &slot{id: id, queue: make(chan struct{}, 1)}
+		p.rename(t.slot, file)
 	}
-	if p.slots[id] == nil {
-		p.slots[id] = &slot{id: id, queue: make(chan struct{}, 1)}
-		p.slots[id].name(file)
-	}
-	t := &turn{slot: p.slots[id], pool: p}
 	t.users++
 	busy := t.cancel != nil
 	p.mu.Unlock()
@@ -136,7 +138,7 @@ func (t *turn) end() {
 func (t *turn) leave() {
 	t.change(func() {
 		if t.users--; t.users == 0 && t.session == nil {
-			delete(t.pool.slots, t.id)
+			t.pool.remove(t.slot)
 		}
 	})
 }
@@ -220,15 +222,15 @@ func (p *Pool) copySlots() (slots []slot) {
 func (p *Pool) snapshot() []slot {
 	slots := p.copySlots()
 	for i, s := range slots {
-		slots[i].name(cmp.Or(identity.Find(s.id.notebook), s.file))
+		slots[i].name(cmp.Or(identity.Find(s.id.notebook), s.notebookFile()))
 	}
 	slices.SortFunc(slots, func(a, b slot) int { return strings.Compare(a.key, b.key) })
 	return slots
 }
 
 func (p *Pool) peek(key string) slot {
-	file, shared := strings.CutSuffix(key, sharedMark)
-	s := p.peekSlot(slotID{identity.Notebook(file), shared})
+	file, mark := splitKey(key)
+	s := p.peekSlot(slotID{identity.Notebook(file), mark})
 	if s.queue != nil {
 		s.name(file)
 	}
@@ -238,7 +240,7 @@ func (p *Pool) peek(key string) slot {
 func (p *Pool) peekSlot(id slotID) slot {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if s := p.slots[id]; s != nil {
+	if s := p.find(id); s != nil {
 		return *s
 	}
 	return slot{}
@@ -299,7 +301,7 @@ func (p *Pool) Close() {
 	for _, s := range p.copySlots() {
 		all.Go(func() {
 			p.evict(context.Background(), s.id)
-			_, t, _ := p.takeSlot(context.Background(), s.id, s.file, func(string) {})
+			_, t, _ := p.takeSlot(context.Background(), s.id, s.notebookFile(), func(string) {})
 			t.stop()
 			t.end()
 		})

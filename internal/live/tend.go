@@ -55,7 +55,7 @@ func (p *Pool) tend(ctx context.Context, s slot) {
 // takeIfFree returns nil where take would wait.
 func (p *Pool) takeIfFree(ctx context.Context, id slotID) *turn {
 	p.mu.Lock()
-	t := &turn{slot: p.slots[id], pool: p}
+	t := &turn{slot: p.find(id), pool: p}
 	free := t.slot != nil && t.users == 0
 	if free {
 		t.users++

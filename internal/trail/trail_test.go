@@ -87,7 +87,7 @@ func TestVerifyNamesEachBreakAndNewRecordsHideNone(t *testing.T) {
 	}
 }
 
-func TestOnlyAnAnchorShowsAWholeRewrite(t *testing.T) {
+func TestAnAnchorShowsAWholeRewrite(t *testing.T) {
 	root, _ := filled(t, 2)
 	check, err := Verify(root, "")
 	must(t, err)
@@ -97,7 +97,7 @@ func TestOnlyAnAnchorShowsAWholeRewrite(t *testing.T) {
 	equal(t, breaks(t, root, ""), []string{"unanchored 3"})
 	must(t, os.RemoveAll(filepath.Dir(Path(root))))
 	must(t, Add(root, Record{Op: "edit"}))
-	equal(t, breaks(t, root, ""), nil)
+	equal(t, breaks(t, root, ""), []string{"missing 0"})
 	equal(t, breaks(t, root, check.Head), []string{"rewritten 0"})
 }
 
