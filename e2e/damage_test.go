@@ -40,9 +40,11 @@ func TestDamageToAllStateLeavesNotebooksUsable(t *testing.T) {
 			p.write("nbkeel.toml", "stamps = false")
 			p.write("data.txt", strings.Repeat("x", 2<<20)) // large and old enough for its hash to be kept
 			check(t, os.Chtimes(p.path("data.txt"), time.Time{}, time.Now().Add(-time.Hour)))
+			p.write("other/data.txt", p.read("data.txt"))
+			check(t, os.Chtimes(p.path("other/data.txt"), time.Time{}, time.Now().Add(-time.Hour)))
 			p.write("f.anb", "name: f\ncells: [{id: a, type: result, config: {text: done}}]")
 			p.notebook("a.ipynb", "print(len(open('data.txt').read()))", "print(1)")
-			p.notebook("other/b.ipynb", "print(len(open('../data.txt').read()))")
+			p.notebook("other/b.ipynb", "print(len(open('data.txt').read()))")
 			p.write("other/nbkeel.toml", "")
 			agent := p.connect()
 			p.run(0, "run", "a.ipynb")
@@ -74,7 +76,7 @@ func TestDamageToAllStateLeavesNotebooksUsable(t *testing.T) {
 				case "log.jsonl", "trail.jsonl", "store.db":
 					equal(t, strings.HasPrefix(p.read(path), text), true)
 				}
-				if filepath.Base(filepath.Dir(path)) == "stamps" {
+				if filepath.Base(filepath.Dir(path)) == "stamps" && filepath.Ext(path) == ".json" {
 					equal(t, p.read(path+".damaged"), text)
 				}
 			}

@@ -205,7 +205,7 @@ func TestDoctorSeesAFullOrReadOnlyDisk(t *testing.T) {
 
 func TestOutputsOfANotebookThatGoesDuringItsRunAreKept(t *testing.T) {
 	p := newProject(t)
-	p.notebook("a.ipynb", "import os; os.rename('a.ipynb', 'b.ipynb'); print('costly')")
+	p.notebook("a.ipynb", "import os; os.remove('a.ipynb'); print('costly')")
 	copied := copyNamedIn(t, p.run(2, "run", "a.ipynb").output())
 	p.run(0, "daemon", "stop")
 	equal(t, p.printed(copied, 0), "costly\n")

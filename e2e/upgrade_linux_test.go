@@ -78,3 +78,28 @@ func (p *project) checkReleasedState(private string) {
 
 	p.run(0, "log", "--verify", "--head", then.text("head"))
 }
+
+func TestFirstReleasesStateFollowsAMove(t *testing.T) {
+	for name, seen := range map[string]bool{"after the upgrade": true, "before the upgrade": false} {
+		t.Run(name, func(t *testing.T) {
+			p := unpackRelease(t)
+			written := time.Now().Add(time.Hour) // as if the release had just written the notebooks and noted that
+			notes, _ := filepath.Glob(filepath.Join(p.home, "journal", "*", "notes", "sighting"))
+			for _, path := range append(notes, p.path("sales.ipynb"), p.path("shared.ipynb")) {
+				check(t, os.Chtimes(path, written, written))
+			}
+			if seen {
+				p.run(0, "status", "sales.ipynb")
+			}
+			p.sh("cp -R ../project ../copy; mv sales.ipynb renamed.ipynb; mv ../project ../moved")
+			copied, moved := p.in("../copy"), p.in("../moved")
+			copied.json(0, "log", "--verify").is("verify.records", "0")
+			lacks(t, copied.run(0, "history", "sales.ipynb").output(), "delete")
+
+			moved.run(0, "log", "--verify", "--head", p.stored(filepath.Join(released, "verified.json")).text("verify.head"))
+			moved.json(0, "flow", "runs").is("runs.0.status", "paused")
+			moved.run(0, "restore", "renamed.ipynb", "c3")
+			moved.isTrusted(seen)
+		})
+	}
+}

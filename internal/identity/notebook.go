@@ -123,6 +123,11 @@ func (g *registry) notebook(path string, keep bool) record {
 			return g.accept(c, f)
 		}
 	}
+	if !hasState {
+		if earlier, _ := g.earlierNotebook(f); earlier != "" {
+			id, hasState = earlier, true
+		}
+	}
 	if g.displace(path, id); !keep && !hasState {
 		return record{ID: id}
 	}
@@ -161,7 +166,7 @@ func (g *registry) settle(r record, path string) record {
 		g.displace(path, r.ID)
 		if r.place != (place{}) {
 			g.moveStamps(r, stampsFile(root, name))
-			r.leave()
+			r.leave(r.place)
 		}
 		r.place = to
 	}
@@ -172,9 +177,9 @@ func (g *registry) settle(r record, path string) record {
 	return g.put(notebooks, r)
 }
 
-func (r *record) leave() {
+func (r *record) leave(from place) {
 	if !r.Displaced {
-		r.Left = slices.Concat(r.Left[max(len(r.Left)-keptDepartures+1, 0):], []departure{{r.place, time.Now()}})
+		r.Left = slices.Concat(r.Left[max(len(r.Left)-keptDepartures+1, 0):], []departure{{from, time.Now()}})
 	}
 }
 
@@ -183,7 +188,7 @@ func (g *registry) displace(path string, by ID) {
 	for _, r := range g.all(notebooks) {
 		if r.ID != by && g.pathOf(r) == path {
 			g.parkStamps(r)
-			r.leave()
+			r.leave(r.place)
 			r.Displaced = true
 			notebooks.unindex(g.put(notebooks, r))
 		}

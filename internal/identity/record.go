@@ -35,10 +35,12 @@ type record struct {
 	// real one can still turn up and take its state back.
 	Before *sighting `json:"before,omitempty"`
 
+	// Left has where it has been. For a workspace, each Name is a path.
+	Left []departure `json:"left,omitempty"`
+
 	// Of a notebook:
 	place
-	Left    []departure `json:"left,omitempty"`
-	Missing time.Time   `json:"missing,omitzero"` // when clean-up first failed to find it
+	Missing time.Time `json:"missing,omitzero"` // when clean-up first failed to find it
 
 	// Of a workspace:
 	Trust    string `json:"trust,omitempty"`
@@ -58,7 +60,7 @@ type place struct {
 	Name      string `json:"name,omitempty"`
 }
 
-// A departure is a place that a notebook had, and when it was found to have left.
+// A departure is a place that a notebook or a workspace had, and when it was found to have left.
 type departure struct {
 	place
 	Time time.Time `json:"time"`

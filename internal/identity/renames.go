@@ -85,3 +85,45 @@ func EarlierWorkspaces(path string) []string {
 		return roots
 	})
 }
+
+// PathNow returns what has become of a path that was named at some time, and of the workspace that it was in.
+// Unlike RenamesIn, it searches for no other notebook.
+func PathNow(root, path string, then time.Time) (newRoot, newPath string) {
+	paths := withRegistry(func(g *registry) [2]string {
+		ws := g.workspace(root, false)
+		g.seekWorkspace(ws.ID)
+		if r, left := g.firstToLeave(workspaces, place{Name: root}, then); left {
+			ws = g.seekWorkspace(r.ID)
+		}
+		name, ok := inside(root, path)
+		if ws.Displaced {
+			return [2]string{root + gone, path + gone}
+		} else if !ok {
+			return [2]string{ws.Path, path}
+		}
+		path = filepath.Join(ws.Path, filepath.FromSlash(name))
+		if IsNotebook(path) {
+			if r := g.notebook(path, false); r.Version != 0 && !holds(r) {
+				g.seek(r.ID)
+			}
+			if r, left := g.firstToLeave(notebooks, place{ws.ID, name}, then); left {
+				path = cmp.Or(g.seek(r.ID), path+gone)
+			}
+		}
+		return [2]string{ws.Path, path}
+	})
+	return paths[0], paths[1]
+}
+
+// firstToLeave returns what had a place at some time, if it has left since.
+func (g *registry) firstToLeave(t table, from place, after time.Time) (first record, ok bool) {
+	var when time.Time
+	for _, r := range g.table(t) {
+		for _, left := range r.Left {
+			if left.place == from && left.Time.After(after) && (!ok || left.Time.Before(when)) {
+				first, when, ok = r, left.Time, true
+			}
+		}
+	}
+	return first, ok
+}

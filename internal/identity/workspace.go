@@ -183,6 +183,11 @@ func (g *registry) workspace(root string, keep bool) record {
 			return g.settleWorkspace(c, root, now)
 		}
 	}
+	if found && !hasState {
+		if earlier := g.earlierWorkspace(root); earlier != "" {
+			id, hasState = earlier, true
+		}
+	}
 	r := record{ID: id, Path: root, sighting: now, Trust: root, HasTrail: exists(statePaths(workspaceState, id)[0])}
 	if id != hashOf(root) {
 		r.Trust = rand.Text()
@@ -223,6 +228,9 @@ func (g *registry) settleWorkspace(c candidate, root string, now sighting) recor
 	if c.match < proven && (c.match != stayed || now.unique()) { // some network disks number their files anew at each mount
 		r.Trust = rand.Text()
 	}
+	if r.Path != root {
+		r.leave(place{Name: r.Path})
+	}
 	r.Before, r.Path, r.Displaced, r.sighting = c.before(), root, false, now
 	return g.put(workspaces, r)
 }
@@ -230,6 +238,7 @@ func (g *registry) settleWorkspace(c candidate, root string, now sighting) recor
 func (g *registry) displaceWorkspaces(root string, by ID) {
 	for _, r := range g.all(workspaces) {
 		if r.Path == root && r.ID != by && !r.Displaced {
+			r.leave(place{Name: root})
 			r.Displaced = true
 			workspaces.unindex(g.put(workspaces, r))
 		}
