@@ -13,9 +13,9 @@ import (
 
 // These tests put nbkeel beside the other tools that work on the same notebook.
 
-func (p *project) nbstripout(args ...string) string {
+func (p *project) nbstripout(args ...string) {
 	p.t.Helper()
-	return p.python(append([]string{"-m", "nbstripout"}, args...)...).output()
+	p.python(append([]string{"-m", "nbstripout"}, args...)...)
 }
 
 func TestNbstripoutKeepsTheTreeClean(t *testing.T) {

@@ -15,9 +15,7 @@ import (
 
 func plainHash(text string) string { return fmt.Sprintf("%.6x", sha256.Sum256([]byte(text))) }
 
-func (p *project) stamps(name string) []string {
-	return p.stored(name).at("cells").each("metadata.nbkeel")
-}
+func (p *project) stamps() []string { return p.stored("a.ipynb").at("cells").each("metadata.nbkeel") }
 
 // elsewhere is the same folder, seen from a machine that has another home.
 func (p *project) elsewhere() *project { return projectIn(p.t, p.dir, p.t.Cleanup) }
@@ -30,7 +28,8 @@ func TestPrivateFilesStayOutOfStamps(t *testing.T) {
 	p.write(".env", "PIN=1234\n")
 	p.write("clients/acme.txt", "2")
 	p.write("mixed/acme.key", "3")
-	p.write("shared.txt", "4")
+	p.write("shared.key", "4")
+	p.git(0, "add", "--force", "shared.key")
 	check(t, os.Symlink(outside, p.path("link")))
 	p.setenv("RECORDS="+outside, "CLIENT=clients/acme")
 	p.notebook("a.ipynb",
@@ -39,16 +38,16 @@ func TestPrivateFilesStayOutOfStamps(t *testing.T) {
 		"client = open(os.environ['CLIENT'] + '.txt').read()",
 		"count = len(__import__('os').listdir('mixed'))",
 		"linked = open('link/a' + 'da.txt'[:9]).read()",
-		"shared = open('shared.txt').read()",
+		"shared = open('shared.key').read()",
 		"with open('clients/' + 'emca'[::-1] + '.out', 'w') as out: out.write('5')")
 	p.run(0, "run", "a.ipynb")
-	first := p.stamps("a.ipynb")
+	first := p.stamps()
 	all := strings.Join(first, "\n")
 	lacks(t, all, ".env=", "patients", "ada", "acme", plainHash("PIN=1234\n"), plainHash("1"), plainHash("2"), plainHash("acme.key\x00"), plainHash("5"))
-	contains(t, all, "shared.txt="+plainHash("4"))
+	contains(t, all, "shared.key="+plainHash("4"))
 	equal(t, p.states("a.ipynb"), "fresh fresh fresh fresh fresh fresh fresh")
 	p.run(0, "run", "a.ipynb")
-	equal(t, p.stamps("a.ipynb"), first)
+	equal(t, p.stamps(), first)
 	equal(t, p.elsewhere().states("a.ipynb"), "unknown unknown unknown unknown unknown fresh fresh")
 
 	check(t, os.Rename(p.path("a.ipynb"), p.path("b.ipynb")))
@@ -84,14 +83,14 @@ func TestTokensConfirmNoGuess(t *testing.T) {
 			p.write("pin.txt", "1234")
 			p.notebook("a.ipynb", "n = len(open('pin.txt').read())", "n2 = n + 1")
 			p.run(0, "run", "a.ipynb")
-			guessed := tokensIn(p.stamps("a.ipynb"))
+			guessed := tokensIn(p.stamps())
 			equal(t, len(guessed), 3)
 			ignore(p)
 			p.run(0, "run", "a.ipynb")
 			lacks(t, p.read("a.ipynb"), append(guessed, plainHash("1234"))...)
 			equal(t, p.states("a.ipynb"), "fresh fresh")
 
-			own, guesser := tokensIn(p.stamps("a.ipynb")), p.elsewhere()
+			own, guesser := tokensIn(p.stamps()), p.elsewhere()
 			guesser.json(0, "run", "a.ipynb", "--stale").is("not_fresh", "0")
 			lacks(t, p.read("a.ipynb"), own...)
 		})

@@ -3,6 +3,7 @@ package evidence
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -71,7 +72,7 @@ func (v *Vault) keptBack(root string, paths []string) map[string]bool {
 		}
 	}
 	if len(kept) > 0 {
-		for _, path := range client.Tracked(ctx, paths) {
+		for _, path := range client.Tracked(ctx, slices.Collect(maps.Keys(kept))) {
 			delete(kept, path)
 		}
 	}

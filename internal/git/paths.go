@@ -84,7 +84,11 @@ func (c Client) Tracked(ctx context.Context, paths []string) []string {
 	if WorkTree(c.Dir) == "" {
 		return nil
 	}
-	out, _ := c.run(ctx, "", "ls-files", "-z")
+	args := []string{"--literal-pathspecs", "ls-files", "-z", "--"}
+	if len(paths) <= 100 { // more may not fit on a command line, so the whole index is listed
+		args = append(args, paths...)
+	}
+	out, _ := c.run(ctx, "", args...)
 	tracked := map[string]bool{}
 	for file := range strings.SplitSeq(string(out), "\x00") {
 		for path := filepath.Clean(file); path != "." && !tracked[path]; path = filepath.Dir(path) {
