@@ -82,7 +82,7 @@ func TestCredentialsAppearNowhere(t *testing.T) {
 	contains(t, say(0, "vars", "nb.ipynb"), "[redacted KEY]")
 	say(0, "vars", "nb.ipynb", "long", "--json")
 	contains(t, say(0, "eval", "nb.ipynb", "print(In[1])"), "key = ${credentials.KEY}")
-	contains(t, say(0, "eval", "nb.ipynb", "--try", "other = ${credentials.KEY}\nprint(other == key, other)"), "True [redacted KEY]")
+	contains(t, say(0, "eval", "nb.ipynb", "--try", "--yes", "other = ${credentials.KEY}\nprint(other == key, other)"), "True [redacted KEY]")
 	say(0, "eval", "nb.ipynb", "pasted = 'env-Wv9k'")
 	say(0, "read", "nb.ipynb", "--full")
 	lacks(t, all.String(), traces...)
