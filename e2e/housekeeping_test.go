@@ -71,3 +71,30 @@ func TestStateOfNotebooksThatAreLongGoneIsRemoved(t *testing.T) {
 	p.hasHistoryOf("new.ipynb", "renamed")
 	p.json(0, "log", "deleted.ipynb").is("records.0.op", "delete")
 }
+
+func TestIdleKernelStaysWhileItsJobRuns(t *testing.T) {
+	p := newProject(t)
+	p.write("nbkeel.toml", "[kernel]\nidle_hours = 0.0001")
+	p.notebook("job.ipynb", "import subprocess\njob = subprocess.Popen('until [ -e go ]; do sleep 0.05; done; touch done', shell=True)")
+	p.notebook("plain.ipynb", "x = 1")
+	kernels := func() []string { return p.json(0, "kernel", "list").at("kernels").each("path") }
+	p.run(0, "run", "job.ipynb")
+	for range 2 { // by the second, the older kernel has had its turn to be stopped
+		p.run(0, "run", "plain.ipynb")
+		eventually(t, "the plain kernel is stopped", func() bool { return !slices.Contains(kernels(), "plain.ipynb") })
+	}
+	equal(t, kernels(), []string{"job.ipynb"})
+	p.write("go", "")
+	eventually(t, "the job ends, and then its kernel", func() bool { return p.exists("done") && len(kernels()) == 0 })
+}
+
+func TestDeletedCellIsKeptWhereTheJournalCannotBeWritten(t *testing.T) {
+	p := newProject(t)
+	p.write(filepath.Join(p.home, "journal"), "a file in the folder's place")
+	p.notebook("a.ipynb", "stays = 1", "precious = 2")
+	said := p.run(0, "delete", "a.ipynb", "c1").output()
+	kept, _ := filepath.Glob(filepath.Join(p.home, "rescued", "*.ipynb"))
+	equal(t, len(kept), 1)
+	contains(t, said, kept[0])
+	equal(t, p.sources(kept[0]), []string{"precious = 2"})
+}

@@ -329,3 +329,31 @@ func TestFollowingLeavesNoFileInTheProject(t *testing.T) {
 	check(t, err)
 	equal(t, len(entries), 1)
 }
+
+func TestMovedProjectsModulesAreStillWatched(t *testing.T) {
+	top, p := nested(t)
+	p.write("helpers/__init__.py", "rate = 1")
+	p.write("helpers/later.py", "name = 'later'")
+	p.notebook("a.ipynb", "import helpers", "print(helpers.rate)")
+	p.run(0, "run", "a.ipynb")
+	top.sh("mv work/project work/moved")
+	p = top.in("work/moved")
+	contains(t, p.run(0, "eval", "a.ipynb", "import helpers.later; helpers.later.name").stdout.String(), "later")
+	p.run(0, "run", "a.ipynb", "c1", "--force")
+	p.write("helpers/__init__.py", "rate = 22")
+	p.json(0, "status", "a.ipynb").is("cells.1.state", "stale")
+	p.run(0, "run", "a.ipynb", "--stale")
+	equal(t, p.printed("a.ipynb", 1), "22\n")
+	equal(t, states(p.json(0, "status", "a.ipynb")), "fresh fresh")
+}
+
+func TestHistoryFollowsARenameBetweenBranches(t *testing.T) {
+	p := newProject(t)
+	p.withHistory("a.ipynb", "first")
+	p.sh("git init -q; git add -A; git commit -qm one; git switch -qc other; git mv a.ipynb b.ipynb; git commit -qm two")
+	for _, step := range [][2]string{{"other", "b.ipynb"}, {"main", "a.ipynb"}, {"other", "b.ipynb"}} {
+		p.sh("git switch -q " + step[0])
+		contains(t, p.run(0, "history", step[1]).output(), "delete")
+	}
+	p.hasHistoryOf("b.ipynb", "first")
+}

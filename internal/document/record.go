@@ -128,6 +128,7 @@ func (d *Document) record() {
 	if d.Action.ID != "" && len(entry.Changes)+len(entry.Metadata)+len(entry.Reverts) > 0 {
 		if err := d.Journal().Add(entry, before, d.asLeft(entry.Changes)); err != nil {
 			d.warn(fmt.Sprintf("%s is saved, but this can't be undone: %s", d.Name, fault.From(err).Text()))
+			d.rescueOverwritten()
 		}
 	}
 }

@@ -45,11 +45,16 @@ func (p *Pool) tend(ctx context.Context, s slot) {
 		return
 	}
 	if t := p.takeIfFree(ctx, s.id); t != nil {
-		if t.saveLate(); expired && t.used.Equal(s.used) {
+		if t.saveLate(); expired && t.used.Equal(s.used) && !t.hasJobs(ctx) {
 			t.stop()
 		}
 		t.end()
 	}
+}
+
+// hasJobs reports whether stopping the kernel would end a process that a cell has left at work.
+func (t *turn) hasJobs(ctx context.Context) bool {
+	return t.session != nil && !t.isShared() && len(t.session.Holdings(ctx).Jobs().Held) > 0
 }
 
 // takeIfFree returns nil where take would wait.
