@@ -33,14 +33,19 @@ func nested(t *testing.T) (top, p *project) {
 	return top, top.in("work/project")
 }
 
-// otherDisk makes a folder on another file system than the project's.
-func (p *project) otherDisk() string {
+// withDisk makes $DISK a folder on another file system if the path begins with that, and returns the path with it filled in.
+func (p *project) withDisk(path string) string {
+	rest, wanted := strings.CutPrefix(path, "$DISK")
+	if !wanted {
+		return path
+	}
 	dir, err := os.MkdirTemp("/dev/shm", "nbkeel")
 	if err != nil {
 		p.t.Skip("there is no second file system")
 	}
 	p.t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	return dir
+	p.setenv("DISK=" + dir)
+	return dir + rest
 }
 
 // withHistory writes a notebook, and deletes its last cell, which says whose it is.
@@ -77,11 +82,7 @@ func TestHistoryFollowsANotebook(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, p := nested(t)
-			if strings.Contains(c.to, "$DISK") {
-				disk := p.otherDisk()
-				p.setenv("DISK=" + disk)
-				c.to = strings.Replace(c.to, "$DISK", disk, 1)
-			}
+			c.to = p.withDisk(c.to)
 			p.withHistory("a.ipynb", "first")
 			p.run(0, "mark", "a.ipynb", "tidy")
 			p.sh(c.script)
@@ -168,11 +169,7 @@ func TestStateFollowsAProject(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			top, p := nested(t)
-			if strings.Contains(c.to, "$DISK") {
-				disk := p.otherDisk()
-				top.setenv("DISK=" + disk)
-				c.to = strings.Replace(c.to, "$DISK", disk, 1)
-			}
+			c.to = top.withDisk(c.to)
 			head := p.withWorkspaceState(c.settings)
 			top.sh(c.script)
 			moved := top.in(c.to)
@@ -236,11 +233,7 @@ func TestKernelFollowsANotebook(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			top, p := nested(t)
-			if strings.Contains(c.to, "$DISK") {
-				disk := p.otherDisk()
-				top.setenv("DISK=" + disk)
-				c.to = strings.Replace(c.to, "$DISK", disk, 1)
-			}
+			c.to = top.withDisk(c.to)
 			p.write("nbkeel.toml", "")
 			p.notebook("a.ipynb", "xs = [1]", "xs.append(2)", "print(open('data.txt').read())")
 			p.run(0, "run", "a.ipynb", "c0")
@@ -342,7 +335,7 @@ func TestMovedProjectsModulesAreStillWatched(t *testing.T) {
 	p.run(0, "run", "a.ipynb", "c1", "--force")
 	p.write("helpers/__init__.py", "rate = 22")
 	p.json(0, "status", "a.ipynb").is("cells.1.state", "stale")
-	p.run(0, "run", "a.ipynb", "--stale")
+	p.run(0, "run", "a.ipynb", "--stale", "--yes")
 	equal(t, p.printed("a.ipynb", 1), "22\n")
 	equal(t, states(p.json(0, "status", "a.ipynb")), "fresh fresh")
 }

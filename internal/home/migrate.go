@@ -98,7 +98,7 @@ func (p places) copyWhole(from, to string) error {
 	partial := p.present + ".partial"
 	_ = os.RemoveAll(partial)
 	defer os.RemoveAll(partial)
-	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
+	err := filepath.WalkDir(from, func(path string, _ fs.DirEntry, err error) error {
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func has(t *testing.T, dir, pattern, want string) {
 func TestDefaultHomeIsNoCacheAndNotTemporary(t *testing.T) {
 	t.Setenv("TMPDIR", "/t")
 	inTemp := fmt.Sprint("/t/nbkeel-", os.Getuid())
-	defer func(real func() string) { accountFolder = real }(accountFolder)
+	defer func(was func() string) { accountFolder = was }(accountFolder)
 	accountFolder = func() string { return "/account" }
 	for _, c := range []struct{ system, home, cache, local, present, former string }{
 		{"linux", "/h", "/c", "", "/h/.local/state/nbkeel", ""},
