@@ -54,7 +54,7 @@ func (g *registry) isElsewhere(c candidate, f *file) bool {
 		switch {
 		case there.match == proven, there.match == stayed && !g.swapped(c, f), path != "" && outOfReach(path, c.Device) && ws.Path != root:
 			return true
-		case c.match == similar && !holds(ws): // its whole workspace has gone, and this is in a copy or a clone of that
+		case c.match == similar && !holds(ws) && !g.hasBeenAt(c.record, f.path): // its whole workspace has gone, and this is in a copy or a clone of that
 			return true
 		}
 		dirs = append(dirs, filepath.Dir(ws.Path))
@@ -72,6 +72,10 @@ func (g *registry) isElsewhere(c candidate, f *file) bool {
 		}
 	}
 	return false
+}
+
+func (g *registry) hasBeenAt(r record, path string) bool {
+	return slices.ContainsFunc(r.Left, func(left departure) bool { return g.pathOf(record{place: left.place}) == path })
 }
 
 // fitsBetter reports whether another file has more claim to a record than f.

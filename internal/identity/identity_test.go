@@ -181,6 +181,22 @@ func TestOriginalTakesItsIDBackFromACopyThatWasOnlyRead(t *testing.T) {
 	}
 }
 
+func TestIDComesBackFromATemporaryCopyThatStoodInForIt(t *testing.T) {
+	root := newWorkspace(t)
+	path, temporary := filepath.Join(root, "a.ipynb"), filepath.Join(filepath.Dir(root), "unpacked")
+	replace(t, path, textOf("a", "b"))
+	id := KeepNotebook(path)
+	check(t, os.Remove(path)) // as on another branch
+	check(t, os.Mkdir(temporary, 0o777))
+	replace(t, filepath.Join(temporary, "a.ipynb"), textOf("a", "b"))
+	Notebook(filepath.Join(temporary, "a.ipynb"))
+	check(t, os.RemoveAll(temporary))
+	replace(t, path, textOf("a", "b"))
+	if Notebook(path) != id {
+		t.Error("the ID has gone with the copy")
+	}
+}
+
 func TestForgetGoneWaitsAndLooksFirst(t *testing.T) {
 	const grace = 100 * time.Hour
 	root, began := newWorkspace(t), time.Now()

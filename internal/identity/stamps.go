@@ -11,9 +11,9 @@ import (
 // Stamps that are kept out of a notebook are in its workspace, under the hash of its name there. So they hold for
 // everybody who shares the folder, and must be moved when the notebook is.
 
-// StampsFile returns the file for the stamps of a notebook in a workspace. If the notebook has been renamed, they are there by now.
+// StampsFile returns the file for the stamps of a notebook in a workspace.
+// After a rename, they are there once Notebook has been called.
 func StampsFile(root, path string) string {
-	Notebook(path)
 	name, _ := inside(root, path)
 	return stampsFile(root, name)
 }
@@ -43,6 +43,10 @@ func (g *registry) parkStamps(r record) {
 
 func (g *registry) moveStamps(r record, to string) {
 	from := g.stampsOf(r)
+	if r.Displaced && exists(to) { // a save was under way, and has stored newer ones
+		_ = os.Remove(from)
+		return
+	}
 	text, err := os.ReadFile(from)
 	if err != nil || from == to || os.MkdirAll(filepath.Dir(to), 0o777) != nil {
 		return
