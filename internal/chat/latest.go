@@ -24,6 +24,7 @@ type subject struct {
 
 func subjectOf(root, reach string, notebook op.Path) (s subject) {
 	if notebook != "" {
+		identity.KeepNotebook(workspace.Resolve(string(notebook))) // so that a rename from now on is seen
 		s.Notebook = trail.Name(root, string(notebook))
 	}
 	if reach != root {
