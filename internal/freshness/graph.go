@@ -25,16 +25,24 @@ type Node struct {
 
 // A Need is a name that a cell reads, and where a clean run gets it.
 type Need struct {
-	Name  string
-	From  *notebook.Cell // nil if no cell above makes it
-	token string
-	doubt *notebook.Cell
+	Name   string
+	From   *notebook.Cell // nil if no cell above makes it
+	token  string
+	doubt  *notebook.Cell
+	keys   []string // all that it reads of a dict or a frame, if it is not the whole
+	sound  bool     // From's last run made the value as a clean run would
+	unsure bool     // only a guess from the text says so
 }
 
 // Graph judges the notebook, and works out its dependencies.
 func (s Subject) Graph() *Graph {
 	w := s.walk(true)
 	return &Graph{Subject: s, Verdicts: w.verdicts, Nodes: w.nodes}
+}
+
+// hasKeys reports whether the kernel's value is right in all that a cell reads of it.
+func (l *Ledger) hasKeys(need Need, h holding) bool {
+	return need.keys != nil && l.partsOf(h.Token).agree(l.partsOf(need.token), need.keys)
 }
 
 func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen bool) {
@@ -71,13 +79,29 @@ func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen b
 			}
 		}
 	}
+	sure := slices.Clone(names)
+	if guess != nil && (!seen || guess.callsChangedCode) {
+		for _, name := range slices.Concat(guess.mayRead, guess.mayWrite) {
+			if w.origins[name].cell != nil && (IsVariable(name) || slices.Contains(guess.mayRead, name)) {
+				names = append(names, name)
+			}
+		}
+	}
+	oldText := seen && w.showsOldText(stamp)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
 		o := w.origins[name]
 		if o.doubt == nil && IsVariable(name) && o.cell == nil {
 			o.doubt = w.anything
 		}
-		node.Needs = append(node.Needs, Need{Name: name, From: o.cell, token: o.token, doubt: o.doubt})
+		if oldText && o.cell != nil && definesCode(o.cell.Source()) {
+			o.doubt = o.cell
+		}
+		need := Need{Name: name, From: o.cell, token: o.token, doubt: o.doubt, sound: o.state == Fresh, unsure: !slices.Contains(sure, name)}
+		if seen {
+			need.keys = stamp.keysOf(name)
+		}
+		node.Needs = append(node.Needs, need)
 	}
 	w.nodes[c.Index()] = node
 }

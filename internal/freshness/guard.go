@@ -26,7 +26,7 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 		node := g.Nodes[c.Index()]
 		for _, need := range node.Needs {
 			h, ok := held[need.Name]
-			if !ok || need.Name == Everything || isInherited(h.Token) || need.token != "" && h.Token == need.token {
+			if !ok || need.Name == Everything || need.unsure || l.hasKeys(need, h) || isInherited(h.Token) || need.token != "" && h.Token == need.token {
 				continue
 			}
 			switch reason, wrong := g.object(c, need, h); {
@@ -39,7 +39,7 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 				warnings = append(warnings, fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", view.CellName(c), Describe(need.Name)))
 			}
 		}
-		if effects := g.OutsideEffects(c); len(effects) > 0 && l.ran[c.ID()] != "" {
+		if effects := g.OutsideEffects(c); len(effects) > 0 && l.ran[c.ID()].source != "" {
 			warnings = append(warnings, fmt.Sprintf("%s repeats what it did outside the kernel: %s", view.CellName(c), strings.Join(effects, ", ")))
 		}
 		for _, name := range node.writes {
@@ -115,7 +115,7 @@ func (s Subject) ghostly(name string, h holding) string {
 // Loaded reports whether the kernel holds a cell's effects: the cell has run there as it stands, and
 // only cells below it have since written what it wrote.
 func (s Subject) Loaded(l *Ledger, c *notebook.Cell) bool {
-	if l.ran[c.ID()] == "" || l.ran[c.ID()] != HashSource(c.Source()) {
+	if !l.ran[c.ID()].is(c.Source()) {
 		return false
 	}
 	for name, token := range s.Stamps.Of(c).Writes {

@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/probe"
@@ -24,6 +25,9 @@ func (l *Ledger) Inherit(names map[string]string, salt string) {
 	for name, kind := range names {
 		l.held[name] = holding{Version: Version{Token: token}, outline: probe.Variable{Name: name, Type: kind}}
 	}
+	if _, held := l.held[Settings]; held {
+		l.setSettings([]applied{{token: token}})
+	}
 	clear(l.ran)
 }
 
@@ -35,6 +39,8 @@ func (l *Ledger) Drop(names, cellIDs []string) {
 	for _, name := range names {
 		delete(l.held, name)
 	}
+	l.begin()
+	l.setSettings(slices.DeleteFunc(slices.Clone(l.settings), func(a applied) bool { return isInherited(a.token) || a.cell != "" && slices.Contains(cellIDs, a.cell) }))
 	for _, id := range cellIDs {
 		delete(l.ran, id)
 	}

@@ -66,7 +66,7 @@ func (s Subject) walk(graph bool) *walk {
 
 func (w *walk) visit(c *notebook.Cell, v *Verdict) {
 	stamp := w.Stamps.Of(c)
-	edited := stamp.Source != "" && stamp.Source != HashSource(c.Source())
+	edited := stamp.Source != "" && !stamp.IsOf(c.Source())
 	switch {
 	case strings.TrimSpace(c.Source()) == "" && !c.HasOutputs():
 		v.State = Fresh
@@ -77,14 +77,38 @@ func (w *walk) visit(c *notebook.Cell, v *Verdict) {
 		v.State = Unknown
 	case edited:
 		v.blame(Stale, Reason{Kind: Edited, Cell: c.ID(), Text: "its source changed after it ran"})
+		if added := stamp.addedImports(c.Source()); added != nil && stamp.Seen {
+			w.visitWithImports(c, stamp, added)
+			return
+		}
 	case !stamp.Seen:
 		v.State = Unknown
+	case stamp.Early && w.doubtsEarly(c, stamp, v):
 	default:
 		v.State = Fresh
 		w.visitSeen(c, stamp, v)
 		return
 	}
 	w.visitUnseen(c, stamp, v, edited)
+}
+
+// visitWithImports passes on what a cell made before it gained these imports, as sound as that was.
+func (w *walk) visitWithImports(c *notebook.Cell, stamp *Stamp, added []string) {
+	w.visitSeen(c, stamp, &Verdict{State: Fresh})
+	for _, name := range added {
+		if Runs(c) {
+			w.origins[name] = origin{cell: c, state: Stale}
+		}
+	}
+}
+
+// doubtsEarly reports whether a stamp of the first tracker may lack something that the cell's text shows.
+func (w *walk) doubtsEarly(c *notebook.Cell, stamp *Stamp, v *Verdict) bool {
+	missed := w.predict(c).missedEarly()
+	if missed != "" {
+		v.blame(Unknown, Reason{Kind: Env, Text: "it ran under an earlier nbkeel, which could not see all that " + missed + " did"})
+	}
+	return missed != ""
 }
 
 // blame adds a reason. One reason to think a cell stale outweighs any doubts.
@@ -105,6 +129,9 @@ func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
 	}
 	for _, name := range w.missed(stamp) {
 		w.checkFree(name, v)
+	}
+	if w.showsOldText(stamp) {
+		v.blame(Stale, Reason{Kind: Upstream, Text: "it shows the text of code that has been edited since"})
 	}
 	if name, how := w.World.EnvironmentChange(c.ID(), stamp); name != "" {
 		v.blame(Stale, Reason{Kind: Env, Name: name, Text: how})
@@ -132,10 +159,13 @@ func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
 // missed lists the names that a cell looked for in vain. For one that listed the variables, those
 // are all that it did not find.
 func (w *walk) missed(stamp *Stamp) []string {
-	if !slices.Contains(stamp.Free, allVariables) {
-		return stamp.Free
+	names := slices.Clip(stamp.Free)
+	if stamp.Early && len(stamp.Reads)+len(stamp.Free) > 0 {
+		names = append(names, Settings)
 	}
-	names := slices.Clone(stamp.Free)
+	if !slices.Contains(names, allVariables) {
+		return names
+	}
 	for _, name := range slices.Sorted(maps.Keys(w.origins)) {
 		if IsVariable(name) && stamp.Reads[name].Token == "" && stamp.Writes[name] == "" {
 			names = append(names, name)
@@ -212,7 +242,7 @@ func (w *walk) visitUnseen(c *notebook.Cell, stamp *Stamp, v *Verdict, edited bo
 
 func (w *walk) castDoubt(c *notebook.Cell, names []string) {
 	for _, name := range names {
-		if o, ok := w.origins[name]; ok || IsPath(name) || name == modulesState {
+		if o, ok := w.origins[name]; ok || IsPath(name) || isState(name) && !strings.HasSuffix(name, "random") {
 			o.doubt = c
 			w.origins[name] = o
 		}

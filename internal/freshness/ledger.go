@@ -12,10 +12,12 @@ import (
 // A Ledger knows where the values in one kernel came from. The zero value is an empty kernel's.
 type Ledger struct {
 	held         map[string]holding
-	fingerprints map[string]string       // by token
-	ran          map[string]string       // the hash of the source that each cell last ran, by ID
-	options      map[[2]string][]setting // what a cell has set, by its ID and the state's name
-	created      map[string]string       // the cell that first made each file
+	fingerprints map[string]string      // by token
+	ran          map[string]codeID      // what each cell last ran, by ID
+	settings     []applied              // in order
+	lastSet      map[string][]string    // the tokens of the settings of each cell's last run
+	options      map[[2]string][]option // what a cell has set, by its ID and the state's name
+	created      map[string]string      // the cell that first made each file
 	executions   int
 }
 
@@ -67,18 +69,12 @@ type Change struct {
 	Before, After string
 }
 
-// An Outdated is a token that now stands for another value, with the cells that had read the old one.
-type Outdated struct {
-	Name, Token string
-	Readers     []string
-}
-
 // A Record is what follows from an execution.
 type Record struct {
 	Stamp     Stamp
 	Changes   []Change
-	Outdated  []Outdated
-	Unchanged bool // from other inputs or text it gave some value again, so cells below may need no run
+	Revisions []Revision // of the stamps of cells below
+	Replan    bool       // cells below may now need no run, or need more
 }
 
 // A recording is one use of Ledger.Record.
@@ -93,7 +89,7 @@ type recording struct {
 
 func (l *Ledger) begin() {
 	if l.held == nil {
-		*l = Ledger{held: map[string]holding{}, fingerprints: map[string]string{}, ran: map[string]string{}, options: map[[2]string][]setting{}, created: map[string]string{}}
+		*l = Ledger{held: map[string]holding{}, fingerprints: map[string]string{}, ran: map[string]codeID{}, lastSet: map[string][]string{}, options: map[[2]string][]option{}, created: map[string]string{}}
 	}
 }
 
@@ -110,7 +106,7 @@ func (l *Ledger) Record(s Subject, e Execution) Record {
 	}
 	r.Stamp = Stamp{
 		Source: HashSource(e.Source), Outputs: HashOutputs(e.Outputs), Seen: e.Complete && r.Facts.Blind == "", Effects: r.Facts.Effects,
-		Reads: map[string]Version{}, Writes: map[string]string{}, Shares: map[string]string{}, Packages: map[string]string{},
+		Reads: map[string]Version{}, Writes: map[string]string{}, Keys: map[string]string{}, Shares: map[string]string{}, Packages: map[string]string{},
 	}
 	for _, p := range r.Facts.Packages {
 		r.Stamp.Packages[p.Name] = p.Version
@@ -120,11 +116,13 @@ func (l *Ledger) Record(s Subject, e Execution) Record {
 			h.Token = sure(h.Token) + doubtMark + r.salt()
 			l.held[name] = h
 		}
+		l.setSettings(append(slices.Clip(l.settings), applied{token: r.salt()}))
 	}
+	r.noteCode()
 	r.readAll()
-	r.writeAll()
+	r.writeAll(r.readSettings())
 	if e.Cell != nil {
-		l.ran[r.id] = r.Stamp.Source
+		l.ran[r.id] = codeID{HashSource(e.Source), r.Stamp.Syntax}
 		s.Stamps.Set(e.Cell, r.Stamp)
 	}
 	return r.Record
@@ -144,6 +142,10 @@ func (r *recording) readAll() {
 	for _, name := range slices.Compact(names) {
 		r.read(name, r.held[name].Version)
 	}
+	for _, name := range slices.Sorted(maps.Keys(r.Facts.Keys)) {
+		r.readKeys(name, r.Facts.Keys[name])
+	}
+	r.noteShown()
 	r.keepOptions()
 	for _, f := range r.Files {
 		r.readFile(f)
@@ -153,6 +155,14 @@ func (r *recording) readAll() {
 			r.readUnsure(w)
 		}
 	}
+}
+
+// written returns the execution's write of a name, or nil.
+func (r *recording) written(name string) *probe.Write {
+	if i := slices.IndexFunc(r.Facts.Writes, func(w probe.Write) bool { return w.Name == name }); i >= 0 {
+		return &r.Facts.Writes[i]
+	}
+	return nil
 }
 
 func (r *recording) read(name string, v Version) {
@@ -218,7 +228,7 @@ func (r *recording) readUnsure(w probe.Write) {
 	case read || r.Cell == nil:
 	case held.Token == above.Token:
 		r.read(name, held)
-	case r.old.Source == r.Stamp.Source && r.sameAsBefore(w) && r.readsAreOld():
+	case r.isSameCode() && r.sameAsBefore(w) && r.readsAreOld():
 		if before, had := r.old.Reads[name]; had {
 			r.read(name, before)
 		}
@@ -226,6 +236,8 @@ func (r *recording) readUnsure(w probe.Write) {
 		r.read(name, Version{Cell: r.id, Token: sure(above.Token) + doubtMark + "0"})
 	}
 }
+
+func (r *recording) isSameCode() bool { return r.old.code().String() == r.Stamp.code().String() }
 
 func (r *recording) readsAreOld() bool {
 	for name, read := range r.Stamp.Reads {

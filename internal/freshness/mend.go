@@ -3,6 +3,7 @@ package freshness
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -89,6 +90,9 @@ func (p *planner) sound(c *notebook.Cell) bool {
 	return p.Verdicts[c.Index()].State == Fresh || p.settled[c]
 }
 
+// provides reports whether a cell's last run made the value that is needed. One that has only gained imports did.
+func (p *planner) provides(need Need) bool { return p.sound(need.From) || need.sound }
+
 // check goes up the notebook, so that a cell's own needs are looked at as soon as it is added.
 func (p *planner) check() {
 	first := map[string]int{} // the first planned cell that writes each name
@@ -125,14 +129,20 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 		if need.From != nil && (overwritten || !p.sound(need.From) || p.World.Token(need.Name) != need.token) {
 			add(need.From)
 		}
+	case need.Name == Settings:
+		if from, spoilt := p.provideSettings(c, need, overwritten); spoilt {
+			p.restart = fmt.Sprintf("%s needs %s as a clean run would have them", view.CellName(c), Describe(need.Name))
+		} else if from != nil {
+			add(from)
+		}
 	case isState(need.Name) && p.ledger.spoiltFor(p.Subject, c, need.Name):
 		p.restart = fmt.Sprintf("%s needs %s as a clean run would have it", view.CellName(c), Describe(need.Name))
 	case h.Cell == c.ID() && len(p.ledger.options[[2]string{c.ID(), need.Name}]) > 0: // it sets its options anew
 	case need.From != nil:
-		if overwritten || !p.sound(need.From) || h.Token != need.token && (!p.settled[need.From] || h.Cell != need.From.ID()) {
+		if overwritten || !p.provides(need) || h.Token != need.token && !p.ledger.hasKeys(need, h) && (!p.settled[need.From] || h.Cell != need.From.ID()) {
 			add(need.From)
 		}
-	case held && need.doubt == nil && (seen || !isState(need.Name)):
+	case held && need.doubt == nil && (seen || !isState(need.Name) || strings.Contains(h.Token, doubtMark)):
 		p.restart = fmt.Sprintf("%s would find %s, and in a clean run no cell above it makes that", view.CellName(c), Describe(need.Name))
 		if !IsVariable(need.Name) {
 			p.restart = fmt.Sprintf("%s needs %s as it is at the start", view.CellName(c), Describe(need.Name))

@@ -14,14 +14,17 @@ import (
 // Options are unlike variables in two ways. Setting one to the value that it has can't be seen, and
 // running an earlier cell again does not take back what a later one has set.
 
-// A setting is an option that a cell was seen to set, with the hash of the cell's source then.
-type setting struct{ key, source string }
+// An option is one that a cell was seen to set, with the cell's code then.
+type option struct {
+	key  string
+	code codeID
+}
 
 func (r *recording) noteOptions(w probe.Write) {
 	at := [2]string{r.id, w.Name}
-	settings := slices.DeleteFunc(slices.Clone(r.options[at]), func(s setting) bool { return slices.Contains(w.Keys, s.key) })
+	settings := slices.DeleteFunc(slices.Clone(r.options[at]), func(s option) bool { return slices.Contains(w.Keys, s.key) })
 	for _, key := range w.Keys {
-		settings = append(settings, setting{key, r.Stamp.Source})
+		settings = append(settings, option{key, r.Stamp.code()})
 	}
 	r.options[at] = settings
 }
@@ -34,8 +37,8 @@ func (r *recording) keepOptions() {
 		if len(settings) == 0 || !stillSets(r.Source, settings) {
 			continue
 		}
-		unchanged := !slices.ContainsFunc(r.Facts.Writes, func(w probe.Write) bool { return w.Name == name })
-		switch repeat := r.old.Source == r.Stamp.Source && r.readsAreOld(); {
+		unchanged := r.written(name) == nil
+		switch repeat := r.isSameCode() && r.readsAreOld(); {
 		case unchanged && (repeat || !branch().MatchString(r.Source)):
 			r.read(name, r.old.Reads[name])
 			r.Stamp.Writes[name] = token
@@ -51,11 +54,11 @@ var (
 )
 
 // stillSets reports whether a cell's text, by the look of it, sets all that the cell has set before.
-func stillSets(source string, settings []setting) bool {
+func stillSets(source string, settings []option) bool {
 	const ofAStyle = 8
-	hash, code := HashSource(source), comment().ReplaceAllString(source, "")
-	unnamed := slices.DeleteFunc(slices.Clone(settings), func(s setting) bool {
-		return s.source == hash || hasWord(code, pysource.LastPart(s.key))
+	code := comment().ReplaceAllString(source, "")
+	unnamed := slices.DeleteFunc(slices.Clone(settings), func(s option) bool {
+		return s.code.source == HashSource(source) || hasWord(code, pysource.LastPart(s.key)) || s.code.is(source)
 	})
 	return len(unnamed) == 0 || len(unnamed) > ofAStyle && (strings.Contains(code, "style") || strings.Contains(code, ".set"))
 }

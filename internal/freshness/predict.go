@@ -2,6 +2,7 @@ package freshness
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,8 @@ func has(uses []pysource.Use, name string) bool {
 // functions that it may call.
 type prediction struct {
 	reads            []string
+	mayRead          []string // what only the words of its strings, or the names of its calls, suggest
+	called           []string // the full names of its calls
 	late             []string // those of the reads that come from functions
 	binds            []string
 	writes           []string // the binds, and what it surely changes
@@ -44,6 +47,7 @@ func (w *walk) predict(c *notebook.Cell) *prediction {
 			p.add(later, true)
 		}
 	}
+	p.addLibraries()
 	slices.Sort(p.reads)
 	p.reads = slices.Compact(p.reads)
 	return p
@@ -62,6 +66,9 @@ func (p *prediction) add(e pysource.Effects, late bool) {
 	}
 	for _, u := range slices.Concat(e.Binds, e.Deletes) {
 		p.binds, p.writes = append(p.binds, u.Name), append(p.writes, u.Name)
+		if has(e.Reads, u.Name) && !late { // xs += [1] changes the list itself
+			p.mayWrite = append(p.mayWrite, p.augmented(u.Name)...)
+		}
 	}
 	for _, u := range e.Mutates {
 		p.writes = append(p.writes, p.withAliases(u.Name)...)
@@ -140,6 +147,14 @@ func (p *prediction) withAliases(name string) []string {
 	return names
 }
 
+// augmented returns the aliases of a name, if the cell has an assignment such as name += x.
+func (p *prediction) augmented(name string) []string {
+	if found, _ := regexp.MatchString(`\b`+regexp.QuoteMeta(name)+`\s*([-+*/%&|^@]|//|\*\*|<<|>>)=`, p.cell.Source()); found {
+		return slices.DeleteFunc(p.withAliases(name), func(other string) bool { return other == name })
+	}
+	return nil
+}
+
 func (p *prediction) isCode(name string) bool {
 	facts := p.own
 	if maker := p.walk.origins[name].cell; maker != nil && !has(facts.Binds, name) {
@@ -154,11 +169,12 @@ func (p *prediction) addCall(call pysource.Call) {
 	name, module := call.Name, p.imported(root)
 	if module != "" {
 		name = strings.TrimSuffix(module+"."+rest, ".")
-		library, _, _ := strings.Cut(module, ".")
-		p.reads = append(p.reads, statePrefix+library, statePrefix+library+".display")
-		if call.Assigns && stateSetBy(name) == nil {
-			p.writes = append(p.writes, statePrefix+library, modulesState)
-		}
+		p.addLibraryCall(name, call)
+	} else if magic, isMagic := strings.CutPrefix(name, "%"); isMagic {
+		p.addMagic(magic)
+	}
+	if p.called = append(p.called, name); mayDraw().MatchString(name) {
+		p.mayRead = append(p.mayRead, "@random", "@numpy.random")
 	}
 	p.writes = append(p.writes, stateSetBy(name)...)
 	if generator := generatorOf(name); generator != "" && !strings.HasSuffix(name, "seed") {

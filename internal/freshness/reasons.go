@@ -2,8 +2,10 @@ package freshness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -25,7 +27,7 @@ func Describe(name string) string {
 	special := map[string]string{
 		Everything: "the kernel's state", "@random": "the random generator", "@environ": "the environment variables",
 		folderState: "the working folder", "@display": "the display settings", modulesState: "the state of local modules",
-		figureState: "pyplot's current figure", "@backend": "matplotlib's backend", privateFiles: "private files",
+		figureState: "pyplot's current figure", "@backend": "matplotlib's backend", Settings: "the settings of libraries", privateFiles: "private files",
 	}[name]
 	switch {
 	case special != "":
@@ -40,6 +42,9 @@ func Describe(name string) string {
 		return describeAI(name)
 	case part == "random":
 		return "the random generator of " + library
+	}
+	if known, _ := probe.LibraryOf(library); !slices.Contains(known.Options(), name) {
+		return "the state of " + library
 	}
 	return "the settings of " + library
 }
@@ -116,7 +121,7 @@ func (s Subject) stillWrites(c *notebook.Cell, name string) bool {
 	switch {
 	case !Runs(c):
 		return false
-	case stamp.Source == HashSource(c.Source()) && stamp.Writes != nil || !IsVariable(name):
+	case stamp.Writes != nil && stamp.IsOf(c.Source()) || !IsVariable(name):
 		return stamp.Writes[name] != ""
 	}
 	facts := s.Sources.facts(s.Notebook, c)

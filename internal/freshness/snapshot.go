@@ -1,6 +1,9 @@
 package freshness
 
-import "maps"
+import (
+	"maps"
+	"slices"
+)
 
 // Snapshot returns a copy of the ledger that later executions leave alone. Of the fingerprints it
 // has only those of the values held; Restore finds the rest in the ledger that it replaces.
@@ -10,9 +13,13 @@ func (l *Ledger) Snapshot() *Ledger {
 	}
 	copied := *l
 	copied.held, copied.ran, copied.options, copied.created = maps.Clone(l.held), maps.Clone(l.ran), maps.Clone(l.options), maps.Clone(l.created)
+	copied.lastSet = maps.Clone(l.lastSet)
 	copied.fingerprints = make(map[string]string, len(l.held))
 	for _, h := range l.held {
 		copied.fingerprints[h.Token] = l.fingerprints[h.Token]
+		if parts := l.fingerprints[h.Token+partsMark]; parts != "" {
+			copied.fingerprints[h.Token+partsMark] = parts
+		}
 	}
 	return &copied
 }
@@ -34,7 +41,11 @@ func (l *Ledger) Restore(left *Ledger) Ledger {
 
 // Doubt marks a value that was made again, and may have come out differently.
 func (l *Ledger) Doubt(name string) {
-	if h, ok := l.held[name]; ok {
+	if name == Settings {
+		if slices.ContainsFunc(l.settings, func(a applied) bool { return len(a.Reads) > 0 }) {
+			l.setSettings(append(slices.Clip(l.settings), applied{token: doubtMark}))
+		}
+	} else if h, ok := l.held[name]; ok {
 		h.Token = sure(h.Token) + doubtMark + "0"
 		l.held[name] = h
 	}

@@ -16,12 +16,16 @@ import (
 type Stamp struct {
 	Handle  string // the cell's ID, if it has no id of its own
 	Source  string // hash of the source that the outputs belong to
+	Syntax  string // hash of its syntax tree; "" where the layout counts
+	Shown   string // hash of the other cells' texts that the outputs may show
 	Outputs string // hash of those outputs
+	Early   bool   // the tracker that saw the run took what it did not know for harmless
 	Seen    bool   // nbkeel saw the run; if not, the stamp only dates from an edit
 
 	Reads  map[string]Version // by name
 	Free   []string           // names that it looked for, and no cell had made
 	Writes map[string]string  // the token of each value that it left
+	Keys   map[string]string  // for a name of which it read only some keys or columns, those, between tabs
 	Shares map[string]string  // for a name that it wrote, the others that share memory with it, between spaces
 
 	Effects  []string          // network, subprocess, random
@@ -198,20 +202,6 @@ func (s *Stamps) BeforeEdit(c *notebook.Cell) {
 		}
 	}
 	s.Set(c, stamp)
-}
-
-// Outdate marks a cell as having read a value that is no longer the one that its token stands for.
-// It reports whether the cell had read it.
-func (s *Stamps) Outdate(c *notebook.Cell, name, token string) bool {
-	stamp := *s.Of(c)
-	read := stamp.Reads[name]
-	if read.Token != token {
-		return false
-	}
-	stamp.Reads = maps.Clone(stamp.Reads)
-	stamp.Reads[name] = Version{Cell: read.Cell, Token: token + outdated}
-	s.Set(c, stamp)
-	return true
 }
 
 // Changed lists the cells, still in the notebook, whose stamps were set.

@@ -33,8 +33,16 @@ func decodeStamp(text []byte) *Stamp {
 		switch name, words, _ := strings.Cut(field, " "); name {
 		case "source":
 			s.Source = unescape(words)
+		case "syntax":
+			s.Syntax = unescape(words)
+		case "shown":
+			s.Shown = unescape(words)
 		case "outputs":
 			s.Outputs = unescape(words)
+		case "early":
+			s.Early = true
+		case "keys":
+			s.Keys = decodePairs(words, verbatim)
 		case "unseen":
 			s.Seen = false
 		case "reads":
@@ -56,7 +64,7 @@ func decodeStamp(text []byte) *Stamp {
 
 // decodeVersion1 reads the first format: an object with the same fields, whose lists are between spaces.
 func decodeVersion1(object []byte) *Stamp {
-	s, version := &Stamp{Seen: true, version1: true}, 0
+	s, version := &Stamp{Seen: true, Early: true, version1: true}, 0
 	for name, value := range rawjson.Scan(object) {
 		switch string(name) {
 		case "v":
@@ -136,11 +144,17 @@ func (s *Stamp) encode() []byte {
 	}
 	add("id", escape(s.Handle))
 	add("source", escape(s.Source))
+	add("syntax", escape(s.Syntax))
+	add("shown", escape(s.Shown))
 	add("outputs", escape(s.Outputs))
 	if s.Source != "" && !s.Seen {
 		fields = append(fields, "unseen")
 	}
+	if s.Seen && s.Early {
+		fields = append(fields, "early")
+	}
 	add("reads", encodePairs(s.Reads))
+	add("keys", encodePairs(s.Keys))
 	add("free", encodeWords(s.Free, " "))
 	add("writes", encodePairs(s.Writes))
 	add("shares", encodePairs(s.Shares))

@@ -9,9 +9,9 @@ import (
 )
 
 // writeAll gives each value that an execution left its token.
-func (r *recording) writeAll() {
+func (r *recording) writeAll(settings []applied) {
 	from := r.settlePrivacy()
-	repeat := r.Stamp.Seen && r.old.Seen && lineage(r.Stamp.Source, r.Stamp.Reads) == lineage(r.old.Source, r.old.Reads)
+	repeat := r.Stamp.Seen && r.old.Seen && lineage(r.Stamp.code().String(), r.Stamp.Reads) == lineage(r.old.code().String(), r.old.Reads)
 	keep := !repeat && r.oldStampHolds()
 	shaken := r.wasShaken()
 	for _, w := range r.Facts.Writes {
@@ -20,6 +20,7 @@ func (r *recording) writeAll() {
 		}
 	}
 	r.detachSharers()
+	r.writeSettings(settings, from.mark)
 	for _, name := range r.Facts.Deletes {
 		r.Changes = append(r.Changes, Change{Name: name, Old: r.held[name].outline})
 		r.Stamp.Writes[name] = deleted
@@ -52,7 +53,7 @@ func (r *recording) settlePrivacy() seed {
 	}
 	r.Stamps.markPrivate(&r.Stamp, written...)
 	reads := r.Stamps.encrypted(&r.Stamp).Reads
-	from := seed{tokenMark(reads), lineage(r.Stamp.Source, reads)}
+	from := seed{tokenMark(reads), lineage(r.Stamp.code().String(), reads)}
 	if r.old.lacksMark(from.mark) {
 		r.old = &Stamp{}
 		for name, token := range r.Stamp.Writes { // options that were set again
@@ -87,14 +88,13 @@ func (r *recording) sameAsBefore(w probe.Write) bool {
 
 func (r *recording) madeBelow(name string) bool {
 	maker := r.Notebook.Cell(r.held[name].Cell)
-	return r.Cell != nil && maker != nil && maker.Index() > r.Cell.Index() &&
-		!slices.ContainsFunc(r.Facts.Writes, func(w probe.Write) bool { return w.Name == name })
+	return r.Cell != nil && maker != nil && maker.Index() > r.Cell.Index() && r.written(name) == nil
 }
 
 // oldStampHolds reports whether a cell that ran on the wrong inputs gave just what it had given on
 // the right ones, as dropna does the second time. Its old stamp is then still the truth.
 func (r *recording) oldStampHolds() bool {
-	if !r.Stamp.Seen || !r.old.Seen || r.old.Source != r.Stamp.Source || r.old.Outputs != r.Stamp.Outputs {
+	if !r.Stamp.Seen || !r.old.Seen || r.old.Early || r.old.Shown != r.Stamp.Shown || r.old.Source != r.Stamp.Source || r.old.Outputs != r.Stamp.Outputs {
 		return false
 	}
 	for _, w := range r.Facts.Writes {
@@ -130,7 +130,7 @@ func (r *recording) tokenFor(w probe.Write, from seed, repeat, shaken bool) stri
 		return sure(r.held[w.Name].Token) + doubtMark + token[:8]
 	}
 	if r.Stamp.Seen && r.sameAsBefore(w) {
-		r.Unchanged = r.Unchanged || !repeat || shaken
+		r.Replan = r.Replan || !repeat || shaken
 		return old
 	}
 	if repeat && old != "" && old != deleted {
@@ -138,30 +138,29 @@ func (r *recording) tokenFor(w probe.Write, from seed, repeat, shaken bool) stri
 	}
 	compared := r.fingerprints[token] != "" && w.Fingerprint != ""
 	if token == old && (compared || shaken || r.cameFromOutside(w)) {
-		r.outdate(w.Name, token)
+		r.outdate(w, token)
 	}
 	return token
 }
 
 // cameFromOutside reports whether a value that can't be compared with the last one is likely to differ.
 func (r *recording) cameFromOutside(w probe.Write) bool {
-	return len(r.Facts.Effects) > 0 && w.Fingerprint == "" && r.ran[r.id] != ""
+	return len(r.Facts.Effects) > 0 && w.Fingerprint == "" && r.ran[r.id].source != ""
 }
 
-func (r *recording) outdate(name, token string) {
-	o := Outdated{Name: name, Token: token}
+// outdate marks the cells that read a token which now stands for another value.
+func (r *recording) outdate(w probe.Write, token string) {
 	for _, c := range r.Notebook.Cells()[r.Cell.Index()+1:] {
-		if r.Stamps.Outdate(c, name, token) {
-			o.Readers = append(o.Readers, c.ID())
+		if read := r.Stamps.Of(c).Reads[w.Name]; read.Token == token && !r.readsSameKeys(c, w) {
+			r.revise(c, Revision{Name: w.Name, Token: token, To: Version{Cell: read.Cell, Token: token + outdated}})
+			r.Replan = true
 		}
-	}
-	if o.Readers != nil {
-		r.Outdated = append(r.Outdated, o)
 	}
 }
 
 func (r *recording) hold(w probe.Write, token string) {
 	before := r.held[w.Name]
+	r.carryReaders(w, token)
 	now := holding{Version: Version{Cell: r.id, Token: token}, changer: r.id, outline: w.Variable, shares: w.Shares}
 	if w.How == probe.Maybe && w.Name != Everything {
 		now.changer = before.changer
@@ -173,6 +172,7 @@ func (r *recording) hold(w probe.Write, token string) {
 	if !r.sameAsBefore(w) || token != r.old.Writes[w.Name] {
 		r.fingerprints[token] = fingerprint(w)
 	}
+	r.keepParts(token, w.Parts)
 	r.held[w.Name], r.Stamp.Writes[w.Name] = now, token
 	if w.How == probe.Set {
 		r.noteOptions(w)
@@ -193,7 +193,7 @@ func (r *recording) detachSharers() {
 		for name, h := range r.held {
 			if slices.Contains(h.shares, w.Name) && !slices.Contains(w.Shares, name) && r.madeBelow(name) {
 				h.Token, h.shares = sure(h.Token)+doubtMark+"0", nil
-				r.held[name] = h
+				r.held[name], r.Replan = h, true
 			}
 		}
 	}

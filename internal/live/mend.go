@@ -167,6 +167,18 @@ func (r *run) planMend(ctx context.Context, settled map[*notebook.Cell]bool) fre
 	return plan
 }
 
+// editedAndDoubted finds the planned cells that are judged by their text, and reports whether any others are
+// planned. Those may be only because of what that text might do.
+func editedAndDoubted(doc *document.Document, plan freshness.Plan) (edited map[*notebook.Cell]bool, others bool) {
+	edited = map[*notebook.Cell]bool{}
+	for _, c := range plan.Cells() {
+		stamp := doc.Stamps.Of(c)
+		edited[c] = !stamp.Seen || stamp.Early || !stamp.IsOf(c.Source())
+		others = others || !edited[c]
+	}
+	return edited, others
+}
+
 // mend runs a plan, and plans again when a cell shows that less is needed. At the end, if a run has
 // shown that a cell needs more than could be told from its text, it goes round once more.
 func (r *run) mend(ctx context.Context) error {
@@ -189,10 +201,11 @@ func (r *run) mend(ctx context.Context) error {
 			}
 			r.change(func() { r.target = target })
 		}
+		wasEdited, doubted := editedAndDoubted(r.doc, plan)
 		r.runSteps(ctx, plan.Steps, func(c *notebook.Cell, ran session.Result) bool {
 			settled[c] = true
 			r.project(c, ran)
-			return !ran.Unchanged
+			return !doubted || !ran.Replan && !wasEdited[c]
 		})
 		if r.result.Status != kernel.OK {
 			return nil

@@ -13,6 +13,7 @@ from importlib.machinery import ModuleSpec
 from types import CodeType, ModuleType
 
 sources: dict[str, str] = json.loads(globals()["SOURCES"])
+libraries: dict[str, object] = json.loads(globals()["LIBRARIES"])
 cache: str = json.loads(globals()["CACHE"])
 
 
@@ -58,7 +59,7 @@ if "nbkeel_probe" not in sys.modules:
     importer = Importer()
     sys.meta_path.insert(0, importer)
     try:
-        importlib.import_module("nbkeel_probe").install(globals()["TRACK"], globals()["SHARED"])
+        importlib.import_module("nbkeel_probe").install(globals()["TRACK"], globals()["SHARED"], libraries)
     finally:
         sys.meta_path.remove(importer)
         cache = ""  # what is loaded later is loaded inside a cell, which would seem to use those files

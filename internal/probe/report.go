@@ -35,21 +35,38 @@ type Variable struct {
 // Facts are what one execution read and changed. A name that starts with @ is the state of a library
 // or of the process, such as @numpy.random or @environ.
 type Facts struct {
-	Blind        string    `json:"blind"` // why they may be incomplete
-	Reads        []string  `json:"reads"`
-	DisplayReads []string  `json:"display_reads"` // state that only matters if a value was turned into text
-	ToText       bool      `json:"to_text"`       // the code may have done that, other than for an output
-	Writes       []Write   `json:"writes"`
-	Deletes      []string  `json:"deletes"`
-	Files        []File    `json:"files"`
-	Cwd          string    `json:"cwd"`     // when it ended
-	Folders      []string  `json:"folders"` // that it made, or tried to
-	Modules      []File    `json:"modules"` // the local ones that it loaded, in whatever way
-	Effects      []string  `json:"effects"` // network, subprocess, and random for a draw with no seed
-	Outside      Outside   `json:"outside"`
-	Objects      []string  `json:"objects"` // the variables that it read which were more than plain data
-	Packages     []Package `json:"packages"`
-	Frames       *Frames   `json:"frames"` // nil if it wrote none
+	Blind        string          `json:"blind"` // why they may be incomplete
+	Reads        []string        `json:"reads"`
+	DisplayReads []string        `json:"display_reads"` // state that only matters if a value was turned into text
+	ToText       bool            `json:"to_text"`       // the code may have done that, other than for an output
+	Writes       []Write         `json:"writes"`
+	Deletes      []string        `json:"deletes"`
+	Files        []File          `json:"files"`
+	Cwd          string          `json:"cwd"`     // when it ended
+	Folders      []string        `json:"folders"` // that it made, or tried to
+	Modules      []File          `json:"modules"` // the local ones that it loaded, in whatever way
+	Effects      []string        `json:"effects"` // network, subprocess, and random for a draw with no seed
+	Keys         map[string]Keys `json:"keys"`    // of the dicts and frames of which it used only some
+	Settings     []Setting       `json:"settings"`
+	ShowsSource  bool            `json:"shows_source"` // it may have shown the text of functions
+	Outside      Outside         `json:"outside"`
+	Objects      []string        `json:"objects"` // the variables that it read which were more than plain data
+	Packages     []Package       `json:"packages"`
+	Frames       *Frames         `json:"frames"` // nil if it wrote none
+}
+
+// Keys are the keys of a dict, or the columns of a frame, that an execution used.
+type Keys struct {
+	Read     []string `json:"read"`
+	Assigned []string `json:"assigned"` // in order
+}
+
+// A Setting is a statement that has changed something in a library which nothing watches.
+type Setting struct {
+	Text   string   `json:"text"`
+	Target string   `json:"target"` // what it replaces whole, if anything
+	Grows  bool     `json:"grows"`  // running it again adds to what it did
+	Reads  []string `json:"reads"`  // variables
 }
 
 // Outside is what an execution did beyond the kernel.
@@ -76,11 +93,12 @@ const (
 // A Write is one name that an execution wrote.
 type Write struct {
 	Variable
-	How         How      `json:"how"`
-	Fingerprint string   `json:"fingerprint"` // "" if the value can't be seen into
-	Shares      []string `json:"shares"`      // variables that it is a part of, or that are a part of it
-	Finalised   bool     `json:"finalised"`   // it does something when it is dropped
-	Keys        []string `json:"keys"`        // the options that were Set
+	How         How         `json:"how"`
+	Fingerprint string      `json:"fingerprint"` // "" if the value can't be seen into
+	Shares      []string    `json:"shares"`      // variables that it is a part of, or that are a part of it
+	Parts       [][2]string `json:"parts"`       // the fingerprint of each key or column
+	Finalised   bool        `json:"finalised"`   // it does something when it is dropped
+	Keys        []string    `json:"keys"`        // the options that were Set
 }
 
 // A File is one use of a path.

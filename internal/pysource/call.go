@@ -61,7 +61,7 @@ func (a *analyser) libraryName(name string) string {
 
 func (a *analyser) call(n *node, f fate) value {
 	callee := n.kid(0).bare()
-	s := &site{node: n, Call: Call{Name: a.callName(callee), Line: int(n.line)}}
+	s := &site{node: n, Call: Call{Name: a.callName(callee), Line: int(n.line), Dropped: f != used}}
 	s.library = a.libraryName(s.Name)
 	if callee.kind == kAttribute {
 		s.method, s.Line = callee.last().text, int(callee.last().line)

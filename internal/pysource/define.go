@@ -59,10 +59,15 @@ func calleeOf(n *node) *node {
 }
 
 func (a *analyser) decorator(n *node) value {
-	v := a.visit(n)
+	var v value
+	if n.kind == kCall {
+		v = a.call(n, dropped)
+	} else {
+		v = a.visit(n)
+	}
 	if name := a.callName(n); n.kind != kCall {
 		inert := among(LastPart(name), inertDecorators) && LastPart(name) != "register"
-		a.out.call(Call{Name: name, Line: int(n.line), Args: 1, Harmless: inert})
+		a.out.call(Call{Name: name, Line: int(n.line), Args: 1, Harmless: inert, Dropped: true})
 		if !inert && n.kind == kAttribute {
 			a.touch(v, n.line, handed)
 		}

@@ -40,6 +40,7 @@ type Call struct {
 	Name     string
 	Line     int
 	Assigns  bool     // an assignment, not a call
+	Dropped  bool     // nothing is done with its value, or it is a decorator
 	Harmless bool     // known to change nothing, and to draw no random number: len, print, df.head
 	Strings  []string // its arguments that are string literals
 	Keywords []string // the names of its keyword arguments

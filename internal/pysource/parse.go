@@ -58,8 +58,8 @@ func (g *grammar) release(parser *sitter.Parser) {
 	}
 }
 
-// parse returns the tree of plain Python that starts at a line, and whether all of it was understood.
-func parse(code string, line int32) (*node, bool) {
+// withTree calls use with tree-sitter's tree of plain Python, and reports whether all of that was understood.
+func withTree(code string, use func(root *sitter.Node)) bool {
 	grammarOnce.Do(loadGrammar)
 	parser, text := theGrammar.borrow(), []byte(code)
 	defer theGrammar.release(parser)
@@ -67,14 +67,23 @@ func parse(code string, line int32) (*node, bool) {
 		return text[min(at, len(text)):min(at+chunk, len(text))]
 	}, nil, nil)
 	if tree == nil {
-		return &absent, false
+		return false
 	}
 	defer tree.Close()
-	cursor := tree.Walk()
-	defer cursor.Close()
-	c := copier{cursor: cursor, code: code, line: line}
-	c.copy(0)
-	return c.open[0], !c.cut && !tree.RootNode().HasError()
+	use(tree.RootNode())
+	return !tree.RootNode().HasError()
+}
+
+// parse returns the tree of plain Python that starts at a line, and whether all of it was understood.
+func parse(code string, line int32) (*node, bool) {
+	tree, c := &absent, copier{code: code, line: line}
+	ok := withTree(code, func(root *sitter.Node) {
+		c.cursor = root.Walk()
+		defer c.cursor.Close()
+		c.copy(0)
+		tree = c.open[0]
+	})
+	return tree, ok && !c.cut
 }
 
 // A copier turns tree-sitter's tree into nodes in one walk, as each question to it is a call into C.

@@ -65,7 +65,7 @@ func (s *Session) markOutdated(doc *document.Document) {
 	for id, marks := range s.outdated {
 		for _, o := range marks {
 			if cell := doc.Cell(id); cell != nil {
-				doc.Stamps.Outdate(cell, o.Name, o.Token)
+				doc.Stamps.Revise(cell, o)
 			}
 		}
 	}
@@ -76,7 +76,7 @@ func (s *Session) settle(stored []string) {
 	for _, id := range stored {
 		delete(s.pending, id)
 	}
-	maps.DeleteFunc(s.outdated, func(id string, _ []freshness.Outdated) bool {
+	maps.DeleteFunc(s.outdated, func(id string, _ []freshness.Revision) bool {
 		_, waits := s.pending[id]
 		return !waits
 	})

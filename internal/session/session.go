@@ -42,7 +42,7 @@ type Session struct {
 	witness  witness
 	unseen   bool                            // scratch code has run with no tracking
 	records  map[string]*record              // by cell ID
-	outdated map[string][]freshness.Outdated // marks yet to be saved, by the ID of the cell to mark
+	outdated map[string][]freshness.Revision // yet to be saved, by the ID of the reader
 	running  bool                            // nbkeel's own code is on its way, and not yet recorded
 	ranIn    *document.Document              // what the cells that are not saved yet were run from
 	rescue   *rescue                         // nil unless the last save failed
@@ -91,7 +91,7 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 func newSession(k *kernel.Kernel, o *origin, timeline *Timeline, at *Point) *Session {
 	return &Session{
 		Kernel: k, Timeline: timeline, origin: o, point: at,
-		witness: newWitness(), records: map[string]*record{}, outdated: map[string][]freshness.Outdated{}, pending: map[string]pendingStamp{},
+		witness: newWitness(), records: map[string]*record{}, outdated: map[string][]freshness.Revision{}, pending: map[string]pendingStamp{},
 	}
 }
 
@@ -201,10 +201,8 @@ func (s *Session) noteCell(doc *document.Document, id string, result *Result, by
 	doc.World().History().Note(id, result.history, s.interpreter)
 	delete(s.outdated, id)
 	delete(s.pending, id)
-	for _, o := range result.Outdated {
-		for _, reader := range o.Readers {
-			s.outdated[reader] = append(s.outdated[reader], o)
-		}
+	for _, revision := range result.Revisions {
+		s.outdated[revision.Reader] = append(s.outdated[revision.Reader], revision)
 	}
 	s.noteRun(id, byHand)
 }

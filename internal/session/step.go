@@ -50,6 +50,9 @@ func (s *Session) advance(action journal.Action, run freshness.Execution, result
 			}
 		}
 		step.noteOutside(facts)
+		if len(facts.Settings) > 0 {
+			step.Writes = append(step.Writes, freshness.Settings)
+		}
 	}
 	s.unrepeatable = s.unrepeatable || step.Chance || step.mayActOutside() || step.Cut
 	if len(step.Writes) > 0 || s.EveryStep || e.ChangedWidgets || !onlyLooks(run.Source) {

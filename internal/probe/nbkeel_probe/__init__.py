@@ -10,7 +10,7 @@ import json
 import sys
 from typing import Any, Callable
 
-from . import ai, describe, hooks, leaving, placeholders
+from . import ai, describe, hooks, leaving, libraries, placeholders
 from .holdings import Holdings
 
 _sharing: Any = None
@@ -26,9 +26,10 @@ def _publish(content: dict[str, Any]) -> None:
     kernel.session.send(kernel.iopub_socket, "nbkeel_report", content, parent=shell.get_parent())
 
 
-def install(track: bool, shared: bool) -> None:
+def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
     """Starts reporting on every execution; with `track`, on what it reads and changes too."""
     global _sharing
+    libraries.load(descriptions)
     tracker, holdings = None, Holdings(_shell())
     _methods.update(holdings=holdings.find)
     if track:

@@ -95,11 +95,12 @@ class Effects:
         self.undescribed: set[str] = set()
         self.scratch: tuple[str, ...] = ()  # temporary files and folders that it made
         self.stopped = ""
+        self.count = 0
         self.threads = hazards.running_threads()
         self.processes = _processes_started()
 
     def _check(self, effect: str) -> None:
-        stopped = self.restraint.stops(effect)
+        stopped, self.count = self.restraint.stops(effect), self.count + 1
         if stopped:
             self.stopped = self.stopped or stopped
             raise OutsideEffect(f"nbkeel stopped this code before an outside effect: {stopped}")
@@ -137,17 +138,17 @@ class Effects:
     def made_scratch(self, path: Any) -> None:
         self.scratch += (os.path.abspath(os.fsdecode(path)),)
 
-    def statement(self, words: set[str], used: set[str], texts: set[str]) -> None:
+    def statement(self, words: set[str], used: set[str], texts: Callable[[], set[str]]) -> None:
         """Is told the names and the libraries that a statement uses, before it runs."""
         calls = {f"writing through {call}" for call in libraries.writers(words, used, texts)}
         if not used.isdisjoint(libraries.POOL_USERS) and _has_workers():
             calls.add("worker processes")
         self.others |= calls
-        self.undescribed |= libraries.undescribed(words, used)
+        self.undescribed |= libraries.in_doubt(words, used)
 
     def local_code(self, words: set[str], used: set[str]) -> None:
-        """Is told the names and the libraries in the user's modules, any part of which may run."""
-        self.undescribed |= libraries.undescribed(words, used) | libraries.writers(words, used, ())
+        """Is told the names and the libraries in the user's modules as they load, when any part may run."""
+        self.undescribed |= libraries.in_doubt(words, used) | libraries.writers(words, used, set)
         if not used.isdisjoint(libraries.POOL_USERS) and _has_workers():
             self.undescribed.add("worker processes")
 

@@ -1,7 +1,7 @@
 """Hashes a value, to tell whether it has changed.
 
-Pickle's hooks are code, which may load, compute or use something up. So only those of the libraries listed here are
-called. Any other object is read from its attributes, and what it keeps in native memory counts as unseen.
+Pickle's hooks are code, which may load, compute or use something up. So only those of Python, and of libraries
+described as harmless, are called. Any other object is read from its attributes, and its native memory is unseen.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ import types
 import weakref
 from typing import Any
 
+from . import libraries
 from .origin import is_standard, is_users, library_of, members, module_of
 from .reach import SEALED, address, decorations, identity, is_array
 
@@ -35,10 +36,10 @@ _HOOKS = frozenset(
     "__reduce__ __reduce_ex__ __getstate__ __getnewargs__ __getnewargs_ex__ __getattr__ __getattribute__ __iter__ "
     "__class__ __dict__ items".split()
 )
-_HARMLESS_HOOKS = frozenset("numpy pandas scipy sklearn polars pyarrow torch sympy shapely xgboost lightgbm".split())
 _POINTER = struct.calcsize("P")
 _BOOKKEEPING = frozenset({"_cache", "_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__"})
-_LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset")}  # they hold a file's name, and read it later
+# These hold a file's name, and read it later.
+_LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset"), ("xarray", "MemoryCachedArray")}
 _Cached = type(functools.lru_cache(maxsize=None)(len))
 
 
@@ -49,11 +50,12 @@ class _TooSlow(Exception):
 class Fingerprint:
     """A value's hash, and the identities of the parts of it that could not be seen into."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, own: frozenset[str] = frozenset(), seconds: float = SECONDS) -> None:
+        """The classes and functions of the libraries in `own` are hashed whole, as the user's are."""
         began = time.perf_counter()
         self.digest, self.opaque, self.gave_up = "", {identity(value)}, True
         for memo in (False, True):  # without the memo, equal values hash alike; lists that hold themselves need it
-            hasher = _Hasher(began + SECONDS, memo)
+            hasher = _Hasher(began + seconds, memo, own)
             try:
                 _dump(hasher, value)
             except _TooSlow:
@@ -92,7 +94,8 @@ class _Sink:
 class _Hasher(pickle.Pickler):
     """Pickle walks built-in containers at the speed of C, and asks here about everything else."""
 
-    def __init__(self, deadline: float, memo: bool) -> None:
+    def __init__(self, deadline: float, memo: bool, own: frozenset[str]) -> None:
+        self.own = own
         self.sink = _Sink(deadline)
         super().__init__(self.sink, 5)
         self.fast = not memo
@@ -111,11 +114,13 @@ class _Hasher(pickle.Pickler):
         kind = type(value)
         if issubclass(kind, type):
             name = module_of(value), value.__qualname__
-            return (name, value.__bases__, _tidy(members(value))) if is_users(name[0]) else name
+            return (name, value.__bases__, _tidy(members(value))) if self._is_own(name[0]) else name
         if issubclass(kind, types.ModuleType):
             return members(value).get("__name__")
         if issubclass(kind, _CONSTANT):
             return kind
+        if kind is types.FunctionType:
+            return kind, _function(value, self._is_own(value.__globals__.get("__name__")))
         if kind in _PARTS:
             return kind, _PARTS[kind](value)
         library = library_of(module_of(kind))
@@ -132,6 +137,9 @@ class _Hasher(pickle.Pickler):
         if _is_reduced(kind):
             return self._reduced(value)
         return self._unseen(value) if _has_native_state(kind) else kind, _contents(value)
+
+    def _is_own(self, module: Any) -> bool:
+        return is_users(module) or library_of(module) in self.own
 
     def _image(self, image: Any) -> Any:
         """One from a file loads its pixels when they are first used, which is no change."""
@@ -179,8 +187,8 @@ def _tidy(held: Any) -> list[tuple[Any, Any]]:
 
 
 def _has_harmless_hooks(kind: type) -> bool:
-    module = module_of(kind)
-    return not is_users(module) and (library_of(module) in _HARMLESS_HOOKS or is_standard(library_of(module)))
+    library = library_of(module_of(kind))
+    return not is_users(module_of(kind)) and (is_standard(library) or bool(libraries.field(library, "pickles")))
 
 
 def _is_reduced(kind: type) -> bool:
@@ -236,10 +244,10 @@ def _attributes(value: Any) -> list[Any]:
     return found
 
 
-def _function(function: types.FunctionType) -> Any:
+def _function(function: types.FunctionType, own: bool) -> Any:
     name = function.__module__, function.__qualname__
     enclosed = [_cell(cell) for cell in function.__closure__ or ()]
-    if not is_users(function.__globals__.get("__name__")):
+    if not own:
         return name, [inner for inner in enclosed if type(inner) is type(function)], decorations(function)
     return name, function.__code__, function.__defaults__, function.__kwdefaults__, enclosed, vars(function)
 
@@ -252,7 +260,6 @@ def _cell(cell: Any) -> Any:
 
 
 _PARTS: dict[type, Any] = {
-    types.FunctionType: _function,
     types.CodeType: lambda code: (code.co_code, code.co_consts, code.co_names, code.co_varnames, code.co_argcount),
     types.MethodType: lambda method: (method.__func__, method.__self__),
     types.BuiltinFunctionType: lambda builtin: (builtin.__qualname__, builtin.__self__),

@@ -96,7 +96,7 @@ class Hooks:
             if self.sharing:
                 report["position"] = self.sharing.end(result)
             if self.tracker:
-                report["facts"] = self.tracker.end(failed=result is None or not result.success)
+                report["facts"] = self.tracker.end(result)
         except (Exception, KeyboardInterrupt) as error:
             report["failure"] = f"{type(error).__name__}: {error}"
         self.publish(report)

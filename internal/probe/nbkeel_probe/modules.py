@@ -6,7 +6,7 @@ import functools
 import os
 import sys
 import types
-from typing import Any
+from typing import Any, Mapping
 
 from .bytecode import Scan
 from .fingerprint import Fingerprint
@@ -42,6 +42,11 @@ class LocalModules:
                 if is_local(name) and os.path.abspath(file_of(module)) in self.fresh:
                     self.globals[name] = _snapshot(name)
             self.fresh.clear()
+
+    def scope_of(self, code: types.CodeType) -> Mapping[str, Any]:
+        """The globals of a function of theirs."""
+        scopes = (members(sys.modules.get(name)) for name in self.globals)
+        return next((scope for scope in scopes if scope.get("__file__") == code.co_filename), {})
 
     def holds(self, parts: set[int]) -> bool:
         """Whether any of these objects is one of their globals."""

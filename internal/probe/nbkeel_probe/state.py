@@ -1,20 +1,21 @@
-"""Watches what lives outside the variables: random generators, options, the environment, patched modules.
+"""Watches what lives outside the variables: random generators, options and the environment.
 
 Each is reported under a name that starts with @, as if it were a variable.
 """
 
 from __future__ import annotations
 
-import os
+import functools
 import re
 import sys
 import types
 from typing import Any, Callable, Dict, Iterator
 
+from . import libraries
 from .bytecode import Scan
 from .fingerprint import Fingerprint
-from .origin import is_users, library_of, loaded, members, module_of
-from .reach import address
+from .origin import library_of, loaded, members
+from .statement import Statement
 
 Snapshot = Dict[str, Any]
 
@@ -23,17 +24,12 @@ def _flatten(options: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in dict.items(options):
         if type(value) is dict:
             yield from _flatten(value, f"{prefix}{key}.")
-        else:
+        elif value is not None:
             yield f"{prefix}{key}", repr(value)
 
 
-def _pandas(config: Any, display: bool) -> Snapshot:
-    options = getattr(config, "_global_config", {})
-    return {key: value for key, value in _flatten(options) if key.startswith(("display.", "styler.")) == display}
-
-
-def _formats(ipython: Any) -> Snapshot:
-    shell = ipython.get_ipython()
+def _formats() -> Snapshot:
+    shell = sys.modules["IPython"].get_ipython()
     formatters = shell.display_formatter.formatters
     return {
         "precision": formatters["text/plain"].float_format,
@@ -42,7 +38,7 @@ def _formats(ipython: Any) -> Snapshot:
     }
 
 
-def _search_path(_: Any) -> Snapshot:
+def _search_path() -> Snapshot:
     """By the last word of each folder, which the code likely spells. A folder added again is no change."""
     folders: Snapshot = {}
     for folder in sorted(set(map(str, sys.path))):
@@ -50,7 +46,8 @@ def _search_path(_: Any) -> Snapshot:
     return folders
 
 
-def _loggers(logging: Any) -> Snapshot:
+def _loggers() -> Snapshot:
+    logging = sys.modules["logging"]
     root = logging.root
     found = {"root.basicConfig": (root.level, len(root.handlers)), "disable": root.manager.disable}
     for name, logger in list(root.manager.loggerDict.items()):
@@ -60,33 +57,23 @@ def _loggers(logging: Any) -> Snapshot:
     return found
 
 
-def _family(
-    module: str, words: str, take: Callable[[Any], Snapshot]
-) -> tuple[str, set[str], Callable[[Any], Snapshot]]:
-    return module, set(words.split()), take
+@functools.lru_cache(maxsize=None)
+def _families() -> list[tuple[str, str, str, frozenset[str], types.CodeType]]:
+    """The name, library, module, words and code of each family of options."""
+    return [
+        (f["name"], library, f.get("module", library), frozenset(f["words"].split()), compile(f["value"], "", "eval"))
+        for library, f in libraries.options()
+    ]
 
 
-# Looking costs time, so each is looked at only round code that has one of its words in a name.
-_OPTIONS = {
-    "@pandas": _family("pandas._config.config", "option options", lambda config: _pandas(config, False)),
-    "@pandas.display": _family("pandas._config.config", "option options eng", lambda config: _pandas(config, True)),
-    "@numpy": _family("numpy", "seterr", lambda numpy: numpy.geterr()),
-    "@numpy.display": _family("numpy", "printoptions ipython", lambda numpy: dict(_flatten(numpy.get_printoptions()))),
-    "@matplotlib": _family(
-        "matplotlib",
-        "rc rcparams rcdefaults style use set theme xkcd reset",
-        lambda mpl: {k: v for k, v in _flatten(mpl.rcParams) if not k.startswith(("backend", "interactive"))},
-    ),
-    "@sklearn": _family("sklearn", "config", lambda sklearn: dict(_flatten(sklearn.get_config()))),
-    "@decimal": _family(
-        "decimal", "getcontext setcontext", lambda d: {"prec": d.getcontext().prec, "rounding": d.getcontext().rounding}
-    ),
-    "@display": _family("IPython", "ipython printing interactivity", _formats),
-    "@environ": _family("os", "environ dotenv env", lambda _: dict(os.environ)),
-    "@cwd": _family("os", "chdir ipython", lambda _: {"chdir": os.getcwd()}),
-    "@sys": _family("sys", "sys", _search_path),
-    "@logging": _family("logging", "basicconfig setlevel addhandler removehandler dictconfig disable", _loggers),
-}
+def loaded_families() -> set[str]:
+    return {name for name, _, module, _, _ in _families() if module in sys.modules}
+
+
+def _take(module: str, code: types.CodeType) -> Snapshot:
+    helpers = {"formats": _formats, "search_path": _search_path, "loggers": _loggers}
+    return dict(_flatten(eval(code, {**members(sys.modules[module]), **helpers})))
+
 
 # The module that holds each generator, the function that seeds it, and its state.
 _GENERATORS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
@@ -94,7 +81,6 @@ _GENERATORS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
     "@numpy.random": ("numpy.random", "seed", lambda random: Fingerprint(random.get_state(legacy=False)).digest),
     "@torch.random": ("torch", "manual_seed", lambda torch: hash(bytes(torch.get_rng_state().numpy()))),
 }
-_MUTATORS = frozenset("append extend insert remove pop clear update add discard setdefault".split())
 _SEEDERS = {"set_seed", "seed_everything", "set_random_seed"}  # libraries' ways to seed them all
 
 
@@ -177,71 +163,30 @@ class Generators:
         return drawn, {name: str(self.states[name]) for name in moved}
 
 
-class Settings:
-    """The options and patches of libraries, during one execution."""
+class Options:
+    """The options of libraries, during one execution. Looking costs time, so it is done only where they may change."""
 
     def __init__(self) -> None:
-        self.options: dict[str, Snapshot] = {}
-        self.patches: dict[tuple[str, str], tuple[Any, int]] = {}
-        self.tables: dict[tuple[str, str], tuple[Any, Any]] = {}
+        self.before: dict[str, Snapshot] = {}
 
-    def watch_options(self, names: set[str]) -> None:
+    def watch(self, statement: Statement) -> None:
+        names = statement.words | (statement.texts() if "get_ipython" in statement.words else set())
         words = {part for name in names if len(name) < 50 for part in name.lower().split("_")}
-        for family, (module, triggers, take) in _OPTIONS.items():
-            if family not in self.options and not triggers.isdisjoint(words) and loaded(module):
-                self.options[family] = take(sys.modules[module])
-
-    def before(self, scan: Scan, namespace: dict[str, Any]) -> None:
-        self.watch_options(scan.words | (scan.strings if "get_ipython" in scan.words else set()))
-        if scan.assigns or not _MUTATORS.isdisjoint(scan.attributes):
-            self._watch_tables(scan, namespace)
-        keys = scan.assigned | (scan.strings if "setattr" in scan.words else set())
-        for owner in (found for chain in scan.chains if keys for found in _resolve(chain, namespace)):
-            if issubclass(type(owner), (types.ModuleType, type)):
-                is_class = issubclass(type(owner), type)
-                name = type.__getattribute__(owner, "__name__") if is_class else members(owner).get("__name__")
-                module = module_of(owner) if is_class else name
-                for key in () if is_users(module) else keys:
-                    place = "@" + library_of(module), f"{name}.{key}"
-                    self.patches.setdefault(place, (owner, address(members(owner).get(key))))
-
-    def _watch_tables(self, scan: Scan, namespace: dict[str, Any]) -> None:
-        """Remembers the libraries' own lists and dicts that the code names."""
-        for chain in scan.chains:
-            found = list(_resolve(chain, namespace))
-            for owner, key, table in zip(found, chain[1:], found[1:]):
-                if type(owner) is types.ModuleType and type(table) in (list, dict, set) and len(table) < 1000:
-                    place = "@" + library_of(owner.__name__), f"{owner.__name__}.{key}"
-                    if place[1] not in ("sys.path", "sys.modules") and not is_users(owner.__name__):
-                        self.tables.setdefault(place, (table, table.copy()))
-
-    def patched(self) -> Iterator[tuple[str, Any]]:
-        """Yields the name and the new value of each attribute that was replaced."""
-        for (_, key), (owner, before) in self.patches.items():
-            attribute = key.rpartition(".")[2]
-            if address(members(owner).get(attribute)) != before:
-                yield attribute, members(owner).get(attribute)
+        unknown = statement.acts and any(map(libraries.is_unknown, statement.libraries))
+        used = libraries.with_uses(statement.libraries) if statement.acts else set()
+        for name, library, module, triggers, code in _families():
+            named = not triggers.isdisjoint(words)
+            if (named or unknown or ("*" in triggers and library in used)) and loaded(module):
+                if name not in self.before:
+                    self.before[name] = _take(module, code)
+                if named and library in used:
+                    statement.watched.add(library)
 
     def after(self) -> dict[str, Snapshot]:
         """Returns what has changed in each family, with the new values."""
-        changes: dict[str, Snapshot] = {}
-        for family, before in self.options.items():
-            module, _, take = _OPTIONS[family]
-            changes[family] = differences(before, take(sys.modules[module]))
-        for (family, key), (owner, before_address) in self.patches.items():
-            now = members(owner).get(key.rpartition(".")[2])
-            if address(now) != before_address:
-                changes.setdefault(family, {})[key] = Fingerprint(now).digest
-        for (family, key), (table, copied) in self.tables.items():
-            if _addresses(table) != _addresses(copied):
-                changes.setdefault(family, {})[key] = Fingerprint(table).digest
-        return {family: changed for family, changed in changes.items() if changed}
-
-
-def _addresses(table: Any) -> list[int]:
-    """Compares by identity, as == may run the user's code."""
-    found = list(map(address, [*table, *table.values()] if type(table) is dict else table))
-    return sorted(found) if type(table) is set else found
+        watched = [(name, module, code) for name, _, module, _, code in _families() if name in self.before]
+        changes = {name: differences(self.before[name], _take(module, code)) for name, module, code in watched}
+        return {name: changed for name, changed in changes.items() if changed}
 
 
 def differences(before: Snapshot, after: Snapshot) -> Snapshot:

@@ -1,27 +1,28 @@
 """Follows each execution statement by statement, and reports what it read and changed.
 
-IPython executes a cell one statement at a time, and each raises an audit event with its code just
+IPython executes a cell one statement at a time, and each raises audit events with its syntax tree and its code just
 before it runs. So does code that a magic or exec() runs. Nothing is rewritten or wrapped.
 """
 
 from __future__ import annotations
 
 import copy
-import functools
 import os
 import re
 import sys
 from types import CodeType
 from typing import Any
 
-from . import effects, libraries, modules, world
+from . import access, callees, effects, libraries, links, modules, observers, state
 from .bytecode import Scan
 from .figures import Figures
+from .files import Files
 from .fingerprint import Fingerprint
 from .frames import Frames
-from .origin import is_local, library_of, module_of
+from .hidden import Hidden
+from .origin import is_local, is_standard, library_of, module_of
 from .reach import Reach, address
-from .state import Generators, Settings
+from .statement import Code, Statement
 from .variables import Variables
 
 
@@ -36,27 +37,12 @@ _LOOKERS = _words(
 )
 _LOOKING_BUILTINS = _words("print len display repr str type round min max sum abs int float list sorted isinstance")
 _COUNTERS = _words("range enumerate zip sorted reversed list len")
-_NATIVE_READERS = _words(
-    "polars pyarrow duckdb h5py tables netCDF4 xarray cv2 geopandas rasterio xgboost lightgbm torch"
-)
-_FILE_WORDS = re.compile(
-    r"(read|scan|load|to|write|sink)_\w+|exists|isfile|is_file|getsize|system|getoutput|subprocess"
-)
-_NAMES_IN_TEXT = re.compile(r"(?:@|\b(?:from|join)\s+)(\w+)", re.IGNORECASE)
 _SEEDING = _words("seed manual_seed set_seed")
-_CONFIGURED = _words("numpy pandas matplotlib seaborn sklearn decimal logging")
-_HANDLES = 32
-_CHECKS = _words("exists isfile is_file")
-_WORD = re.compile(r"\w+")
-_INTERPRETERS = _words("query eval evaluate sql execute run_cell_magic")  # of text that may name variables
 _HISTORY = re.compile(r"_{1,3}|_\d+|Out|In|_[io]h")
 _TO_TEXT = _words("str repr format to_string to_html to_latex to_markdown array2string")
 _PLOTS = _words("plot hist boxplot scatter_matrix")
-
-
-@functools.lru_cache(maxsize=4096)
-def _scan_function(code: CodeType) -> Scan:
-    return Scan(code, top_level=False, called=True)
+_SOURCE = _words("getsource getsourcelines findsource co_firstlineno f_lineno tb_lineno traceback linecache dis")
+_READ_ENVIRONMENT = _words("os time datetime locale tempfile pathlib getpass shutil urllib zoneinfo subprocess")
 
 
 class Run:
@@ -65,6 +51,8 @@ class Run:
     def __init__(self, restraint: effects.Restraint) -> None:
         self.read: set[str] = set()
         self.handled: set[str] = set()
+        self.unspared: set[str] = set()  # variables whose unseen parts it may have changed
+        self.keys: dict[str, tuple[set[str], list[str]] | None] = {}  # as in access.keys_used
         self.bound: set[str] = set()
         self.unsure: set[str] = set()  # names that are stored on some paths only
         self.last_bound: set[str] = set()  # by the latest statement, which may yet fail
@@ -73,10 +61,11 @@ class Run:
         self.taken: set[tuple[str, str]] = set()
         self.libraries: set[str] = set()
         self.reaches: dict[tuple[str, int], Reach] = {}
-        self.world = world.World()
         self.effects = effects.Effects(restraint)
-        self.settings = Settings()
+        self.options = state.Options()
         self.states: dict[str, str] = {}  # that the probe's own magics have set, with their fingerprints
+        self.shows_source = False
+        self.compiled: Any = None  # what was last given to compile()
         self.blind = ""  # why the report can't be trusted
 
 
@@ -85,16 +74,18 @@ class Tracker:
         self.shell = shell
         self.namespace: dict[str, Any] = shell.user_ns
         self.variables = Variables(shell)
-        self.generators = Generators()
+        self.generators = state.Generators()
         self.figures = Figures()
         self.frames = Frames(shell, self.variables)
-        self.patches: dict[str, Reach] = {}  # what cells have put into libraries, by attribute
+        self.hidden = Hidden(self.variables)
         self.modules = modules.LocalModules()
-        self.handles: dict[str, bool] = {}  # files that may still be open for writing, and whether named absolutely
+        self.files = Files(self.variables, self.modules)
+        self.observers = observers.make(shell)
+        self.followers: list[Any] = [self.files, *self.observers]
         self.run: Run | None = None
         self.restraint = effects.Restraint()
         self.pid = os.getpid()
-        watched = {"exec", *world.EVENTS, *effects.EVENTS}
+        watched = {"compile", "exec", *effects.EVENTS}.union(*(o.EVENTS for o in self.followers))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in watched:
@@ -109,57 +100,124 @@ class Tracker:
         try:
             if event in effects.EVENTS:
                 effects.EVENTS[event](run.effects, *arguments)
-            if event in world.EVENTS:
-                world.EVENTS[event](run.world, *arguments)
-            if event == "exec" and type(arguments[0]) is CodeType:
+            for observer in self.followers:
+                if event in observer.EVENTS:
+                    observer.event(event, arguments)
+            if event == "compile":
+                run.compiled = arguments[0]
+            elif event == "exec" and type(arguments[0]) is CodeType:
                 self._executing(run, arguments[0], sys._getframe(2))
         except Exception as error:
             run.blind = f"nbkeel's probe failed ({type(error).__name__}: {error})"
             run.effects.undescribed.add("code that could not be followed")
 
     def _executing(self, run: Run, code: CodeType, caller: Any) -> None:
-        owner = library_of(caller.f_globals.get("__name__"))
+        owner, tree, run.compiled = library_of(caller.f_globals.get("__name__")), run.compiled, None
         if "importlib" in owner:
             self.modules.executed(code)
         elif owner in ("IPython", "cProfile") or caller.f_globals is self.namespace:
-            in_namespace = caller.f_code.co_name == "run_code" or code.co_filename.startswith("<timed ")
+            of_cell = caller.f_code.co_name == "run_code"
+            in_namespace = of_cell or code.co_filename.startswith("<timed ")
             self.run = None  # the probe's own doings are not the cell's
             try:
-                self._statement(run, Scan(code, top_level=True, called=not in_namespace), in_namespace)
+                if of_cell:
+                    self.hidden.after(result_is_none=True, effects=run.effects.count)
+                scan = Scan(code, top_level=True, called=not in_namespace)
+                self._statement(run, Code(scan, self.namespace, is_function=False, tree=tree), in_namespace)
             finally:
                 self.run = run
 
-    def _statement(self, run: Run, scan: Scan, in_namespace: bool) -> None:
+    def _statement(self, run: Run, code: Code, in_namespace: bool) -> None:
         self._catch_up(run)
         run.bound |= {name for name in run.unsure if self.variables.has_moved(name)}
-        scans = [scan]
-        names: set[str] = set()
-        reached: list[Reach] = []
-        seen: set[tuple[CodeType, bool]] = set()
-        for current in scans:  # grows, with the functions that the statement may call
-            loads = self._take(run, current, scan.looped if current is not scan else set())
-            reaches = [self._reach(run, name) for name in loads - names]
-            for reach in reaches + [self.patches[name] for name in current.attributes & self.patches.keys()]:
-                run.libraries |= reach.libraries
-                reached.append(reach)
-                for code, own in reach.functions - seen:
-                    scans.append(_scan_function(code) if own else _without_names(_scan_function(code)))
-                seen |= reach.functions
-            names |= loads
-        if any(map(is_local, run.libraries)):
-            run.words |= self.modules.words
-            run.libraries |= self.modules.words & _CONFIGURED
-            run.settings.watch_options(self.modules.words)
-        if len(scans) > 1 or not self._only_looks(run, scan):
+        statement, scan = self._follow(run, code), code.scan
+        scans, names = statement.scans, statement.names
+        run.libraries |= statement.libraries
+        run.words |= statement.words
+        run.shows_source |= any(name in ("pinfo2", "psource", "history") for name, _ in statement.magics())
+        if len(statement.codes) > 1 or not self._only_looks(run, scan):
             run.handled |= names | self._sources(run, names)
-        self._suspect_files(run, scans, names)
-        self._suspect_effects(run, scans, names, reached)
+        self._note_access(run, statement)
+        run.options.watch(statement)
+        self.hidden.before(statement, run.effects.count)
+        for observer in self.followers:
+            observer.statement(statement)
+        if statement.acts:
+            run.effects.statement(statement.words, statement.libraries, statement.texts)
         self.frames.before(scans, names)
         binds = scan.binds if self._goes_round(scan) else scan.binds_without_loops
         run.last_bound = binds - run.bound if in_namespace else set()
         run.bound |= run.last_bound
         run.unsure |= set().union(*(s.stores for s in scans)) - run.bound
         run.reaches = {key: reach for key, reach in run.reaches.items() if not scan.assigns or reach.partial}
+
+    def _follow(self, run: Run, code: Code) -> Statement:
+        """Gathers all that a statement may use: through its functions, its strings and what libraries have kept."""
+        statement = Statement(code, self.namespace)
+        seen: set[CodeType] = set()
+        taken = 0
+        while True:
+            for current in statement.codes[taken:]:
+                scan = current.scan if current.scope is self.namespace else _without_names(current.scan)
+                taken += 1
+                statement.words |= scan.words
+                statement.libraries |= set(map(libraries.owner, _imports_to_use(scan)))
+                self._use(
+                    run, statement, self._take(run, scan, code.scan.looped if current is not code else set()), seen
+                )
+            if taken == len(statement.codes) and not self._follow_further(run, statement, seen):
+                return statement
+
+    def _follow_further(self, run: Run, statement: Statement, seen: set[CodeType]) -> bool:
+        """Reports whether there was more to find."""
+        size = len(statement.codes), len(statement.names)
+        tables = self.shell.magics_manager.magics.values()
+        for name, _ in statement.magics():
+            statement.libraries.update(libraries.owner(library_of(t[name].__module__)) for t in tables if name in t)
+        if statement.acts and any(map(is_local, statement.libraries)):
+            for reach, codes in callees.in_modules(statement.words, self.modules.globals):
+                self._add(statement, reach)
+                statement.codes += [code for code in codes if code.scan.code not in seen]
+                seen.update(code.scan.code for code in codes)
+        if statement.acts:
+            known = self.variables.entries.keys() | self.variables.older | run.bound
+            linked = self.hidden.links.of(statement.names, statement.libraries) | (links.named(statement) & known)
+            statement.linked |= linked
+            self._use(run, statement, self._read(run, linked), seen)
+        return size != (len(statement.codes), len(statement.names))
+
+    def _use(self, run: Run, statement: Statement, names: set[str], seen: set[CodeType]) -> None:
+        for name in sorted(names - statement.names):
+            statement.names.add(name)
+            reach = self._reach(run, name)
+            self._add(statement, reach)
+            for code, own in reach.functions:
+                if code not in seen:
+                    seen.add(code)
+                    scope = self.namespace if own else self.modules.scope_of(code)
+                    statement.codes.append(Code(callees.scan_function(code), scope, is_function=True))
+
+    @staticmethod
+    def _add(statement: Statement, reach: Reach) -> None:
+        statement.reaches.append(reach)
+        statement.words |= reach.calls
+        statement.libraries.update(map(libraries.owner, reach.libraries))
+
+    def _note_access(self, run: Run, statement: Statement) -> None:
+        entries, sources = self.variables.entries, self.hidden.links.sources
+        loads = set().union(*(scan.loads for scan in statement.scans))
+        for name in statement.names:
+            entry = entries.get(name) if name not in run.bound else None
+            if entry and run.keys.get(name, ()) is not None:
+                keys = access.keys_used(statement, name) if entry.parts and name not in statement.linked else None
+                read, assigned = run.keys.get(name) or (set(), [])
+                run.keys[name] = keys and (read | keys[0] - set(assigned), assigned + keys[1])
+            if entry and not entry.print.opaque or (name not in loads and name in statement.linked):
+                continue
+            if not access.only_reads(statement, name):
+                run.unspared |= {name, *sources.get(name, ())}
+                if not entry:  # the cell has made it, perhaps from a connection
+                    run.unspared |= run.read if self.hidden.is_view(self.namespace[name]) else set()
 
     def _catch_up(self, run: Run) -> None:
         """Notes what only shows once an import has run."""
@@ -185,33 +243,26 @@ class Tracker:
 
     def _take(self, run: Run, scan: Scan, bound_by_caller: set[str]) -> set[str]:
         """Notes what some code reads, and returns the variables that it uses."""
-        named = self._named(scan)
-        # A function that a loop calls usually finds the loop's variable already bound.
-        used = (scan.reads | named) - bound_by_caller
-        run.read |= used - run.bound
-        self.variables.meet(used - run.bound)
-        run.words |= scan.words
         run.imports |= scan.imports
         run.taken |= scan.taken
-        run.settings.before(scan, self.namespace)
         self.figures.before(scan)
         self.generators.before(scan, self.namespace)
-        return used & self.namespace.keys()
+        # A function that a loop calls usually finds the loop's variable already bound.
+        return self._read(run, (scan.reads | self._listed(scan)) - bound_by_caller)
 
-    def _named(self, scan: Scan) -> set[str]:
-        """The variables that code reaches by other means than loading their names."""
+    def _read(self, run: Run, names: set[str]) -> set[str]:
+        run.read |= names - run.bound
+        self.variables.meet(names - run.bound)
+        return names & self.namespace.keys()
+
+    def _listed(self, scan: Scan) -> set[str]:
+        """The variables that code reaches by listing them, or by asking about one."""
         magics = scan.strings if "get_ipython" in scan.words else set()
         if scan.lists_names or not magics.isdisjoint(("who", "whos", "who_ls")):
             return {"@variables", *self.variables.entries, *self.variables.older}
-        if not magics.isdisjoint(("pinfo", "pinfo2")):
+        if not magics.isdisjoint(("pinfo", "pinfo2", "pdoc", "psource")):
             return {text.partition(".")[0] for text in magics} & self.namespace.keys()
-        if scan.words.isdisjoint(_INTERPRETERS):
-            return set()
-        held = [self.namespace.get(name) for name in scan.loads]
-        texts = [*scan.strings, *(value[:10_000] for value in held if type(value) is str)]
-        known = self.variables.entries.keys() | self.variables.older
-        pattern = _NAMES_IN_TEXT if scan.attributes.isdisjoint(("eval", "evaluate")) else _WORD
-        return {name for text in texts for name in pattern.findall(text)} & known
+        return set()
 
     def _reach(self, run: Run, name: str) -> Reach:
         if name not in run.bound and name not in run.unsure and name in self.variables.entries:
@@ -231,29 +282,6 @@ class Tracker:
             for name in scan.loads
         )
 
-    def _suspect_files(self, run: Run, scans: list[Scan], names: set[str]) -> None:
-        if any(self.variables.entries[name].print.opaque for name in names & self.variables.entries.keys()):
-            run.world.watch(self.handles)
-        native = not _NATIVE_READERS.isdisjoint(run.libraries)
-        if native or any(_FILE_WORDS.fullmatch(word) for scan in scans for word in scan.words):
-            values = [self.namespace[name] for name in names]
-            held = {
-                str(value) for value in values if type(value) is str or type(value).__module__.startswith("pathlib")
-            }
-            texts = held.union(*(scan.strings for scan in scans))
-            checks = any(not _CHECKS.isdisjoint(scan.words) for scan in scans)
-            run.world.suspect(texts | world.joined(texts, with_gaps=native), even_absent=checks)
-
-    def _suspect_effects(self, run: Run, scans: list[Scan], names: set[str], reached: list[Reach]) -> None:
-        if scans[0].loads:  # or else it only imports or defines
-            words = set().union(*(scan.words for scan in scans), *(reach.calls for reach in reached))
-            used = set().union(*(reach.libraries for reach in reached), *map(_imports_to_use, scans))
-            texts = set().union(*(scan.strings for scan in scans))
-            texts.update(self.namespace[name][:10_000] for name in names if type(self.namespace[name]) is str)
-            if "get_ipython" in words:
-                used |= libraries.of_magics(self.shell, texts)
-            run.effects.statement(words, used, texts)
-
     def restrain(self, shell: Any, what: str) -> None:
         """Stops all outside effects from now on, those that come through the objects that are now held, or none."""
         entries = self.variables.entries if what == "objects" else {}
@@ -261,7 +289,8 @@ class Tracker:
         self.restraint = effects.Restraint(everything=what == "all", objects=objects)
 
     def begin(self) -> None:
-        self.frames.begin()
+        for part in [self.frames, self.hidden] + self.followers:
+            part.begin()
         self.run = Run(self.restraint)
 
     def turn_to_text(self, expressions: list[str]) -> None:
@@ -269,8 +298,9 @@ class Tracker:
         run, self.run = self.run, None
         try:
             if run and expressions:
-                code = compile(", ".join(expressions), "<prompt>", "eval")
-                self._statement(run, Scan(code, top_level=True, called=False), in_namespace=False)
+                text = ", ".join(expressions)
+                scan = Scan(compile(text, "<prompt>", "eval"), top_level=True, called=False)
+                self._statement(run, Code(scan, self.namespace, is_function=False, tree=text), in_namespace=False)
                 run.words.add("format")
         finally:
             self.run = run
@@ -283,83 +313,97 @@ class Tracker:
         if self.run:
             self.run.states[name] = fingerprint
 
-    def end(self, failed: bool) -> dict[str, Any]:
+    def end(self, result: Any) -> dict[str, Any]:
+        """Takes IPython's result of the execution, which is None after some interrupts."""
         run, self.run = self.run or Run(self.restraint), None
         self._catch_up(run)
-        objects = self.variables.objects(run.read)
-        bound = run.bound - run.last_bound if failed else run.bound
-        written, deleted = self.variables.update(run.read, run.handled, bound, run.unsure - bound)
+        self.hidden.after(result_is_none=getattr(result, "result", None) is None, effects=run.effects.count)
+        imported = {name for name in run.imports if name in sys.modules}
+        run.libraries |= {libraries.owner(library_of(module)) for module, n in run.taken if modules.is_data(module, n)}
+        uses_local = any(map(is_local, run.libraries | imported))
+        if self.modules.unreported:
+            run.effects.local_code(self.modules.words, set(map(libraries.owner, self.modules.imports)))
+        facts = self.files.end(uses_local)
+        if self.hidden.evaluated:
+            in_files = links.named_in_files([f["path"] for f in facts["files"] if f["use"] == "read"])
+            run.read |= in_files & self.variables.entries.keys() - run.bound
+            run.keys.update(dict.fromkeys(in_files))
         if any(_HISTORY.fullmatch(name) for name in run.read):
             run.blind = run.blind or "it read IPython's history of results"
             run.effects.undescribed.add("IPython's history of results")
-        imported = {name for name in run.imports if name in sys.modules}
-        run.libraries |= {library_of(module) for module, name in run.taken if modules.is_data(module, name)}
-        uses_local = any(map(is_local, run.libraries | imported))
-        drawn, moved = self.generators.after(may_seed=uses_local and not _SEEDING.isdisjoint(self.modules.words))
-        changed = [self.variables.entries[w["name"]] for w in written if w["how"] == "changed"]
-        touches_local = uses_local or any(self.modules.holds(entry.reach.parts) for entry in changed)
-        files = run.world.report()
-        figure_read, figure_written = self.figures.after(_plots(run))
-        self._remember_handles(files)
-        loaded, self.modules.unreported = self.modules.unreported, []
-        if loaded or uses_local:
-            run.effects.local_code(self.modules.words, self.modules.imports)
+        facts.update(self._variables_facts(run, failed=result is None or not result.success))
+        self._add_state(run, facts, uses_local)
+        facts.update(
+            blind=run.blind,
+            display_reads=["@display", *(f"@{n}.display" for n in ("numpy", "pandas") if n in _with_uses(run))],
+            to_text=not _TO_TEXT.isdisjoint(run.words),
+            shows_source=run.shows_source or not _SOURCE.isdisjoint(run.words),
+            outside=run.effects.report(facts["files"]),
+            packages=list(filter(None, map(modules.package, sorted(imported)))),
+        )
+        for observer in self.observers:
+            observer.end(facts)
+        return facts
+
+    def _variables_facts(self, run: Run, failed: bool) -> dict[str, Any]:
+        objects = self.variables.objects(run.read)
+        bound = run.bound - run.last_bound if failed else run.bound
+        if not failed:  # even to the values that they had
+            self.variables.assigned = {name for name, keys in run.keys.items() if keys and keys[1]}
+        written, deleted = self.variables.update(
+            run.read, run.handled, run.read - run.unspared, bound, run.unsure - bound
+        )
         return {
-            "blind": run.blind,
-            "reads": sorted((run.read | drawn | figure_read | self._state_read(run, files, uses_local)) - {"__name__"}),
-            "display_reads": self._display_read(run),
-            "to_text": not _TO_TEXT.isdisjoint(run.words),
-            "writes": written + figure_written + self._state_written(run, moved, touches_local),
-            "deletes": deleted,
-            "frames": self.frames.end(written, deleted),
-            "files": files + (list(self.modules.loaded.values()) if uses_local else []),
-            "cwd": world.working_folder(),
-            "folders": sorted(run.world.folders),
-            "modules": loaded,
-            "effects": sorted(run.world.effects | ({"random"} if drawn - self.generators.seeded else set())),
-            "outside": run.effects.report(files),
             "objects": objects,
-            "packages": list(filter(None, map(modules.package, sorted(imported)))),
+            "writes": written,
+            "deletes": deleted,
+            "keys": {n: {"read": sorted(keys[0]), "assigned": keys[1]} for n, keys in run.keys.items() if keys},
+            "frames": self.frames.end(written, deleted),
         }
 
-    def _remember_handles(self, files: list[dict[str, Any]]) -> None:
-        for file in files:
-            if file["use"] in ("write", "append", "database"):
-                self.handles.pop(file["path"], None)
-                self.handles[file["path"]] = file["absolute"]
-        self.handles = dict(list(self.handles.items())[-_HANDLES:])
-
-    def _state_read(self, run: Run, files: list[dict[str, Any]], uses_local: bool) -> set[str]:
-        libraries = {name for name in run.libraries if name and not name.startswith("_") and not is_local(name)}
-        if _plots(run):
-            libraries.add("matplotlib")
-        read = {"@" + name for name in libraries - {"builtins", "random", "IPython", "ipykernel"}}
-        if "subprocess" in run.world.effects or not run.words.isdisjoint(("environ", "getenv", "expandvars")):
-            read.add("@environ")
-        if "subprocess" in run.world.effects or "getcwd" in run.words or any(not f["absolute"] for f in files):
-            read.add("@cwd")
-        if any(map(is_local, run.imports)):
-            read.add("@sys")
-        return read | ({"@modules"} if uses_local and any(map(is_local, run.libraries)) else set())
-
-    @staticmethod
-    def _display_read(run: Run) -> list[str]:
-        return ["@display", *(f"@{name}.display" for name in ("numpy", "pandas") if name in run.libraries)]
-
-    def _state_written(self, run: Run, moved: dict[str, str], uses_local: bool) -> list[dict[str, Any]]:
-        written: list[dict[str, Any]] = [
-            {"name": n, "how": "bound", "fingerprint": state} for n, state in {**moved, **run.states}.items()
-        ]
-        for attribute, value in run.settings.patched():
-            self.patches[attribute] = Reach(value, self.namespace, 300)
-        for name, changes in run.settings.after().items():
+    def _add_state(self, run: Run, facts: dict[str, Any], uses_local: bool) -> None:
+        """Adds what the execution read and wrote of all that is no variable."""
+        ways = {w["name"]: w["how"] for w in facts["writes"]}
+        changed = [self.variables.entries[name] for name, how in ways.items() if how == "changed"]
+        drawn, moved = self.generators.after(may_seed=uses_local and not _SEEDING.isdisjoint(self.modules.words))
+        figure_read, written = self.figures.after(_plots(run))
+        unseen, facts["settings"] = self.hidden.end(ways, facts["deletes"])
+        written += [{"name": n, "how": "bound", "fingerprint": state} for n, state in {**moved, **run.states}.items()]
+        for name, changes in run.options.after().items():
             digest = Fingerprint(sorted(changes.items())).digest
             written.append({"name": name, "how": "set", "keys": sorted(changes), "fingerprint": digest})
-        if uses_local and self.modules.changes():
-            written.append(
-                {"name": "@modules", "how": "changed", "fingerprint": Fingerprint(self.modules.globals).digest}
-            )
-        return written
+        if (uses_local or any(self.modules.holds(entry.reach.parts) for entry in changed)) and self.modules.changes():
+            digest = Fingerprint(self.modules.globals).digest
+            written.append({"name": "@modules", "how": "changed", "fingerprint": digest})
+        facts["writes"] += written + unseen
+        facts["reads"] = sorted(
+            (run.read | drawn | figure_read | self.hidden.read | _options_read(run, facts)) - {"__name__"}
+        )
+        if drawn - self.generators.seeded or self.hidden.drew:
+            facts["effects"] = sorted({*facts["effects"], "random"})
+
+
+def _with_uses(run: Run) -> set[str]:
+    """A library that is not described may go by the options of any other."""
+    if any(map(libraries.is_unknown, run.libraries)):
+        return run.libraries | {name[1:] for name in state.loaded_families()}
+    return libraries.with_uses(run.libraries) | ({"matplotlib"} if _plots(run) else set())
+
+
+def _options_read(run: Run, facts: dict[str, Any]) -> set[str]:
+    read = {"@" + name for name in _with_uses(run) if not name.endswith("display")} & state.loaded_families()
+    read |= {"@" + name for name in run.libraries if libraries.is_unknown(name)}
+    installed = any(name and not is_standard(name) and name not in ("__main__", "IPython") for name in run.libraries)
+    started = "subprocess" in facts["effects"]
+    if installed:
+        read.add("@logging")
+    if started or installed or not _READ_ENVIRONMENT.isdisjoint(run.libraries) or "environ" in run.words:
+        read.add("@environ")
+    if started or "getcwd" in run.words or any(not f["absolute"] for f in facts["files"] if "absolute" in f):
+        read.add("@cwd")
+    if any(map(is_local, run.imports)):
+        read.add("@sys")
+    return read | ({"@modules"} if any(map(is_local, run.libraries)) else set())
 
 
 def _imports_to_use(scan: Scan) -> set[str]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .describe import is_users_name, outline
 from .fingerprint import Fingerprint
+from .parts import hash_parts
 from .reach import Reach, address
 
 _WALK = 50_000  # objects of one value
@@ -20,6 +21,7 @@ class Entry:
     def __init__(self, value: Any, namespace: dict[str, Any], known: Fingerprint | None = None) -> None:
         self.reach = Reach(value, namespace, _WALK)
         self.print = known or Fingerprint(value)
+        self.parts = hash_parts(value, self.print)
 
     def shares(self, other: Entry) -> bool:
         mine, theirs = self.reach, other.reach
@@ -39,6 +41,7 @@ class Variables:
         self.namespace: dict[str, Any] = shell.user_ns
         self.addresses: dict[str, int] = {}  # in the namespace's order
         self.entries: dict[str, Entry] = {}
+        self.assigned: set[str] = set()  # those of which the running cell has surely assigned a part
         self._catch_up()
         self.older: set[str] = set()  # from before the probe was watching, and not looked at since
 
@@ -75,12 +78,12 @@ class Variables:
         return sorted(name for name, reach in reaches.items() if reach.objects or (reach.partial and not reach.plain))
 
     def update(
-        self, read: set[str], handled: set[str], bound: set[str], unsure: set[str]
+        self, read: set[str], handled: set[str], spared: set[str], bound: set[str], unsure: set[str]
     ) -> tuple[list[dict[str, Any]], list[str]]:
         """Returns the variables written and those deleted.
 
-        `handled` are the names that code did more than look at, `bound` those that it surely stored, and
-        `unsure` those that it stored on some paths only.
+        `handled` are the names that code did more than look at, `spared` those whose unseen parts it is known to have
+        left alone, `bound` those that it surely stored, and `unsure` those that it stored on some paths only.
         """
         moved, gone = self._catch_up()
         rebound = {name for name in moved | bound if name in self.addresses and is_users_name(self.shell, name)}
@@ -91,9 +94,15 @@ class Variables:
         disturbed = [entry for name, entry in old.items() if name in read and name in handled]
         for name in read & self.entries.keys():
             entry = self.entries[name]
-            if self._check(name, written, name in handled or not entry.reach.plain):
+            if not self._check(name, written, name in handled or not entry.reach.plain):
+                continue
+            if written[name] == "maybe" and name in spared and not entry.print.gave_up:
+                del written[name]
+            else:
                 disturbed.append(entry)
-        self._check_sharers(disturbed, written, read)
+        written.update({name: "changed" for name in self.assigned & self.entries.keys() - written.keys()})
+        self.assigned = set()
+        self._check_sharers(disturbed, written, read - spared)
         for name in (unsure & self.entries.keys()) - written.keys():
             # The same object, or a new one at the old address: only the value tells.
             now = Entry(self.namespace[name], self.namespace)
@@ -125,7 +134,7 @@ class Variables:
         parts = set().union(*(entry.reach.parts for entry in disturbed))
         roots = {entry.reach.root for entry in disturbed}
         for name, entry in list(self.entries.items()) if parts else ():
-            if name in checked or entry.reach.parts.isdisjoint(parts):
+            if name in checked or name in written or entry.reach.parts.isdisjoint(parts):
                 continue
             # A cursor has its connection inside it, and a generator the list that it runs over.
             unseen = entry.print.gave_up or bool(entry.print.opaque & parts or entry.reach.parts & roots)
@@ -139,6 +148,7 @@ class Variables:
             **outline(name, self.namespace[name]),
             "how": how,
             "fingerprint": entry.digest(),
+            "parts": entry.parts,
             "finalised": entry.reach.finalised,
             "shares": sorted(other for other, theirs in others if other != name and entry.shares(theirs)),
         }

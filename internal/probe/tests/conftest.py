@@ -4,12 +4,18 @@ import os
 import sys
 
 import pytest
+import tomllib
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(__file__)))
 
+from nbkeel_probe import libraries  # noqa: E402
 from nbkeel_probe.tracker import Tracker  # noqa: E402
+
+with open(os.path.join(sys.path[0], "libraries.toml"), "rb") as described:
+    libraries.load(tomllib.load(described))
+os.environ.update(PLOOMBER_STATS_ENABLED="false", PLOOMBER_VERSION_CHECK_DISABLED="1")  # JupySQL's telemetry
 
 
 class Facts(dict):
@@ -47,7 +53,7 @@ def run(tmp_path, monkeypatch):
         for source in sources:
             tracker.begin()
             result = shell.run_cell(source)
-            facts = Facts(tracker.end(failed=not result.success))
+            facts = Facts(tracker.end(result))
             assert facts["blind"] == ""
             assert result.success or fails, result
         return facts

@@ -10,13 +10,12 @@ import pytest
     [
         ("os.environ['PROBED'] = '1'", "del os.environ['PROBED']", "@environ"),
         ("np.set_printoptions(precision=2)", "np.set_printoptions(precision=8)", "@numpy.display"),
-        ("string.probed = 1", "del string.probed", "@string"),
-        ("sys.argv.append('a')", "sys.argv.pop()", "@sys"),
+        ("sys.path.append('a')", "sys.path.pop()", "@sys"),
         ("logging.getLogger('a').setLevel(10)", "logging.getLogger('a').setLevel(0)", "@logging"),
     ],
 )
-def test_settings(run, source, back, name):
-    run("import logging, os, string, sys\nimport numpy as np")
+def test_options(run, source, back, name):
+    run("import logging, os, sys\nimport numpy as np")
     assert run(source).writes == run(back).writes == {name: "set"}
 
 
