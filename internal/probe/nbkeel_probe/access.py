@@ -63,6 +63,10 @@ def _keys(node: ast.AST, above: ast.AST | None, value: Any) -> list[str] | None:
     return None if None in keys or "" in keys else [key for key in keys if key]
 
 
+def fills_caches(value: Any) -> bool:
+    return bool(libraries.field(libraries.owner(library_of(module_of(type(value)))), "caches"))
+
+
 def only_reads(statement: Statement, name: str) -> bool:
     """Whether a statement leaves a variable as it is, by the description of its library."""
     value = statement.namespace[name]
@@ -70,6 +74,8 @@ def only_reads(statement: Statement, name: str) -> bool:
     library = libraries.owner(library_of(members(value).get("__name__") if is_module else module_of(type(value))))
     if libraries.matching(library, "constants", [type(value).__name__]):
         return True
+    if libraries.field(library, "classes") and not libraries.matching(library, "classes", [type(value).__name__]):
+        return False
     if type(value) is type(len):
         return bool(libraries.matching(libraries.owner(library_of(value.__module__)), "results", [value.__name__]))
     uses = list(_uses(statement, name))
@@ -136,7 +142,7 @@ class _Use:
         )
 
     def _changes_arguments(self) -> bool:
-        return any(code.is_function and code.scan.assigns for code in self.statement.codes)
+        return any(code.scan.assigns for code in self.statement.codes)
 
     def _alias_reads(self, target: ast.AST | None) -> bool:
         if not isinstance(target, ast.Name):

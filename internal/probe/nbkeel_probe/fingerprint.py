@@ -37,7 +37,9 @@ _HOOKS = frozenset(
     "__class__ __dict__ items".split()
 )
 _POINTER = struct.calcsize("P")
-_BOOKKEEPING = frozenset({"_cache", "_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__"})
+_BOOKKEEPING = frozenset(
+    {"_cache", "_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__", "__networkx_cache__"}
+)
 # These hold a file's name, and read it later.
 _LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset"), ("xarray", "MemoryCachedArray")}
 _Cached = type(functools.lru_cache(maxsize=None)(len))
@@ -186,6 +188,17 @@ def _tidy(held: Any) -> list[tuple[Any, Any]]:
     return [(name, member) for name, member in held.items() if name not in _BOOKKEEPING]
 
 
+def _without_caches(kind: type, held: dict[str, Any]) -> list[tuple[Any, Any]]:
+    """A described library's cached properties follow from the rest."""
+    bases = [base for base in kind.__mro__ if not is_users(module_of(base))]
+    described = [members(base) for base in bases if libraries.is_described(library_of(module_of(base)))]
+    return [
+        (name, member)
+        for name, member in _tidy(held)
+        if not any(type(found.get(name)) is functools.cached_property for found in described)
+    ]
+
+
 def _has_harmless_hooks(kind: type) -> bool:
     library = library_of(module_of(kind))
     return not is_users(module_of(kind)) and (is_standard(library) or bool(libraries.field(library, "pickles")))
@@ -238,7 +251,7 @@ def _attributes(value: Any) -> list[Any]:
                     held = slot.__get__(value)
                 except AttributeError:
                     held = None
-                found.append(_tidy(held) if name == "__dict__" and type(held) is dict else held)
+                found.append(_without_caches(type(value), held) if name == "__dict__" and type(held) is dict else held)
             elif name == "__dict__":  # a property stands in its place, and is not to be called
                 found += [part for part in gc.get_referents(value) if part is not type(value)]
     return found

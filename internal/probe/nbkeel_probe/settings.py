@@ -19,6 +19,7 @@ from .bytecode import Scan
 from .origin import is_local, is_users, library_of, members, module_of
 from .reach import ATOMS, address
 from .statement import Code, Statement
+from .world import signature
 
 _GROWS = frozenset("append extend insert pop remove add_handler addFilter".split())  # a second time is not the first
 _LOADING = "<loading>"
@@ -153,20 +154,21 @@ def _target_of(callee: list[str], call: ast.AST | None) -> str:
     return "" if "" in keywords else " ".join([".".join(callee), *map(ast.dump, call.args[:-1]), *sorted(keywords)])
 
 
-_sets_when_loaded: dict[str, bool] = {}
+_sets_when_loaded: dict[tuple[str, str], bool] = {}  # by path and signature
 
 
 def _loading_sets(module_name: str) -> bool:
     """Whether a local module sets something as it loads, or calls a function of its own that may."""
-    if module_name not in _sets_when_loaded and is_local(module_name):
-        _sets_when_loaded[module_name] = False  # for modules that import each other
-        scope = members(sys.modules[module_name])
+    if not is_local(module_name):
+        return False
+    scope = members(sys.modules[module_name])
+    version = scope["__file__"], signature(scope["__file__"])
+    if version not in _sets_when_loaded:
+        _sets_when_loaded[version] = False  # for modules that import each other
         tree = syntax.parse(syntax.file_text(scope["__file__"]))
-        body = [
-            node for node in getattr(tree, "body", ()) if "'__main__'" not in ast.dump(getattr(node, "test", _PASS))
-        ]
-        _sets_when_loaded[module_name] = any(_top_level_sets(node, scope) for node in body)
-    return _sets_when_loaded.get(module_name, False)
+        body = [n for n in getattr(tree, "body", ()) if "'__main__'" not in ast.dump(getattr(n, "test", _PASS))]
+        _sets_when_loaded[version] = any(_top_level_sets(node, scope) for node in body)
+    return _sets_when_loaded[version]
 
 
 def _top_level_sets(node: ast.stmt, scope: Mapping[str, Any]) -> bool:

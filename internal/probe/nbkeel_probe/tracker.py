@@ -23,7 +23,7 @@ from .hidden import Hidden
 from .origin import is_local, is_standard, library_of, module_of
 from .reach import Reach, address
 from .statement import Code, Statement
-from .variables import Variables
+from .variables import Uses, Variables
 
 
 def _words(text: str) -> frozenset[str]:
@@ -52,6 +52,8 @@ class Run:
         self.read: set[str] = set()
         self.handled: set[str] = set()
         self.unspared: set[str] = set()  # variables whose unseen parts it may have changed
+        self.cached: set[str] = set()  # variables in which it has filled caches
+        self.assigns = False  # to an attribute or an item
         self.keys: dict[str, tuple[set[str], list[str]] | None] = {}  # as in access.keys_used
         self.bound: set[str] = set()
         self.unsure: set[str] = set()  # names that are stored on some paths only
@@ -212,12 +214,17 @@ class Tracker:
                 keys = access.keys_used(statement, name) if entry.parts and name not in statement.linked else None
                 read, assigned = run.keys.get(name) or (set(), [])
                 run.keys[name] = keys and (read | keys[0] - set(assigned), assigned + keys[1])
-            if entry and not entry.print.opaque or (name not in loads and name in statement.linked):
+            value = self.namespace[name]
+            caches = access.fills_caches(value)
+            if (entry and not entry.print.opaque and not caches) or (name not in loads and name in statement.linked):
                 continue
             if not access.only_reads(statement, name):
                 run.unspared |= {name, *sources.get(name, ())}
-                if not entry:  # the cell has made it, perhaps from a connection
-                    run.unspared |= run.read if self.hidden.is_view(self.namespace[name]) else set()
+                if not entry and (caches or self.hidden.is_view(value)):  # the cell has made it, perhaps of another
+                    run.unspared |= run.read
+            elif caches:
+                run.cached.add(name)
+        run.assigns |= any(scan.assigns for scan in statement.scans)
 
     def _catch_up(self, run: Run) -> None:
         """Notes what only shows once an import has run."""
@@ -348,11 +355,14 @@ class Tracker:
     def _variables_facts(self, run: Run, failed: bool) -> dict[str, Any]:
         objects = self.variables.objects(run.read)
         bound = run.bound - run.last_bound if failed else run.bound
-        if not failed:  # even to the values that they had
-            self.variables.assigned = {name for name, keys in run.keys.items() if keys and keys[1]}
-        written, deleted = self.variables.update(
-            run.read, run.handled, run.read - run.unspared, bound, run.unsure - bound
+        uses = Uses(
+            run.read,
+            run.handled,
+            spared=run.read - run.unspared,
+            cached=set() if run.assigns else run.cached - run.unspared,
+            assigned={name for name, keys in run.keys.items() if keys and keys[1] and not failed},
         )
+        written, deleted = self.variables.update(uses, bound, run.unsure - bound)
         return {
             "objects": objects,
             "writes": written,

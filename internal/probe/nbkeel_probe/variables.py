@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import compress
 from operator import ne
-from typing import Any
+from typing import Any, NamedTuple
 
 from .describe import is_users_name, outline
 from .fingerprint import Fingerprint
@@ -35,13 +35,22 @@ class Entry:
         return self.print.digest + (f"+{self.reach.repeats}" if self.reach.bare and self.reach.repeats else "")
 
 
+class Uses(NamedTuple):
+    """What an execution did with the variables that it found."""
+
+    read: set[str]
+    handled: set[str]  # it did more than look at them
+    spared: set[str]  # it is known to have left their unseen parts alone
+    cached: set[str]  # it only filled their caches
+    assigned: set[str]  # it set a key or a column, even if to the value that this had
+
+
 class Variables:
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.namespace: dict[str, Any] = shell.user_ns
         self.addresses: dict[str, int] = {}  # in the namespace's order
         self.entries: dict[str, Entry] = {}
-        self.assigned: set[str] = set()  # those of which the running cell has surely assigned a part
         self._catch_up()
         self.older: set[str] = set()  # from before the probe was watching, and not looked at since
 
@@ -77,14 +86,12 @@ class Variables:
         reaches = {name: self.entries[name].reach for name in names & self.entries.keys()}
         return sorted(name for name, reach in reaches.items() if reach.objects or (reach.partial and not reach.plain))
 
-    def update(
-        self, read: set[str], handled: set[str], spared: set[str], bound: set[str], unsure: set[str]
-    ) -> tuple[list[dict[str, Any]], list[str]]:
+    def update(self, uses: Uses, bound: set[str], unsure: set[str]) -> tuple[list[dict[str, Any]], list[str]]:
         """Returns the variables written and those deleted.
 
-        `handled` are the names that code did more than look at, `spared` those whose unseen parts it is known to have
-        left alone, `bound` those that it surely stored, and `unsure` those that it stored on some paths only.
+        `bound` are the names that code surely stored, and `unsure` those that it stored on some paths only.
         """
+        read, handled, spared = uses.read, uses.handled, uses.spared
         moved, gone = self._catch_up()
         rebound = {name for name in moved | bound if name in self.addresses and is_users_name(self.shell, name)}
         deleted = [name for name in gone if name in self.entries or name in self.older]
@@ -96,12 +103,11 @@ class Variables:
             entry = self.entries[name]
             if not self._check(name, written, name in handled or not entry.reach.plain):
                 continue
-            if written[name] == "maybe" and name in spared and not entry.print.gave_up:
+            if name in uses.cached or (written[name] == "maybe" and name in spared and not entry.print.gave_up):
                 del written[name]
             else:
                 disturbed.append(entry)
-        written.update({name: "changed" for name in self.assigned & self.entries.keys() - written.keys()})
-        self.assigned = set()
+        written.update({name: "changed" for name in uses.assigned & self.entries.keys() - written.keys()})
         self._check_sharers(disturbed, written, read - spared)
         for name in (unsure & self.entries.keys()) - written.keys():
             # The same object, or a new one at the old address: only the value tells.

@@ -33,6 +33,10 @@ class Facts(dict):
     def files(self):
         return {(os.path.relpath(file["path"]), file["use"]) for file in self["files"]}
 
+    @property
+    def settings(self):
+        return [setting["text"] for setting in self["settings"]]
+
     def of(self, name):
         return next(write for write in self["writes"] if write["name"] == name)
 
@@ -60,3 +64,15 @@ def run(tmp_path, monkeypatch):
 
     yield run_cells
     sys.modules.pop("lib", None)
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    def install_module(name, source):
+        folder = tmp_path / "site-packages"
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.py").write_text(source)
+        monkeypatch.syspath_prepend(str(folder))
+        monkeypatch.delitem(sys.modules, name, raising=False)
+
+    return install_module

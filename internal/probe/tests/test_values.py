@@ -1,7 +1,5 @@
 """Fingerprints tell values apart, and taking one changes nothing."""
 
-import sys
-
 import pytest
 
 
@@ -82,18 +80,6 @@ bases = object, dict, list, collections.OrderedDict, Exception, pandas.Series
 values = [base.__new__(Meta('Lazy', (base,), {**body, '__module__': __name__})) for base in bases]
 values.append(numpy.zeros(2).view(Meta('Lazy', (numpy.ndarray,), {**body, '__module__': __name__})))
 """
-
-
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    def install_module(name, source):
-        folder = tmp_path / "site-packages"
-        folder.mkdir(exist_ok=True)
-        (folder / f"{name}.py").write_text(source)
-        monkeypatch.syspath_prepend(str(folder))
-        monkeypatch.delitem(sys.modules, name, raising=False)
-
-    return install_module
 
 
 def test_none_of_an_unknown_librarys_code_is_run(run, install):
