@@ -40,15 +40,6 @@ func (l *Ledger) Variables() []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.held)), func(name string) bool { return !IsVariable(name) })
 }
 
-// A FileUse is a file or a listing that an execution read or wrote.
-type FileUse struct {
-	Name          string
-	Before, After string // tokens: what it read, and what it left; "" for what it didn't do
-	Appended      bool
-	Created       bool
-	Connected     bool // to a database, which is not yet to read it
-}
-
 // An Execution is what is known of one run of some code.
 type Execution struct {
 	Cell     *notebook.Cell // nil for scratch code
@@ -147,9 +138,7 @@ func (r *recording) readAll() {
 	}
 	r.noteShown()
 	r.keepOptions()
-	for _, f := range r.Files {
-		r.readFile(f)
-	}
+	r.readFiles()
 	for _, w := range r.Facts.Writes {
 		if w.How == probe.Unsure {
 			r.readUnsure(w)
@@ -192,32 +181,6 @@ func (r *recording) expected(name string) Version {
 		}
 	}
 	return Version{}
-}
-
-func (r *recording) readFile(f FileUse) {
-	if f.Created {
-		r.created[f.Name] = r.id
-	}
-	above := r.expected(f.Name)
-	if f.Before == "" || f.Appended && above.Token == "" { // what a log held before is no input
-		return
-	}
-	if f.Connected && above.Token == "" && r.isWritten(f.Name) { // the connection's own token orders its uses
-		return
-	}
-	read := Version{Token: f.Before}
-	if above.Token == f.Before {
-		read.Cell = above.Cell
-	} else if f.Appended {
-		read.Cell = r.id
-	} else if creator := r.created[f.Name]; creator != r.id {
-		read.Cell = creator
-	}
-	r.Stamp.Reads[f.Name] = read
-}
-
-func (r *recording) isWritten(name string) bool {
-	return slices.ContainsFunc(r.Notebook.Cells(), func(c *notebook.Cell) bool { return r.Stamps.Of(c).Writes[name] != "" })
 }
 
 // readUnsure deals with a name that has its old value, and may or may not have been bound again.

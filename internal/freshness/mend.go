@@ -126,8 +126,8 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 	h, held := p.ledger.held[need.Name]
 	switch seen := p.Nodes[c.Index()].seen; {
 	case IsPath(need.Name):
-		if need.From != nil && (overwritten || !p.sound(need.From) || p.World.Token(need.Name) != need.token) {
-			add(need.From)
+		for _, from := range p.providePath(c, need, overwritten) {
+			add(from)
 		}
 	case need.Name == Settings:
 		if from, spoilt := p.provideSettings(c, need, overwritten); spoilt {

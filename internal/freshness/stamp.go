@@ -58,17 +58,8 @@ func sure(token string) string {
 	return base
 }
 
-// Prefixes of the names that are not variables.
-const (
-	FilePrefix  = "file:"
-	DirPrefix   = "dir:"
-	statePrefix = "@"
-)
-
-// IsPath reports whether a name stands for a file or a folder's listing.
-func IsPath(name string) bool {
-	return strings.HasPrefix(name, FilePrefix) || strings.HasPrefix(name, DirPrefix)
-}
+// statePrefix starts the name of a piece of library state.
+const statePrefix = "@"
 
 func isState(name string) bool { return strings.HasPrefix(name, statePrefix) }
 

@@ -26,11 +26,7 @@ func (r *recording) writeAll(settings []applied) {
 		r.Stamp.Writes[name] = deleted
 		delete(r.held, name)
 	}
-	for _, f := range r.Files {
-		if f.After != "" {
-			r.Stamp.Writes[f.Name] = f.After
-		}
-	}
+	r.writeFiles()
 	slices.SortFunc(r.Changes, func(a, b Change) int { return strings.Compare(a.Name, b.Name) })
 	if keep {
 		r.Stamp = *r.old
@@ -45,13 +41,7 @@ type seed struct{ mark, lineage string }
 // settlePrivacy finds the private files of the execution. Its tokens follow from its reads as they are
 // stored, so that they confirm no guess at those files, and older tokens that could are not used again.
 func (r *recording) settlePrivacy() seed {
-	var written []string
-	for _, f := range r.Files {
-		if f.After != "" {
-			written = append(written, f.Name)
-		}
-	}
-	r.Stamps.markPrivate(&r.Stamp, written...)
+	r.Stamps.markPrivate(&r.Stamp, r.writtenFiles()...)
 	reads := r.Stamps.encrypted(&r.Stamp).Reads
 	from := seed{tokenMark(reads), lineage(r.Stamp.code().String(), reads)}
 	if r.old.lacksMark(from.mark) {
@@ -102,10 +92,8 @@ func (r *recording) oldStampHolds() bool {
 			return false
 		}
 	}
-	for _, f := range r.Files {
-		if f.After != r.old.Writes[f.Name] || f.Before != "" && !f.Appended && f.Before != r.old.Reads[f.Name].Token {
-			return false
-		}
+	if !r.filesAreOld() {
+		return false
 	}
 	for name, read := range r.old.Reads {
 		if !IsPath(name) && read.Token != r.expected(name).Token {
