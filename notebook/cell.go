@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/rawjson"
 )
@@ -97,15 +98,32 @@ func (c *Cell) Outputs() []Output {
 
 // ErrorName returns the name of the first error among the cell's outputs, and whether there is one.
 func (c *Cell) ErrorName() (string, bool) {
-	if !bytes.Contains(c.value.Get("outputs").Bytes(), []byte(`"error"`)) {
-		return "", false
+	failure, failed := c.Failure()
+	return failure.ErrorName, failed
+}
+
+// Failure returns the first error among the cell's outputs. For a magic that is unknown or misused, IPython gives
+// none, and ends standard error with a line that starts with "UsageError: ". That counts too.
+func (c *Cell) Failure() (failure Output, failed bool) {
+	const usage = "UsageError: "
+	if stored := c.value.Get("outputs").Bytes(); !bytes.Contains(stored, []byte(`"error"`)) && !bytes.Contains(stored, []byte(usage)) {
+		return failure, false
 	}
 	for _, text := range c.eachOutput() {
-		if v := rawjson.Raw(text); OutputType(v.Get("output_type").Text()) == Error {
-			return v.Get("ename").Text(), true
+		v := rawjson.Raw(text)
+		if OutputType(v.Get("output_type").Text()) == Error {
+			return Output{Type: Error, ErrorName: v.Get("ename").Text(), ErrorValue: v.Get("evalue").Text()}, true
+		}
+		var o Output
+		if failed = false; v.Get("name").Text() == "stderr" && o.UnmarshalJSON(text) == nil {
+			_, message, found := strings.Cut("\n"+o.Text, "\n"+usage)
+			failure, failed = Output{Type: Error, ErrorName: "UsageError", ErrorValue: strings.TrimSpace(message)}, found
 		}
 	}
-	return "", false
+	if !failed {
+		return Output{}, false
+	}
+	return failure, true
 }
 
 // Attachments returns the files embedded in a Markdown or raw cell, by name.

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 
@@ -49,18 +48,11 @@ func (c *checker) counts(verdicts []freshness.Verdict) {
 
 func (c *checker) storedErrors() {
 	for _, cell := range c.doc.Cells() {
-		// Looking for the field first spares decoding every picture.
-		if !cell.HasOutputs() || cell.HasTag(freshness.RaisesTag) || !bytes.Contains(cell.JSON(), []byte(`"ename"`)) {
-			continue
-		}
-		for _, output := range cell.Outputs() {
-			if output.Type == notebook.Error {
-				c.report(cell, Finding{
-					Rule: StoredError, Message: "its output is an error: " + brief(strings.TrimSuffix(output.ErrorName+": "+output.ErrorValue, ": ")),
-					Fix: "mend the cell and run it again, or tag it " + freshness.RaisesTag + " if it is meant to fail",
-				})
-				break
-			}
+		if failure, failed := cell.Failure(); failed && !cell.HasTag(freshness.RaisesTag) {
+			c.report(cell, Finding{
+				Rule: StoredError, Message: "its output is an error: " + brief(strings.TrimSuffix(failure.ErrorName+": "+failure.ErrorValue, ": ")),
+				Fix: "mend the cell and run it again, or tag it " + freshness.RaisesTag + " if it is meant to fail",
+			})
 		}
 	}
 }
