@@ -62,12 +62,19 @@ func (p *project) lockFile(name string) (awaitWaiter func(), release func()) {
 func TestInterruptEndsAnEditThatWaitsForTheLock(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "x = 1")
+	p.run(0, "insert", "a.ipynb", "--source", "y = 1")
+	p.run(0, "delete", "a.ipynb", "1")
 	awaitWaiter, release := p.lockFile("a.ipynb")
 	defer release()
-	edit := p.start("edit", "a.ipynb", "c0", "--source", "x = 2")
-	awaitWaiter()
-	edit.signal(os.Interrupt)
-	contains(t, edit.wait(1).output(), "another program has locked", "nothing was changed")
+	for _, command := range [][]string{{"edit", "a.ipynb", "c0", "--source", "x = 2"}, {"undo", "a.ipynb"}, {"restore", "a.ipynb"}, {"mark", "a.ipynb", "m"}} {
+		edit := p.start(command...)
+		awaitWaiter()
+		edit.signal(os.Interrupt)
+		if said := edit.wait(1).output(); command[0] != "mark" {
+			contains(t, said, "another program has locked", "nothing was changed")
+		}
+	}
+	equal(t, p.json(0, "history", "a.ipynb").at("actions").each("op"), []string{"delete", "insert"})
 }
 
 func TestCancelledToolCallEndsAnEditThatWaitsForTheLock(t *testing.T) {

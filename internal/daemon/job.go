@@ -14,7 +14,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/screen"
 	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -79,7 +78,7 @@ func (js *jobs) rejoin(in *WaitInput, caller *op.Caller, f *follower) (*job, err
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	i := slices.IndexFunc(js.all, func(j *job) bool { return j.id == in.Job })
-	if i < 0 || caller.Root != "" && !workspace.Contains(caller.Root, js.all[i].dir) {
+	if i < 0 || !caller.Reaches(js.all[i].dir) {
 		return nil, noJob(in.Job)
 	}
 	j := js.all[i]

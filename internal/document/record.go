@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/cleanup"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/identity"
@@ -36,8 +35,10 @@ func (r Ref) warnOf(entries []*journal.Entry, damage *fault.Error) []*journal.En
 
 // Note journals an action that has changed nothing in the file.
 func (r Ref) Note(text string) error {
-	if f, err := atomicfile.Lock(r.File()); err == nil { // a read-only notebook has no writer to wait for
+	if f, err := r.lock(); err == nil { // a read-only notebook has no writer to wait for
 		defer f.Close()
+	} else if r.waiting().Err() != nil {
+		return err
 	}
 	r.Action.Text = secret.Redact(text)
 	return r.Journal().Add(journal.Entry{Action: r.Action}, nil, nil)

@@ -64,23 +64,16 @@ func applyOp() *op.Op {
 			"new_source, old_source, cell_type, after, before, tags and if_rev.",
 		Examples: `echo '[{"cell_id": "a41f09bc", "old_source": "0.1", "new_source": "0.2"},` + "\n" +
 			`       {"edit_mode": "insert", "cell_type": "markdown", "new_source": "## Result"}]' | nbkeel apply sales.ipynb -`,
-	}, func(ctx context.Context, call *op.Call, in *ApplyInput) (*Edited, error) {
+	}, func(_ context.Context, call *op.Call, in *ApplyInput) (*Edited, error) {
 		if len(in.Edits) == 0 {
 			return nil, fault.New(fault.Usage, "the list of edits is empty").Next("give at least one")
 		}
-		return apply(ctx, call, in.Path, in.Edits...)
+		return apply(call, in.Path, in.Edits...)
 	})
 }
 
-// toEdit locates a notebook for an edit, which stops waiting for the file's lock when its call is cancelled.
-func toEdit(ctx context.Context, call *op.Call, path op.Path) (document.Ref, error) {
+func apply(call *op.Call, path op.Path, edits ...Edit) (result *Edited, err error) {
 	ref, err := call.Notebook(path)
-	ref.Waiting = ctx
-	return ref, err
-}
-
-func apply(ctx context.Context, call *op.Call, path op.Path, edits ...Edit) (result *Edited, err error) {
-	ref, err := toEdit(ctx, call, path)
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func editOp() *op.Op {
 		Help: "The cell keeps its type, id, metadata and outputs. The outputs are stale until it runs again.",
 		Examples: "nbkeel edit sales.ipynb 3 --old 'rate = 0.1' --new 'rate = 0.2'\n" +
 			"nbkeel edit sales.ipynb a41f09bc --file cell.py --if-rev 9c02d7e1",
-	}, func(ctx context.Context, call *op.Call, in *EditInput) (*Edited, error) {
+	}, func(_ context.Context, call *op.Call, in *EditInput) (*Edited, error) {
 		if (in.Old == nil) != (in.New == nil) || in.Old != nil && in.Source != nil || in.Old == nil && in.Source == nil && in.Tags == nil {
 			return nil, fault.New(fault.Usage, "edit needs the new source, in one way").Next("give --source TEXT, or --file F, or both --old A and --new B")
 		}
@@ -45,7 +45,7 @@ func editOp() *op.Op {
 		if in.New != nil {
 			edit.NewSource = in.New
 		}
-		return apply(ctx, call, in.Path, edit)
+		return apply(call, in.Path, edit)
 	})
 }
 
@@ -63,8 +63,8 @@ func insertOp() *op.Op {
 		Name: "insert", Effect: op.Write, Summary: "Add a cell, at the end unless told where",
 		Examples: "nbkeel insert sales.ipynb --type code --source 'df.describe()'\n" +
 			"nbkeel insert sales.ipynb --type markdown --source '## Margins' --before 4",
-	}, func(ctx context.Context, call *op.Call, in *InsertInput) (*Edited, error) {
-		return apply(ctx, call, in.Path, Edit{Mode: "insert", CellType: in.Type, NewSource: in.Source, Tags: in.Tags, After: in.After, Before: in.Before})
+	}, func(_ context.Context, call *op.Call, in *InsertInput) (*Edited, error) {
+		return apply(call, in.Path, Edit{Mode: "insert", CellType: in.Type, NewSource: in.Source, Tags: in.Tags, After: in.After, Before: in.Before})
 	})
 }
 
@@ -78,8 +78,8 @@ type DeleteInput struct {
 func deleteOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "delete", Effect: op.Write, Summary: "Delete cells", Examples: "nbkeel delete sales.ipynb 4 5 10-14",
-	}, func(ctx context.Context, call *op.Call, in *DeleteInput) (*Edited, error) {
-		return apply(ctx, call, in.Path, Edit{Mode: "delete", Cells: in.Cells, IfRev: in.IfRev})
+	}, func(_ context.Context, call *op.Call, in *DeleteInput) (*Edited, error) {
+		return apply(call, in.Path, Edit{Mode: "delete", Cells: in.Cells, IfRev: in.IfRev})
 	})
 }
 
@@ -93,8 +93,8 @@ type MoveInput struct {
 func moveOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "move", Effect: op.Write, Summary: "Move cells", Examples: "nbkeel move sales.ipynb 7 --before 2\nnbkeel move sales.ipynb 12 7-9 --after 2",
-	}, func(ctx context.Context, call *op.Call, in *MoveInput) (*Edited, error) {
-		return apply(ctx, call, in.Path, Edit{Mode: "move", Cells: append([]op.CellRef{in.Cell}, in.More...), IfRev: in.IfRev, After: in.After, Before: in.Before})
+	}, func(_ context.Context, call *op.Call, in *MoveInput) (*Edited, error) {
+		return apply(call, in.Path, Edit{Mode: "move", Cells: append([]op.CellRef{in.Cell}, in.More...), IfRev: in.IfRev, After: in.After, Before: in.Before})
 	})
 }
 
@@ -107,8 +107,8 @@ type ConvertInput struct {
 func convertOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "convert", Effect: op.Write, Summary: "Change a cell's type", Examples: "nbkeel convert sales.ipynb 2 --type markdown",
-	}, func(ctx context.Context, call *op.Call, in *ConvertInput) (*Edited, error) {
-		return apply(ctx, call, in.Path, Edit{Mode: "convert", CellID: in.Cell, IfRev: in.IfRev, CellType: in.Type})
+	}, func(_ context.Context, call *op.Call, in *ConvertInput) (*Edited, error) {
+		return apply(call, in.Path, Edit{Mode: "convert", CellID: in.Cell, IfRev: in.IfRev, CellType: in.Type})
 	})
 }
 
@@ -121,10 +121,10 @@ type ClearInput struct {
 func clearOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "clear", Effect: op.Write, Summary: "Remove cells' outputs and counts", Examples: "nbkeel clear sales.ipynb\nnbkeel clear sales.ipynb 3",
-	}, func(ctx context.Context, call *op.Call, in *ClearInput) (*Edited, error) {
+	}, func(_ context.Context, call *op.Call, in *ClearInput) (*Edited, error) {
 		if len(in.Cells) == 0 {
-			return apply(ctx, call, in.Path, Edit{Mode: "clear"})
+			return apply(call, in.Path, Edit{Mode: "clear"})
 		}
-		return apply(ctx, call, in.Path, Edit{Mode: "clear", Cells: in.Cells})
+		return apply(call, in.Path, Edit{Mode: "clear", Cells: in.Cells})
 	})
 }

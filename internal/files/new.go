@@ -45,8 +45,8 @@ func newOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "new", Effect: op.Write, Summary: "Make an empty notebook",
 		Examples: "nbkeel new sales.ipynb\nnbkeel new model.ipynb --kernel ir",
-	}, func(ctx context.Context, call *op.Call, in *NewInput) (*Written, error) {
-		ref, err := toEdit(ctx, call, in.Path)
+	}, func(_ context.Context, call *op.Call, in *NewInput) (*Written, error) {
+		ref, err := call.Notebook(in.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +62,7 @@ func newOp() *op.Op {
 		if err := ref.Create(notebook.New(kernel)); err != nil || len(in.Edits) == 0 {
 			return result, err
 		}
-		if result.Edited, err = apply(ctx, call, in.Path, in.Edits...); err != nil {
+		if result.Edited, err = apply(call, in.Path, in.Edits...); err != nil {
 			call.Warn(ref.Name + " was made, and is empty")
 		}
 		return result, err
@@ -80,8 +80,8 @@ func upgradeOp() *op.Op {
 		Name: "upgrade", Effect: op.Write, Summary: "Bring a notebook to format 4.5, with an id for every cell",
 		Help:     "Version 2 and 3 notebooks can be read as they are, and must be upgraded before they are changed.",
 		Examples: "nbkeel upgrade old.ipynb\nnbkeel upgrade old.ipynb -o new.ipynb",
-	}, func(ctx context.Context, call *op.Call, in *UpgradeInput) (*Written, error) {
-		ref, err := toEdit(ctx, call, in.Path)
+	}, func(_ context.Context, call *op.Call, in *UpgradeInput) (*Written, error) {
+		ref, err := call.Notebook(in.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -101,7 +101,7 @@ func upgradeOp() *op.Op {
 		if in.Output == "" {
 			return result, ref.Update(upgrade)
 		}
-		out, err := toEdit(ctx, call, in.Output)
+		out, err := call.Notebook(in.Output)
 		if err != nil {
 			return nil, err
 		}

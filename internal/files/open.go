@@ -92,7 +92,7 @@ func sessionsFor(ctx context.Context, call *op.Call, file string) (sessions []*l
 		sessions = append(sessions, more...)
 	}
 	return slices.DeleteFunc(sessions, func(open *lab.Open) bool {
-		return call.Root != "" && open.File() != "" && !workspace.Contains(call.Root, open.File())
+		return open.File() != "" && !call.Reaches(open.File())
 	}), err
 }
 

@@ -28,8 +28,8 @@ func recoverOp() *op.Op {
 		Name: "recover", Effect: op.Write, Summary: "Bring back the work that an editor's save from an old copy dropped",
 		Help:     "What that save added is kept. Where both changed the same lines, the cell gets both, between conflict markers.",
 		Examples: "nbkeel recover sales.ipynb",
-	}, func(ctx context.Context, call *op.Call, in *RecoverInput) (result *Recovered, err error) {
-		ref, err := toEdit(ctx, call, in.Path)
+	}, func(_ context.Context, call *op.Call, in *RecoverInput) (result *Recovered, err error) {
+		ref, err := call.Notebook(in.Path)
 		if err != nil {
 			return nil, err
 		}

@@ -98,16 +98,15 @@ func (p *Pool) listOp() *op.Op {
 		Name: "kernel list", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "List the running kernels and their checkpoints", Examples: "nbkeel kernel list",
 	}, func(_ context.Context, call *op.Call, _ *struct{}) (*Kernels, error) {
 		list := &Kernels{Kernels: []Kernel{}, Verified: []Verified{}}
-		visible := func(file string) bool { return call.Root == "" || workspace.Contains(call.Root, file) }
 		for _, s := range p.snapshot() {
-			if s.session != nil && visible(s.notebookFile()) {
+			if s.session != nil && call.Reaches(s.notebookFile()) {
 				k := s.describe(call)
 				k.Checkpoints = new(checkpointsOf(s.session.Timeline, k.PID))
 				list.Kernels = append(list.Kernels, k)
 			}
 		}
 		for _, pass := range p.Shelf.Passes() {
-			if visible(pass.File) {
+			if call.Reaches(pass.File) {
 				list.Verified = append(list.Verified, Verified{call.Name(pass.File), checkpointsOf(pass.Session.Timeline, 0)})
 			}
 		}

@@ -80,6 +80,7 @@ func (p *Pool) revert(ctx context.Context, call *op.Call, in *RedoInput, pick fu
 	if err != nil {
 		return nil, err
 	}
+	ref.Waiting = ctx
 	key := ref.File()
 	if s := p.peek(key + sharedMark); s.session != nil {
 		if open, _ := p.locate(ctx, call, key, kernelFlags{}); open != nil && s.joinedTo(open) {

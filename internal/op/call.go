@@ -2,6 +2,7 @@ package op
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -43,7 +44,8 @@ type Caller struct {
 	Foreseeing bool
 
 	action   journal.Action
-	begun    *atomic.Bool // a cell has run, or the call has ended
+	waiting  context.Context // ends a wait for a notebook's lock
+	begun    *atomic.Bool    // a cell has run, or the call has ended
 	ended    *atomic.Bool
 	check    func(*document.Document, bool) error
 	rehearse func(before, after *document.Document)
@@ -164,7 +166,7 @@ func (c *Caller) Notebook(path Path) (document.Ref, error) {
 	ws, err := workspace.Find(cmp.Or(c.Root, filepath.Dir(string(path))))
 	return document.Ref{
 		Path: string(path), Name: c.Name(string(path)), Workspace: ws, Action: c.action, Interpreter: c.namedInterpreter,
-		Getenv: c.Getenv, Reader: c.reader, Warn: c.Warn, Audience: c.Audience, Check: c.check, Rehearse: c.rehearse,
+		Getenv: c.Getenv, Reader: c.reader, Warn: c.Warn, Audience: c.Audience, Check: c.check, Rehearse: c.rehearse, Waiting: c.waiting,
 	}, err
 }
 

@@ -64,10 +64,7 @@ type Dispatcher struct {
 func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, err error) {
 	secret.Refresh()
 	defer redact(&answer, &err)
-	if answer, err = d.do(ctx, request.hidden()); err == nil {
-		request.Caller.confine(answer.Result)
-	}
-	return answer, err
+	return d.do(ctx, request.hidden())
 }
 
 func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
@@ -132,6 +129,9 @@ type daemonStarter interface {
 func (r Request) Handle(ctx context.Context) (answer Answer, err error) {
 	secret.Refresh() // the daemon has not been through Do
 	r.Caller.begin(r.Op)
+	if r.Op.Effect == Write { // a run's outputs are saved even after an interrupt
+		r.Caller.waiting = ctx
+	}
 	r.recordStart()
 	defer r.recordEnd(&answer, &err)
 	defer func() {

@@ -62,18 +62,3 @@ func (t Tenant) AllowTrail(o *Op, folder string) error {
 	}
 	return nil
 }
-
-// A Listing is a result that names files which the call did not. The dispatcher has it drop those that
-// the caller does not reach.
-type Listing interface {
-	Drop(foreign func(Path) bool)
-}
-
-func (c *Caller) confine(result Result) {
-	if listing, ok := result.(Listing); ok && len(c.Tenant.Excluded) > 0 {
-		listing.Drop(func(path Path) bool {
-			_, err := c.Resolve(path)
-			return err != nil
-		})
-	}
-}
