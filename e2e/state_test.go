@@ -6,12 +6,15 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 )
 
@@ -28,25 +31,56 @@ func (p *project) score(args ...string) string {
 	return strings.TrimSpace(string(output))
 }
 
-// A scenario takes two kernels, so the quick suite plays one in four.
+// commitNumber changes with the commit, so that the shares which the quick suite plays come round in turn.
+var commitNumber = sync.OnceValue(func() int {
+	head, _ := exec.Command("git", "-C", repo, "rev-parse", "HEAD").Output()
+	return int(crc32.ChecksumIEEE(head) >> 8)
+})
+
+// inBothModes runs a test with the system's help and with NBKEEL_PORTABLE.
+func inBothModes(t *testing.T, name string, test func(p *project, portable bool)) {
+	for mode, portable := range map[string]bool{"traced": false, "portable": true} {
+		t.Run(name+"/"+mode, func(t *testing.T) {
+			p := newProject(t)
+			if portable {
+				p.setenv("NBKEEL_PORTABLE=1")
+			}
+			test(p, portable)
+		})
+	}
+}
+
+// A scenario takes two kernels, so the quick suite plays one in ten. The portable path may raise false alarms.
 func TestStateScenarios(t *testing.T) {
 	t.Parallel()
-	const parts = 4
-	for _, file := range []string{"scenarios.toml", "more.toml"} {
-		for part := range parts {
-			if part > 0 && !playsAll() {
-				continue
-			}
-			t.Run(fmt.Sprint(file, "/", part), func(t *testing.T) {
-				path := filepath.Join(repo, "e2e/testdata/state", file)
-				_, err := os.Stat(path) // for go test's cache
-				check(t, err)
-				if report := newProject(t).score(path, "--part", fmt.Sprint(part, "/", parts)); strings.Contains(report, "\n") {
-					t.Error(report) // every line but the last is a fault
-				}
-			})
+	files, _ := filepath.Glob(filepath.Join(repo, "e2e/testdata/state/*.toml"))
+	for _, file := range files {
+		part, floor := "0/1", "0.75"
+		if !playsAll() {
+			part, floor = fmt.Sprint(commitNumber()%10, "/10"), "0"
 		}
+		inBothModes(t, filepath.Base(file), func(p *project, portable bool) {
+			_, err := os.Stat(file) // for go test's cache
+			check(p.t, err)
+			report := p.score(file, "--part", part, "--floor", floor)
+			if p.t.Log(report); !portable && strings.Contains(report, "\n") {
+				p.t.Error("every line but the last is a fault")
+			}
+		})
 	}
+}
+
+// By hand, for longer: score.py --generate 500 --seed 1000
+func TestStateOfComposedNotebooks(t *testing.T) {
+	t.Parallel()
+	const all, share = 40, 4
+	seed, count := 0, all
+	if !playsAll() {
+		seed, count = commitNumber()%(all/share)*share, share
+	}
+	inBothModes(t, "seeds", func(p *project, _ bool) {
+		p.t.Log(p.score("--generate", fmt.Sprint(count), "--seed", fmt.Sprint(seed), "--floor", "0"))
+	})
 }
 
 func TestStateOfRealNotebooks(t *testing.T) {

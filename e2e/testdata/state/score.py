@@ -3,14 +3,19 @@
 
     score.py scenarios.toml             the written scenarios
     score.py CORPUS/runnable            random re-runs, edits and deletions in real notebooks
+    score.py --generate 50 --seed 1     scenarios that generate.py composes, from that seed on
     score.py --stock scenarios.toml     a stock kernel and the rule "fresh until its own source
                                         changes": the baseline, and a check of the labels
 
-Needs Python 3.11+ with nbclient, ipykernel, numpy, pandas, matplotlib, scikit-learn, scipy,
-seaborn and sympy. The binary is $NBKEEL, or nbkeel on PATH. Exits 0 when no wrong output is
-called fresh, 90% of the unaffected cells are (in real notebooks, 60% of all cells whose output is
-still right), and `run --stale` mends every notebook that can run. It also lists the cells that are
-not fresh after the first run or after the mend, but for those that a scenario names as `unseen`.
+A scenario's `setup`, and the step ["outside", CODE], are Python run by another process in the
+notebook's folder. Where only files change, a default `verify` before and after the steps must not
+end in `reproduced` for a notebook with a wrong output.
+
+Needs Python 3.11+ with the packages in requirements/dev.txt. The binary is $NBKEEL, or nbkeel on PATH.
+Exits 0 when no wrong output is called fresh or reproduced, the floor's share of the unaffected cells are
+fresh (in real and generated notebooks, 60% of all cells whose output is still right), and one
+`run --stale` mends every notebook that can run, with no cell run twice. It also lists the cells that are not
+fresh after the first run or after the mend, but for those that a scenario names as `unseen`.
 """
 
 import argparse
@@ -21,12 +26,13 @@ import re
 import subprocess
 import sys
 import tempfile
+import tomllib
 import uuid
 from collections import Counter
 from pathlib import Path
 
+import generate
 import nbformat
-import tomllib
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 from traitlets.config import Config
@@ -68,11 +74,17 @@ def write_files(folder, files):
         (folder / name).write_text(text)
 
 
-def clean_run(notebook, files):
+def run_outside(folder, programs):
+    for code in programs:
+        subprocess.run([sys.executable, "-c", code], cwd=folder, check=True, timeout=120)
+
+
+def clean_run(notebook, files, programs):
     """Each cell's results after "restart and run all" in a folder of its own."""
     copy = nbformat.reads(nbformat.writes(notebook), 4)
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder), files)
+        run_outside(folder, programs)
         client_for(copy, folder).execute()
     failed = any(o.output_type == "error" for c in copy.cells for o in c.outputs)
     return {c.id: shown(c) for c in copy.cells}, failed
@@ -116,7 +128,12 @@ class Product:
         self.call("kernel", "restart", self.path)
 
     def mend(self):
-        self.call("run", self.path, "--stale", "--yes", ok=(0, 1))
+        """Returns the cells that ran."""
+        return json.loads(self.call("run", self.path, "--stale", "--yes", "--json", ok=(0, 1)))["ran"]
+
+    def reproduced(self):
+        report = json.loads(self.call("verify", self.path, "--json", ok=(0, 1)))
+        return report["notebooks"][0]["verdict"] == "reproduced"
 
     def close(self):
         self.call("kernel", "stop", self.path, ok=range(5))
@@ -166,7 +183,12 @@ class Stock:
         return {c.id for c in self.nb.cells if self.ran.get(c.id) == c.source}
 
     def mend(self):
-        self.run(*[c.id for c in self.nb.cells if c.id not in self.fresh()])
+        ids = [c.id for c in self.nb.cells if c.id not in self.fresh()]
+        self.run(*ids)
+        return ids
+
+    def reproduced(self):
+        return False
 
     def run(self, *ids):
         for index in map(self.at, ids):
@@ -200,33 +222,42 @@ def random_scenarios(folder, seed):
                 steps += [["edit", f"c{index}", edited], ["run", f"c{index}"]]
             else:
                 steps.append([rng.choice(["run", "run", "delete"]), f"c{index}"])
-        yield {"name": path.stem, "cells": cells, "steps": steps}
+        yield {"name": path.stem, "cells": cells, "steps": steps, "unsteady": True}
 
 
 def play(scenario, driver_type, tally):
     """Play one scenario, add to the tally and return what went wrong."""
     files = dict(scenario.get("files", {}))
+    programs = [scenario["setup"]] if "setup" in scenario else []
+    only_files = scenario["steps"] and all(verb in ("write", "outside") for verb, *_ in scenario["steps"])
     cells = [new_code_cell(s, id=f"c{i}") for i, s in enumerate(scenario["cells"])]
     with tempfile.TemporaryDirectory() as name:
         path = Path(name).resolve() / "n.ipynb"
         write_files(path.parent, files)
+        run_outside(path.parent, programs)
         nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": KERNELSPEC}), path)
         driver = driver_type(path)
         try:
             driver.run(*[c.id for c in cells])
             doubted = {c.id for c in cells} - driver.fresh() - set(scenario.get("unseen", []))
+            if only_files:
+                driver.reproduced()
             for verb, *args in scenario["steps"]:
-                if verb == "write":
+                if verb == "outside":
+                    programs += args
+                    run_outside(path.parent, args)
+                elif verb == "write":
                     files[args[0]] = args[1]
                     write_files(path.parent, {args[0]: args[1]})
                 else:
                     getattr(driver, verb)(*args)
             stored = {c.id: shown(c) for c in driver.notebook().cells}
             fresh = driver.fresh()
-            clean, failed = clean_run(driver.notebook(), files)
-            again = clean if "wrong" in scenario else clean_run(driver.notebook(), files)[0]
+            reproduced = only_files and driver.reproduced()
+            clean, failed = clean_run(driver.notebook(), files, programs)
+            again = clean_run(driver.notebook(), files, programs)[0] if scenario.get("unsteady") else clean
             steady = {i for i in clean if clean[i] == again[i]}  # leaves out clocks and unseeded draws
-            driver.mend()
+            twice = {cell for cell, runs in Counter(driver.mend()).items() if runs > 1}
             mended = {c.id: shown(c) for c in driver.notebook().cells}
             left = set() if failed else mended.keys() - driver.fresh() - set(scenario.get("unseen", []))
         finally:
@@ -245,16 +276,21 @@ def play(scenario, driver_type, tally):
         right=len(steady - wrong),
         right_fresh=len((steady - wrong) & fresh),
         runnable=int(not failed),
-        mended=int(not failed and not unmended),
+        mended=int(not failed and not (unmended or twice or left)),
+        verified=int(bool(only_files and wrong)),
+        fooled=int(bool(reproduced and wrong)),
     )
     faults = {"wrong but called fresh": wrong & fresh, "false alarm": unaffected - fresh, "not mended": unmended}
-    faults |= {"not fresh after a clean run": doubted, "not fresh after the mend": left}
+    faults |= {"not fresh after a clean run": doubted, "not fresh after the mend": left, "run twice": twice}
+    faults |= {"wrong but reproduced": wrong if reproduced else ()}
     return "; ".join(f"{what}: {' '.join(sorted(ids))}" for what, ids in faults.items() if ids)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("source", type=Path)
+    parser.add_argument("source", type=Path, nargs="?")
+    parser.add_argument("--generate", type=int, metavar="COUNT")
+    parser.add_argument("--floor", type=float, help="the share of cells that must stay fresh")
     parser.add_argument("--stock", action="store_true")
     parser.add_argument("--seed", default="1")
     parser.add_argument("--only", default="", help="play the scenarios whose name holds this")
@@ -262,7 +298,12 @@ def main():
     args = parser.parse_args()
     part, parts = map(int, args.part.split("/"))
     os.environ.setdefault("NBKEEL_PYTHON", sys.executable)
-    if args.source.is_dir():
+    os.environ.update(PLOOMBER_STATS_ENABLED="false", PLOOMBER_VERSION_CHECK_DISABLED="1")  # JupySQL's telemetry
+    os.environ.pop("CI", None)  # it makes every verify cold
+    if args.generate:
+        os.environ["PYTHONPATH"] = str(generate.install_library(SOCKETS.name))
+        scenarios = [generate.scenario(int(args.seed) + n) for n in range(args.generate)]
+    elif args.source.is_dir():
         scenarios = list(random_scenarios(args.source, args.seed))
     else:
         scenarios = tomllib.loads(args.source.read_text())["scenario"]
@@ -272,19 +313,22 @@ def main():
         tally["played"] += 1
         try:
             faults = play(scenario, Stock if args.stock else Product, tally)
-        except (RuntimeError, OSError, ValueError, KeyError, subprocess.TimeoutExpired) as error:
+        except (RuntimeError, OSError, ValueError, KeyError, subprocess.SubprocessError) as error:
             tally["broken"] += 1
             faults = f"BROKEN: {error}"
         if faults:
             print(f"{scenario['name']}: {faults}", flush=True)
+            if args.generate:
+                print(f"  cells: {dict(enumerate(scenario['cells']))}\n  steps: {scenario['steps']}", flush=True)
 
     kept, of, floor = ("kept", "unaffected", 0.9) if tally["unaffected"] else ("right_fresh", "right", 0.6)
     print(
         f"wrong outputs called fresh {tally['missed']}/{tally['wrong']}; {of} cells called fresh "
         f"{tally[kept]}/{tally[of]}; mended {tally['mended']}/{tally['runnable']}; "
-        f"broken {tally['broken']}/{tally['played']}"
+        f"falsely reproduced {tally['fooled']}/{tally['verified']}; broken {tally['broken']}/{tally['played']}"
     )
-    holds = tally["played"] and not tally["broken"] and not tally["missed"]
+    holds = tally["played"] and not tally["broken"] and not tally["missed"] and not tally["fooled"]
+    floor = floor if args.floor is None else args.floor
     return 0 if holds and tally[kept] >= floor * tally[of] and tally["mended"] == tally["runnable"] else 1
 
 

@@ -296,7 +296,9 @@ class Tracker:
         self.restraint = effects.Restraint(everything=what == "all", objects=objects)
 
     def begin(self) -> None:
-        for part in [self.frames, self.hidden] + self.followers:
+        self.frames.begin()
+        self.hidden.begin()
+        for part in self.followers:
             part.begin()
         self.run = Run(self.restraint)
 

@@ -1,12 +1,12 @@
 """Code that only reads an object, or only some of its keys. These hold the descriptions against the real libraries."""
 
 import pytest
-
 from nbkeel_probe import libraries, sql
 
 DUCKDB = "import duckdb\ncon = duckdb.connect()\ncon.sql('create table t as select 1 v')\nrel = con.table('t')"
 SQLITE = "import sqlite3, pandas as pd\ncon = sqlite3.connect(':memory:')\ncur = con.execute('create table t(v)')"
-ALCHEMY = "import pandas as pd, sqlalchemy as sa\ncon = sa.create_engine('sqlite://')\npd.DataFrame({'v': [1]}).to_sql('t', con)"
+ALCHEMY = "import pandas as pd, sqlalchemy as sa\ncon = sa.create_engine('sqlite://')\n"
+ALCHEMY += "pd.DataFrame({'v': [1]}).to_sql('t', con)"
 HDF5 = "import h5py\ncon = h5py.File('a.h5', 'w')\ncon['v'] = [1, 2]"
 XARRAY = "import xarray as xr\nxr.Dataset({'v': ('x', [1, 2])}).to_netcdf('a.nc')\ncon = xr.open_dataset('a.nc')"
 MAGIC = "%load_ext sql\n%sql sqlite://\n%sql create table if not exists t(v)"
@@ -22,7 +22,7 @@ MAGIC = "%load_ext sql\n%sql sqlite://\n%sql create table if not exists t(v)"
         (DUCKDB, "print(rel, rel.filter('v > 0').pl(), duckdb.sql('select 1').fetchall())"),
         (
             SQLITE,
-            "print(con.execute('select 1').fetchone(), cur.execute('select 1').fetchall(), pd.read_sql('select 1', con))",
+            "con.execute('select 1').fetchone(), cur.execute('select 1').fetchall(), pd.read_sql('select 1', con)",
         ),
         (ALCHEMY, "print(pd.read_sql('select v from t', con))"),
         (ALCHEMY, "with con.connect() as c:\n    print(c.execute(sa.text('select v from t')).all())"),

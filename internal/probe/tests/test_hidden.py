@@ -46,7 +46,7 @@ def test_a_setting(run, source):
         "np.save('a', xs); np.testing.assert_equal(1, 1); pd.DataFrame(xs).to_csv('a.csv'); os.makedirs('d')",
         "Path('a').write_text('')\nwith open('b', 'w') as f:\n    json.dump(1, f)",
         "pd.concat([df, df])",
-        "@dataclasses.dataclass\nclass A:\n    @functools.cache\n    def f(self):\n        warnings.simplefilter('error')",
+        "@dataclasses.dataclass\nclass A:\n    @functools.cache\n    def f(self): warnings.simplefilter('error')",
         "with warnings.catch_warnings():\n    warnings.simplefilter('ignore')",
         "np.seterr(**np.geterr()); pd.set_option('display.width', 80); np.random.seed(None)",
         "%time np.dot(xs, xs)\n!true",
