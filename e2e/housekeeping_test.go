@@ -94,7 +94,9 @@ func TestDeletedCellIsKeptWhereTheJournalCannotBeWritten(t *testing.T) {
 	p.notebook("a.ipynb", "stays = 1", "precious = 2")
 	said := p.run(0, "delete", "a.ipynb", "c1").output()
 	kept, _ := filepath.Glob(filepath.Join(p.home, "rescued", "*.ipynb"))
-	equal(t, len(kept), 1)
+	if len(kept) != 1 {
+		t.Fatalf("the copies are %q", kept)
+	}
 	contains(t, said, kept[0])
 	equal(t, p.sources(kept[0]), []string{"precious = 2"})
 }

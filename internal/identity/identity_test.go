@@ -226,7 +226,7 @@ func TestForgetGoneWaitsAndLooksFirst(t *testing.T) {
 	kept(10*grace, "deleted renamed returns stays unmounted") // the time counts from when it is found to be missing
 	check(t, os.Rename(at("renamed"), at("sub/new")))
 	replace(t, at("returns"), textOf("returns"))
-	Notebook(at("returns"))
+	KeepNotebook(at("returns"))
 	check(t, os.Remove(at("returns")))
 	kept(10*grace+grace/2, "deleted renamed returns stays unmounted")
 	kept(11*grace+time.Hour, "renamed returns stays unmounted")

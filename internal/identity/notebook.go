@@ -3,7 +3,6 @@ package identity
 import (
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/home"
@@ -17,18 +16,24 @@ const keptDepartures = 100
 // It is for reading state, and records nothing of a new notebook.
 func Notebook(path string) ID {
 	now, _, _ := statOf(path)
+	key := cacheKey{home.Root(), path, now}
+	if id, ok := settled.get(key); ok {
+		return id
+	}
 	if r, ok := notebooks.at(path); ok && r.describes(now) {
+		if r.Before == nil {
+			settled.put(key, r.ID)
+		}
 		return r.ID
 	}
-	key := stranger{home.Root(), path, now}
 	if _, indexed := notebooks.indexed(path); !indexed {
-		if id, ok := strangers.get(key); ok {
+		if id, ok := unmatched.get(key); ok {
 			return id
 		}
 	}
 	r := withRegistry(func(g *registry) record { return g.notebook(path, false) })
 	if r.Version == 0 && now != (stat{}) {
-		strangers.put(key, r.ID)
+		unmatched.put(key, r.ID)
 	}
 	return r.ID
 }
@@ -67,36 +72,6 @@ func Find(id ID) (path string) {
 }
 
 func (r record) describes(now stat) bool { return r.stat == now && r.Missing.IsZero() }
-
-// A stranger is a notebook that matches no record.
-type stranger struct {
-	home, path string
-	stat
-}
-
-// strangers spares a notebook that is only read from being held against all records at each look.
-var strangers strangerCache
-
-type strangerCache struct {
-	mu  sync.Mutex
-	ids map[stranger]ID
-}
-
-func (c *strangerCache) get(key stranger) (ID, bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	id, ok := c.ids[key]
-	return id, ok
-}
-
-func (c *strangerCache) put(key stranger, id ID) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.ids == nil || len(c.ids) >= 4096 {
-		c.ids = map[stranger]ID{}
-	}
-	c.ids[key] = id
-}
 
 // notebook returns the record of the notebook at a path. One that is new is stored only with keep, and has no Version otherwise.
 func (g *registry) notebook(path string, keep bool) record {
