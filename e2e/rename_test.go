@@ -350,3 +350,73 @@ func TestHistoryFollowsARenameBetweenBranches(t *testing.T) {
 	}
 	p.hasHistoryOf("b.ipynb", "first")
 }
+
+func TestStateFollowsARenameInJupyterLab(t *testing.T) {
+	inEach(t, func(t *testing.T, p *labProject) {
+		p.notebook("nb.ipynb", "x = 1", "print(x)", "spare = 0")
+		b := p.tab("python3")
+		p.run(0, "run", "nb.ipynb")
+		p.run(0, "delete", "nb.ipynb", "c2")
+		p.api("PATCH", "api/contents/"+p.served("nb.ipynb"), map[string]any{"path": p.served("new.ipynb")})
+		for _, s := range p.api("GET", "api/sessions", nil).list() {
+			if s.text("path") == p.served("nb.ipynb") {
+				p.api("PATCH", "api/sessions/"+s.text("id"), map[string]any{"path": p.served("new.ipynb")})
+			}
+		}
+		b.run("", "by_hand = 2")
+		contains(t, p.run(0, "eval", "new.ipynb", "x + by_hand").stdout.String(), "3")
+		p.json(0, "kernel", "list").is("kernels.0.path", "new.ipynb").is("kernels.1", "")
+		p.json(0, "status", "new.ipynb").is("cells.0.loaded", "true").is("cells.1.state", "fresh")
+		p.run(0, "restore", "new.ipynb", "c2")
+	}, plainLab)
+}
+
+func TestApprovalsAndGrantsFollowAndNeverPassToACopy(t *testing.T) {
+	top, p := nested(t)
+	p.write("nbkeel.toml", "[[rules]]\neffect = 'write'\ndecision = 'ask'")
+	p.notebook("a.ipynb", "x = 1")
+	edit := func(in *project, status int, name, source string) {
+		t.Helper()
+		in.as("claude", status, "edit", name, "c0", "--source", source)
+	}
+	edit(p, 4, "a.ipynb", "x = 2")
+	top.sh("mv work/project work/moved; cp -R work/moved work/project; mv work/moved/a.ipynb work/moved/b.ipynb")
+	moved := top.in("work/moved")
+	waiting := moved.json(0, "approvals", "list").at("approvals.0").is("workspace", moved.dir).is("paths.0", moved.path("b.ipynb"))
+	moved.run(0, "approvals", "allow", waiting.text("id"))
+	edit(p, 4, "a.ipynb", "x = 2")
+	edit(moved, 0, "b.ipynb", "x = 2")
+
+	edit(moved, 4, "b.ipynb", "x = 3")
+	moved.run(0, "approvals", "allow", moved.json(0, "approvals", "list").text("approvals.1.id"), "--always")
+	top.sh("mv work/moved work/again; cp -pR work/again work/moved")
+	edit(moved, 4, "b.ipynb", "x = 4")
+	edit(top.in("work/again"), 0, "b.ipynb", "x = 4")
+	moved.json(0, "approvals", "list").is("grants.0.workspace", top.path("work/again")).is("grants.1", "")
+}
+
+func TestStampsAndRunTimesFollowNotebooks(t *testing.T) {
+	_, p := nested(t)
+	p.write("nbkeel.toml", "stamps = false")
+	p.notebook("a.ipynb", "a = 1", "print(a)")
+	p.notebook("b.ipynb", "b = 1", "print(b + 1)")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "run", "b.ipynb")
+	p.run(0, "daemon", "stop")
+	p.sh("mv a.ipynb x; mv b.ipynb a.ipynb; mv x b.ipynb")
+	equal(t, states(p.json(0, "status", "a.ipynb")), "fresh fresh")
+	p.sh("mkdir ../other; cp nbkeel.toml ../other; mv b.ipynb ../other/c.ipynb")
+	equal(t, states(p.json(0, "status", "../other/c.ipynb")), "fresh fresh")
+	p.run(0, "edit", "../other/c.ipynb", "c0", "--source", "a = 2")
+	p.json(0, "status", "../other/c.ipynb").is("plan.cells.1.id", "c1").is("plan.untimed", "0")
+}
+
+func TestChatThatIsResumedKnowsItsNotebooksNewName(t *testing.T) {
+	p := newProject(t)
+	p.personas("")
+	p.notebook("a.ipynb", "rate = 1")
+	p.run(0, "chat", "a.ipynb", "--persona", "lou", "-m", "first")
+	p.sh("mv a.ipynb b.ipynb")
+	p.notebook("a.ipynb", "unrelated = 1")
+	contains(t, p.run(0, "chat", "--resume", "-m", "see @cell:0").stdout.String(), "rate = 1")
+}

@@ -110,7 +110,7 @@ func (c *Chat) find() (err error) {
 		return err
 	}
 	c.ID, c.state = cmp.Or(f.id(), newID()), f.state()
-	c.state.subject = subject{cmp.Or(about.Notebook, c.state.Notebook), about.Within}
+	c.state.subject = subject{cmp.Or(about.Notebook, f.notebookNow(c.Root)), about.Within}
 	return nil
 }
 

@@ -89,6 +89,15 @@ func (f *File) spoken() (last time.Time) {
 	return last
 }
 
+// notebookNow returns the present name of the notebook that the chat is about, or "".
+func (f *File) notebookNow(root string) string {
+	name := f.state().Notebook
+	if name == "" {
+		return ""
+	}
+	return identity.RenamesIn(workspace.Resolve(root)).Now(name, f.spoken())
+}
+
 type knownSubject struct {
 	subject
 	spoken   time.Time

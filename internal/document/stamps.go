@@ -14,6 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -31,14 +32,10 @@ const (
 	bySource       = "by-source"
 )
 
-func (r Ref) sidecarName() string {
-	rel, _ := filepath.Rel(workspace.Resolve(r.Workspace.Root), r.File())
-	sum := sha256.Sum256([]byte(filepath.ToSlash(rel)))
-	return fmt.Sprintf("%x.json", sum[:12])
-}
+func (r Ref) sidecarName() string { return filepath.Base(r.sidecarPath()) }
 
 func (r Ref) sidecarPath() string {
-	return filepath.Join(r.Workspace.Root, ".nbkeel", "stamps", r.sidecarName())
+	return identity.StampsFile(workspace.Resolve(r.Workspace.Root), r.File())
 }
 
 // bySourcePath names a file that says which sidecar was last saved for these cells. A notebook that has
@@ -55,7 +52,11 @@ func (d *Document) bySourcePath() string {
 
 // readSidecar returns nil if the notebook has none.
 func (d *Document) readSidecar() *sidecar {
-	if _, err := os.Stat(filepath.Dir(d.sidecarPath())); err != nil || d.textOnly {
+	if d.textOnly {
+		return nil
+	}
+	identity.Notebook(d.File()) // which brings the sidecar along, if the notebook has been renamed
+	if _, err := os.Stat(filepath.Dir(d.sidecarPath())); err != nil {
 		return nil
 	}
 	text, err := os.ReadFile(d.sidecarPath())

@@ -2,7 +2,6 @@ package evidence
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -16,6 +15,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/rawjson"
 )
 
@@ -103,7 +103,7 @@ func (p Package) Changed() bool {
 }
 
 func (w *World) historyPath() string {
-	return filepath.Join(home.Root(), "history", fmt.Sprintf("%.16x.json", sha256.Sum256([]byte(w.File))))
+	return filepath.Join(home.Root(), "history", string(identity.Notebook(w.File))+".json")
 }
 
 // History returns the notebook's history, which Note adds to.

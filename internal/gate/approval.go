@@ -18,8 +18,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // An approval is a file in nbkeel's home, and its answer a second one that can be made only once. So
@@ -49,6 +51,8 @@ type Approval struct {
 	Binding   string    `json:"binding"`
 	Proposal
 	Answer *Answer `json:"answer,omitempty"`
+
+	askedPaths []string // Paths as they were when it was asked for
 }
 
 // An Answer is what a person said.
@@ -98,6 +102,7 @@ func Get(id string) (*Approval, error) {
 	if json.Unmarshal(text, a) != nil || a.Version != approvalVersion || a.ID != id || time.Since(a.Time) > approvalLife {
 		return nil, noApproval(id)
 	}
+	a.follow()
 	a.refresh()
 	return a, nil
 }
@@ -125,7 +130,7 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 		if a.Tenant != caller.Tenant.Name || a.Session != sessionOf(caller) || a.ID != awaited && a.spokenFor() {
 			continue
 		}
-		if a.Binding == binding {
+		if a.binds(caller, p) {
 			return a, nil
 		}
 		if a.Agent == caller.Agent && a.Chat == caller.Chat && a.Tool == p.Tool && p.Input != nil && bytes.Equal(a.Input, shown.Input) {
@@ -136,6 +141,12 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 	if err != nil {
 		return nil, err
 	}
+	identity.KeepWorkspace(workspace.Resolve(ws.Root)) // so that a move from now on is seen
+	for _, path := range p.Paths {
+		if identity.IsNotebook(path) {
+			identity.KeepNotebook(workspace.Resolve(path))
+		}
+	}
 	dir, err := home.Dir("approvals")
 	if err != nil {
 		return nil, err
@@ -143,7 +154,7 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 	home.Prune(dir, approvalLife)
 	a := &Approval{
 		Version: approvalVersion, ID: "a" + strings.ToLower(rand.Text()[:7]), Agent: caller.Agent, Chat: caller.Chat, Session: sessionOf(caller),
-		Workspace: ws.Root, Tenant: caller.Tenant.Name, Time: time.Now().UTC(), Binding: binding, Proposal: shown,
+		Workspace: ws.Root, Tenant: caller.Tenant.Name, Time: time.Now().UTC(), Binding: binding, Proposal: shown, askedPaths: p.Paths,
 	}
 	if err := a.claim(); err != nil { // first, so that a crash can't leave it free for others
 		return nil, err

@@ -141,7 +141,7 @@ func decide(ctx context.Context, caller *op.Caller, call Proposal, patience *tim
 			approval.use()
 			return approval.verdict(proposal)
 		}
-		if now, err := propose(); err != nil || now.binding(caller) != approval.Binding {
+		if now, err := propose(); err != nil || !approval.binds(caller, now) {
 			approval.use() // it was given for what is no longer so
 		}
 	}
@@ -171,5 +171,5 @@ func (a *Approval) verdict(p *Proposal) (Verdict, error) {
 	if a.Answer.Input != nil {
 		permit.Decision = "edited"
 	}
-	return Verdict{Permit: permit, Input: a.Answer.Input}, nil
+	return Verdict{Permit: permit, Input: replacePaths(a.Answer.Input, a.askedPaths, a.Paths)}, nil
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
@@ -18,12 +19,12 @@ import (
 type Grant struct {
 	ID        string `json:"id"`
 	Agent     string `json:"agent"`
-	Workspace string `json:"workspace"`
-	Kind      string `json:"kind"` // "edit" for all edits to cells, or else the tool
+	Workspace string `json:"workspace"` // its identity.TrustKey, but in a list of grants its folder
+	Kind      string `json:"kind"`      // "edit" for all edits to cells, or else the tool
 }
 
 func grantFor(agent, root string, call Proposal) Grant {
-	g := Grant{Agent: agent, Workspace: workspace.Resolve(root), Kind: call.Tool}
+	g := Grant{Agent: agent, Workspace: identity.TrustKey(workspace.Resolve(root)), Kind: call.Tool}
 	if call.Effect == op.Write && editsCells(call.Tool) {
 		g.Kind = "edit"
 	}
@@ -64,7 +65,10 @@ func grants() []Grant {
 	for _, entry := range entries {
 		var g Grant
 		if text, _ := os.ReadFile(filepath.Join(home.Root(), "grants", entry.Name())); json.Unmarshal(text, &g) == nil && granted(g) {
-			all = append(all, g)
+			if root, ok := identity.FolderOf(g.Workspace); ok {
+				g.Workspace = root
+				all = append(all, g)
+			}
 		}
 	}
 	return all

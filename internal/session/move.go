@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/jupyter"
@@ -51,6 +52,15 @@ func (s *Session) Move(ctx context.Context, from Folder, ref document.Ref) bool 
 	o := s.origin
 	o.search.Ref, o.choice.Python = o.search.Ref.At(ref.Path), moved(o.choice.Python)
 	return true
+}
+
+// sharedRef returns where a shared kernel's notebook is now, as a person goes on working after they rename it. It needs s.mu.
+func (s *Session) sharedRef() document.Ref {
+	ref := s.origin.search.Ref
+	if file := identity.Find(s.origin.notebook); file != "" && file != ref.File() {
+		return ref.At(file)
+	}
+	return ref
 }
 
 // changeFolder returns what has become of a path.

@@ -8,17 +8,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
 // An origin is how a timeline's first kernel was started, so that another can be started the same way.
 type origin struct {
-	caller op.Caller
-	search interpreter.Search
-	choice interpreter.Choice
-	track  bool
-	paths  map[string]time.Time // when each folder of packages was last changed
+	caller   op.Caller
+	search   interpreter.Search
+	choice   interpreter.Choice
+	track    bool
+	notebook identity.ID          // of a shared kernel
+	paths    map[string]time.Time // when each folder of packages was last changed
 }
 
 func (o *origin) notePaths(paths []string) {

@@ -91,7 +91,7 @@ func (s *Session) ShareStamps() (left bool) {
 		return false
 	}
 	var stored []string
-	err := s.origin.search.Ref.Update(func(doc *document.Document) error {
+	err := s.sharedRef().Update(func(doc *document.Document) error {
 		if s.live = doc.Live(); !s.live {
 			return errors.ErrUnsupported
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/lab"
@@ -30,7 +31,7 @@ func Join(ctx context.Context, call *op.Call, ref document.Ref, open *lab.Open) 
 	k.SupplyByHand(supplier(call.Getenv))
 	timeline := newTimeline()
 	timeline.shared = true
-	o := &origin{caller: call.Caller, search: Search(call, ref, interpreter.Flags{}), track: k.Tracking}
+	o := &origin{caller: call.Caller, search: Search(call, ref, interpreter.Flags{}), track: k.Tracking, notebook: identity.KeepNotebook(ref.File())}
 	s := newSession(k, o, timeline, timeline.root)
 	k.AnswerByHand(s.byHand)
 	if python := k.Choice.Python; python != "" {
@@ -101,7 +102,7 @@ func (s *Session) catchUp(before *kernel.Execution) {
 // present returns the notebook with the stamp of each cell's latest run, saved or not. It returns nil
 // if the notebook can't be read.
 func (s *Session) present() *document.Document {
-	doc, err := s.origin.search.Ref.Open()
+	doc, err := s.sharedRef().Open()
 	if err != nil {
 		return nil
 	}
