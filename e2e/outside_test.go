@@ -10,10 +10,10 @@ import (
 
 // These tests check that going back changes nothing outside the kernel. Another process looks at the result.
 
-// query runs SQL on a database in a process of its own.
-func (p *project) query(database, sql string) string {
+// query runs SQL on a.db in a process of its own.
+func (p *project) query(sql string) string {
 	p.t.Helper()
-	return strings.TrimSpace(p.python("-c", fmt.Sprintf("import sqlite3\ncon = sqlite3.connect(%q)\nprint(con.execute(%q).fetchone()[0])\ncon.close()", database, sql)).output())
+	return strings.TrimSpace(p.python("-c", fmt.Sprintf("import sqlite3\ncon = sqlite3.connect('a.db')\nprint(con.execute(%q).fetchone()[0])\ncon.close()", sql)).output())
 }
 
 func TestRollbackKeepsADatabasesLocks(t *testing.T) {
@@ -22,10 +22,10 @@ func TestRollbackKeepsADatabasesLocks(t *testing.T) {
 		"xs.append(1)", "con.executemany('insert into t values (?)', [(n,) for n in range(1000)])\ncon.commit()")
 	p.run(0, "run", "a.ipynb", "c0", "c1")
 	contains(t, p.run(3, "run", "a.ipynb", "c1").output(), "a lock on a.db", "--yes")
-	equal(t, p.query("a.db", "select count(*) from t"), "0")
+	equal(t, p.query("select count(*) from t"), "0")
 	p.run(0, "run", "a.ipynb", "c2")
 	p.run(0, "kernel", "stop", "a.ipynb")
-	equal(t, p.query("a.db", "select count(*) from t"), "1000")
+	equal(t, p.query("select count(*) from t"), "1000")
 }
 
 func TestUndoLeavesATransactionAlone(t *testing.T) {
@@ -38,8 +38,8 @@ func TestUndoLeavesATransactionAlone(t *testing.T) {
 	}
 	contains(t, p.run(3, "undo", "a.ipynb").output(), "a.db open for writing", "--file-only")
 	p.run(0, "eval", "a.ipynb", "con.commit()")
-	equal(t, p.query("a.db", "pragma integrity_check"), "ok")
-	equal(t, p.query("a.db", "select count(*) from t"), "6000")
+	equal(t, p.query("pragma integrity_check"), "ok")
+	equal(t, p.query("select count(*) from t"), "6000")
 }
 
 func TestAMappedFileIsNotChangedTwice(t *testing.T) {
