@@ -22,7 +22,7 @@ func hashSyntax(source string, keep func(pysource.Import) bool) string {
 	h := newHasher().add(canonical.Rest)
 	for _, i := range canonical.Imports {
 		if keep == nil || keep(i) {
-			h.add(i.Name, i.Module, strconv.Itoa(i.After))
+			h.add(i.Name, i.Module, strconv.Itoa(i.After), strconv.FormatBool(i.Aliased))
 		}
 	}
 	return h.sum()

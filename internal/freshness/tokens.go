@@ -12,7 +12,7 @@ import (
 func (r *recording) writeAll(settings []applied) {
 	from := r.settlePrivacy()
 	repeat := r.Stamp.Seen && r.old.Seen && lineage(r.Stamp.code().String(), r.Stamp.Reads) == lineage(r.old.code().String(), r.old.Reads)
-	keep := !repeat && r.oldStampHolds()
+	keep := !repeat && r.ranOnWrongInputs() && r.oldStampHolds()
 	shaken := r.wasShaken()
 	for _, w := range r.Facts.Writes {
 		if w.How != probe.Unsure || r.Cell != nil {
@@ -79,6 +79,15 @@ func (r *recording) sameAsBefore(w probe.Write) bool {
 func (r *recording) madeBelow(name string) bool {
 	maker := r.Notebook.Cell(r.held[name].Cell)
 	return r.Cell != nil && maker != nil && maker.Index() > r.Cell.Index() && r.written(name) == nil
+}
+
+func (r *recording) ranOnWrongInputs() bool {
+	for name, read := range r.Stamp.Reads {
+		if above := r.expected(name); read.Token != above.Token && (above.Token != "" || !IsPath(name) || read.Cell != "") {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.Stamp.Free, func(name string) bool { return r.expected(name).Token != "" })
 }
 
 // oldStampHolds reports whether a cell that ran on the wrong inputs gave just what it had given on

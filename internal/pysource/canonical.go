@@ -17,6 +17,7 @@ type Canonical struct {
 type Import struct {
 	Name, Module string // np and numpy; Path and pathlib.Path
 	After        int    // how many other statements come before it
+	Aliased      bool
 }
 
 // Canonicalise reports false for a cell that does not parse, or whose body belongs to a cell magic.
@@ -81,7 +82,7 @@ func (w *canonicalWriter) takeImport(n *sitter.Node, after int) bool {
 		if alias := name.ChildByFieldName("alias"); alias != nil {
 			bound, module = w.text(alias), w.text(name.ChildByFieldName("name"))
 		}
-		w.imports = append(w.imports, Import{bound, from + module, after})
+		w.imports = append(w.imports, Import{bound, from + module, after, name.ChildByFieldName("alias") != nil})
 	}
 	return true
 }

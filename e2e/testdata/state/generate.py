@@ -66,7 +66,7 @@ KITS = {
         "import duckdb\ncon = duckdb.connect()\ncon.sql('create table t as select 1 v')\nrel = con.table('t')",
         "con.sql('insert into t values (N)') | con.execute(f'update t set v = {X}'); | "
         "print(rel.sum('v').fetchall()) | print(con.sql('select sum(v) from t').fetchall()) | "
-        "X = con.execute('select count(*) from t').fetchone()[0] | "
+        "X = con.execute('select count(*) from t').fetchall()[0][0] | "
         "duckdb.sql('create or replace table dN as select 1') | print(duckdb.sql('show tables').fetchall()) | "
         "print(con.sql(\"select sum(v) from 'data/*.csv'\").fetchall())",
     ),

@@ -183,7 +183,7 @@ class Tracker:
                 seen.update(code.scan.code for code in codes)
         if statement.acts:
             known = self.variables.entries.keys() | self.variables.older | run.bound
-            linked = self.hidden.links.of(statement.names, statement.libraries) | (links.named(statement) & known)
+            linked = self.hidden.links.of(statement.names - run.bound, statement.libraries) | (links.named(statement) & known)
             statement.linked |= linked
             self._use(run, statement, self._read(run, linked), seen)
         return size != (len(statement.codes), len(statement.names))
