@@ -19,7 +19,7 @@ func has(uses []pysource.Use, name string) bool {
 type prediction struct {
 	reads            []string
 	mayRead          []string // what only the words of its strings, or the names of its calls, suggest
-	called           []string // the full names of its calls
+	called           []string // the full names of its calls, and the imported names that they start with
 	late             []string // those of the reads that come from functions
 	binds            []string
 	writes           []string // the binds, and what it surely changes
@@ -170,6 +170,7 @@ func (p *prediction) addCall(call pysource.Call) {
 	if module != "" {
 		name = strings.TrimSuffix(module+"."+rest, ".")
 		p.addLibraryCall(name, call)
+		p.called = append(p.called, root)
 	} else if magic, isMagic := strings.CutPrefix(name, "%"); isMagic {
 		p.addMagic(magic)
 	}
