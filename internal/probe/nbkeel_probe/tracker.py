@@ -13,7 +13,7 @@ import sys
 from types import CodeType
 from typing import Any
 
-from . import access, callees, effects, libraries, links, modules, observers, state
+from . import access, background, callees, effects, hazards, libraries, links, modules, observers, state
 from .bytecode import Scan
 from .figures import Figures
 from .files import Files
@@ -66,6 +66,7 @@ class Run:
         self.effects = effects.Effects(restraint)
         self.options = state.Options()
         self.states: dict[str, str] = {}  # that the probe's own magics have set, with their fingerprints
+        self.threads = hazards.users_threads()  # that were there before it
         self.shows_source = False
         self.compiled: Any = None  # what was last given to compile()
         self.blind = ""  # why the report can't be trusted
@@ -340,6 +341,8 @@ class Tracker:
         if any(_HISTORY.fullmatch(name) for name in run.read):
             run.blind = run.blind or "it read IPython's history of results"
             run.effects.undescribed.add("IPython's history of results")
+        for name in sorted(run.read & background.at_work(run.threads, self.variables))[:1]:
+            run.blind = run.blind or f"it read `{name}`, which a thread that is still running may change"
         facts.update(self._variables_facts(run, failed=result is None or not result.success))
         self._add_state(run, facts, uses_local)
         facts.update(

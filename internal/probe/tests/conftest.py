@@ -53,12 +53,12 @@ def run(tmp_path, monkeypatch):
     sys.modules["__main__"] = shell.user_module
     tracker = Tracker(shell)
 
-    def run_cells(*sources, fails=False):
+    def run_cells(*sources, fails=False, blind=False):
         for source in sources:
             tracker.begin()
             result = shell.run_cell(source)
             facts = Facts(tracker.end(result))
-            assert facts["blind"] == ""
+            assert blind or facts["blind"] == ""
             assert result.success or fails, result
         return facts
 

@@ -120,3 +120,14 @@ def test_a_label_names_no_variable(run):
     assert (
         "k" not in run("import pandas as pd\nk = 1", "print('k', pd.DataFrame({'k': [1]}).query('k > 0')['k'])").reads
     )
+
+
+def test_what_a_thread_may_be_changing_is_not_known(run):
+    run(
+        "import threading\nrows, other, started, stop = [], [], threading.Event(), threading.Event()\n"
+        "def work():\n    started.set()\n    stop.wait()\n    rows.append(1)\n"
+        "t = threading.Thread(target=work)\nt.start()\nstarted.wait()",
+        "len(other)",
+    )
+    assert "`rows`" in run("len(rows)", blind=True)["blind"]
+    assert run("stop.set()\nt.join()\nlen(rows)").writes["rows"] == "changed"
