@@ -106,14 +106,71 @@ func TestVerifyReusesUnseenInputsOnlyOnTrust(t *testing.T) {
 	}
 }
 
-func TestVerifyReusesTheClockUntilItIsStored(t *testing.T) {
+func TestVerifyReusesATimerOnlyForTimings(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", slow, slow+"began = time.time_ns()", "print('waiting')")
 	p.verified("reproduced", "", "--write")
-	p.run(0, "edit", "a.ipynb", "c2", "--source", "print(began)")
-	p.verified("differs", "c0 c1", "--write")
-	p.verified("differs", "c0")
-	p.verified("differs", "c0 c1")
+	p.verified("reproduced", "c0 c1")
+	p.run(0, "edit", "a.ipynb", "c2", "--source", "print(began > 0)")
+	p.verified("differs", "c0", "--write")
+	contains(t, p.verified("reproduced", "c0").text("not_reused"), "c1", "reads the clock")
+}
+
+// unlisted is an installed package that no description covers.
+const unlisted = `import os
+SALT = os.urandom(8).hex()
+def double(x): return 2 * x
+def draw(): return os.urandom(8).hex()
+`
+
+func projectWithUnlistedPackage(t *testing.T) *project {
+	p := newProject(t)
+	p.setenv("PYTHONPATH="+p.path("site-packages"), "PYTHONDONTWRITEBYTECODE=1")
+	p.write("site-packages/unlisted.py", unlisted)
+	return p
+}
+
+func TestVerifyRunsWhatIsNotKnownToRepeat(t *testing.T) {
+	t.Parallel()
+	for name, source := range map[string]string{
+		"a seed that is None": "import numpy as np\ndef draw(rng=None): return np.random.default_rng(rng).random()\nx = draw()",
+		"an unknown package":  "import unlisted\nx = unlisted.draw()",
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := projectWithUnlistedPackage(t)
+			p.notebook("a.ipynb", slow, slow+source, "print(x)")
+			p.verified("reproduced", "", "--write")
+			p.verified("differs", "c0", "--write")
+			contains(t, p.verified("differs", "c0").text("not_reused"), "c1")
+		})
+	}
+}
+
+func TestVerifyReusesUnknownCodeOnceTwoRunsAgree(t *testing.T) {
+	p := projectWithUnlistedPackage(t)
+	p.notebook("a.ipynb", slow+"import unlisted\nx = unlisted.double(2)", "print(x)")
+	p.verified("reproduced", "", "--write")
+	contains(t, p.verified("reproduced", "").text("not_reused"), "c0", "unlisted")
+	p.verified("reproduced", "c0")
+
+	// Every copy of the checkpoint has the same SALT, and no clean run has.
+	p.run(0, "edit", "a.ipynb", "c1", "--source", "print(unlisted.SALT)")
+	p.verified("differs", "c0", "--write")
+	p.verified("differs", "")
+}
+
+func TestVerifyFollowsFilesThatStampsLeaveOut(t *testing.T) {
+	p := newProject(t)
+	p.setenv("IPYTHONDIR=" + p.path("ipython"))
+	p.write("ipython/profile_default/startup/rate.py", "rate = 1")
+	p.write("site-packages/table.txt", "old")
+	p.notebook("a.ipynb", slow+"x = open('segakcap-etis'[::-1] + '/table.txt').read()", "print(x, rate)")
+	p.verified("reproduced", "", "--write")
+	p.verified("reproduced", "c0")
+	p.write("site-packages/table.txt", "newer")
+	p.verified("differs", "", "--write")
+	p.write("ipython/profile_default/startup/rate.py", "rate = 22")
+	p.verified("differs", "")
 }
 
 func TestVerifyStartsAgainWhenWhatItStartedFromChanges(t *testing.T) {

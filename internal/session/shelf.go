@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -23,6 +24,9 @@ type Pass struct {
 	Session *Session
 	Stages  []Stage
 	Limits  workspace.Limits // which cut its outputs
+	// Unconfirmed is set if the notebook holds outputs of code that may differ from process to process,
+	// and only this pass's kernel or its copies have given them.
+	Unconfirmed bool
 
 	used time.Time
 }
@@ -36,6 +40,9 @@ type Stage struct {
 	Cwd        os.FileInfo // the folder that it left the kernel in, if that is known
 	Traces     []Trace
 	Echo       string // why it must run again, now that outputs which rest on it are stored
+	Observed   probe.Observations
+	Ended      time.Time
+	Agreed     time.Time // when a second run gave the same outputs and values, if one has
 }
 
 // A Trace is one use of a path by a stage, in the order of their first uses.

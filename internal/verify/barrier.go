@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -30,12 +31,49 @@ func (t *trial) barrier(cell *notebook.Cell, stage session.Stage) string {
 		return "draws random numbers with no seed"
 	case len(facts.Effects) > 0:
 		return "takes input that nbkeel can't see: " + strings.Join(facts.Effects, ", ")
-	case slices.ContainsFunc(facts.Files, func(f probe.File) bool { return f.Use == "database" }):
-		return "uses a database"
+	}
+	if why := cmp.Or(unfollowedFiles(stage), changingInput(stage)); why != "" {
+		return why
 	}
 	for _, source := range sources {
 		if why := t.code.barrier(source, stage); why != "" {
 			return why
+		}
+	}
+	if t.clockMatters(stage) {
+		return "reads the clock, which is new on each run"
+	}
+	return ""
+}
+
+// changingInput names what a stage was seen to take that no agreement between runs can vouch for.
+func changingInput(stage session.Stage) string {
+	seen := stage.Observed.Determinism
+	switch others := stage.Report.Facts.Outside.Others; {
+	case seen == nil:
+		return "could not be followed"
+	case seen.Entropy != "":
+		return "uses " + seen.Entropy + ", which is new on each run"
+	case seen.Clock != "":
+		return "reads the clock, through " + seen.Clock
+	case slices.Contains(others, "subprocess"), slices.Contains(others, "worker processes"):
+		return "uses other processes"
+	case slices.Contains(others, "network"):
+		return "uses the network"
+	}
+	return ""
+}
+
+// unfollowedFiles says which of a stage's files can't be checked for changes.
+func unfollowedFiles(stage session.Stage) string {
+	if file := stage.Observed.SystemFiles.Volatile; file != "" {
+		return "looks at " + file + ", which nbkeel does not follow"
+	}
+	for _, f := range stage.Report.Facts.Files {
+		if f.Use == "database" {
+			return "uses a database"
+		} else if !slices.Contains(tracedUses, f.Use) {
+			return "uses " + path.Base(f.Path) + " in a way that nbkeel does not follow"
 		}
 	}
 	return ""
@@ -55,7 +93,7 @@ func canChange(stage session.Stage, sources []string) bool {
 		slices.ContainsFunc(outputs, func(o notebook.Output) bool { return o.Data[jupyter.WidgetView] != nil })
 }
 
-// fleeting finds the variables that may differ between the shells of two verifies, and the system's own files.
+// fleeting finds the variables that may differ between the shells of two verifies, and the system's own folders.
 var fleeting = lazy.Regexp(`['"]((?:PWD|OLDPWD|SHLVL|COLUMNS|LINES|NBKEEL_AGENT)\b|(?:/(?:proc|sys|etc|dev/shm|usr/share)|(?:~/)?\.config)\b[\w/.-]*|/dev/u?random)`)
 
 func (c *codebase) barrier(source string, stage session.Stage) string {
@@ -72,7 +110,7 @@ func (c *codebase) barrier(source string, stage session.Stage) string {
 		return "tries an import, and nbkeel can't see all the places where that looks"
 	}
 	for _, u := range c.uses(source) {
-		if u.hazard == seedless && (u.Bare || strings.Contains(source, u.Name+"(None)") || c.hasNoneForSeed) {
+		if u.hazard == seedless && (u.Bare || strings.Contains(source, u.Name+"(None)")) {
 			u.hazard = novel
 		}
 		if why := u.barrier(source, stage); why != "" {
@@ -84,7 +122,7 @@ func (c *codebase) barrier(source string, stage session.Stage) string {
 
 func (u use) barrier(source string, stage session.Stage) string {
 	switch h := u.hazard; {
-	case h == novel, u.asksTheDate():
+	case h == novel:
 		return "which is new on each run"
 	case h == leaves && !u.staysInMemory():
 		return "which reaches where nbkeel can't see"
@@ -107,11 +145,6 @@ func (u use) names(stage session.Stage, how string) bool {
 
 func (u use) staysInMemory() bool {
 	return u.full == "sqlite3.connect" && slices.Equal(u.Strings, []string{":memory:"})
-}
-
-func (u use) asksTheDate() bool {
-	return slices.Contains([]string{"Timestamp", "to_datetime", "datetime64", "date_range", "Period"}, pysource.LastPart(u.full)) &&
-		(slices.Contains(u.Strings, "now") || slices.Contains(u.Strings, "today"))
 }
 
 var (

@@ -51,8 +51,6 @@ func TestWhatTheProbeMissesIsABarrier(t *testing.T) {
 		"import importlib\nimportlib.import_module(name)":                     "import_module",
 		"sys.path.append('lib')\ntry: import extra\nexcept ImportError: pass": "tries an import",
 		"from time import *\nstrftime('%F')":                                  "new on each run",
-		"import pandas as pd\npd.Timestamp('today')":                          "new on each run",
-		"import numpy as np\ndef f(seed=None): np.random.default_rng(seed)":   "new on each run",
 		"import threading\nthreading.Thread(target=work).start()":             "after the cell",
 		"open('/proc/meminfo')":                                               "/proc/meminfo",
 	} {

@@ -9,7 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/pysource"
 )
 
-// A hazard is how a call can make two runs of the same code differ, unseen by the probe.
+// A hazard is how a call is known to make two runs of the same code differ. It rules out reuse even where two
+// runs agree. A call with none is not thereby safe: see agreement.go.
 type hazard int
 
 const (
@@ -24,7 +25,7 @@ const (
 	detaches        // work that may go on between cells, when nothing is watched
 	novel           // a value that is new on each run
 	seedless        // a generator, unless it is given a seed
-	clock           // see clockShows
+	clock           // see clockMatters
 )
 
 type callRule struct {

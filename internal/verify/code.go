@@ -18,9 +18,8 @@ type codebase struct {
 	own     map[string]bool            // the names of functions and modules
 	files   map[string]string          // sources, by path
 
-	hasNoneForSeed bool     // anywhere, so that any generator may be given it
-	movesPath      bool     // sys.path
-	starred        []string // the modules of import *
+	movesPath bool     // sys.path
+	starred   []string // the modules of import *
 }
 
 // A use is a call, or a mention of an imported function that is called under another name.
@@ -31,10 +30,9 @@ type use struct {
 }
 
 var (
-	definition  = lazy.Regexp(`\b(?:def|class) +(\w+)`)
-	noneForSeed = lazy.Regexp(`(?i)(seed|random_state)\w* *(:[^=\n]+)?= *None\b`)
-	handedOn    = lazy.Regexp(`(?m)(?:[=(,:\[]|\breturn)\s*([A-Za-z_][\w.]*) *(?:$|[,;)\]}#])`)
-	importing   = lazy.Regexp(`(?m)^\s*(?:from +([\w.]+) +import *(\([^)]*\)|.*)|import +(.*))`)
+	definition = lazy.Regexp(`\b(?:def|class) +(\w+)`)
+	handedOn   = lazy.Regexp(`(?m)(?:[=(,:\[]|\breturn)\s*([A-Za-z_][\w.]*) *(?:$|[,;)\]}#])`)
+	importing  = lazy.Regexp(`(?m)^\s*(?:from +([\w.]+) +import *(\([^)]*\)|.*)|import +(.*))`)
 )
 
 func newCodebase() *codebase {
@@ -48,7 +46,6 @@ func (c *codebase) add(source string) *pysource.Facts {
 	}
 	facts = pysource.Analyse(source)
 	c.facts[source] = facts
-	c.hasNoneForSeed = c.hasNoneForSeed || noneForSeed().MatchString(source)
 	c.movesPath = c.movesPath || strings.Contains(source, "sys.path")
 	for _, found := range importing().FindAllStringSubmatch(source, -1) {
 		if strings.HasPrefix(found[2], "*") {

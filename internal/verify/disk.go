@@ -21,6 +21,9 @@ const (
 	lookedFor  = "present" // only whether it is there matters
 )
 
+// tracedUses are the probe's uses of a path for which stateOf covers all that the use can find.
+var tracedUses = []string{"read", "write", "append", "list", "module"}
+
 // unknown matches no state of any path.
 const unknown = ""
 
@@ -76,6 +79,13 @@ func (t *trial) traces(stage session.Stage) (traces []session.Trace) {
 	}
 	for _, path := range stage.Report.Facts.Folders {
 		traces = append(traces, session.Trace{Path: path, Use: madeFolder, State: stateOf(path, madeFolder)})
+	}
+	for _, path := range stage.Observed.SystemFiles.Read {
+		use := "read"
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			use = "list"
+		}
+		traces = append(traces, session.Trace{Path: path, Use: use, State: stateOf(path, use)})
 	}
 	for _, path := range t.implied(stage) {
 		traces = append(traces, session.Trace{Path: path, Use: lookedFor, State: stateOf(path, lookedFor)})

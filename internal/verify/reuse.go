@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -14,7 +15,9 @@ import (
 // there was one. It drops the checkpoints after that.
 func (t *trial) resume(ctx context.Context, pass *session.Pass) bool {
 	timeline, now := pass.Session.Timeline, disk{}
+	t.resuming = true
 	valid := t.validStages(pass)
+	t.resuming = false
 	for n := len(valid); n > 0; n-- {
 		stages := valid[:n]
 		if !slices.Contains(timeline.Checkpoints(), stages[n-1].After) || cwdReplaced(stages[n-1]) || !now.isAsAfter(stages) || t.mayReadLogUnseen(stages) {
@@ -27,7 +30,7 @@ func (t *trial) resume(ctx context.Context, pass *session.Pass) bool {
 		timeline.Keep(func(p *session.Point) bool {
 			return slices.ContainsFunc(stages, func(s session.Stage) bool { return s.After == p })
 		})
-		t.session, t.stages, t.reused = opened, slices.Clone(stages), n
+		t.session, t.stages, t.reused, t.unconfirmed = opened, slices.Clone(stages), n, pass.Unconfirmed
 		return true
 	}
 	timeline.Close()
@@ -45,7 +48,7 @@ func (t *trial) validStages(pass *session.Pass) []session.Stage {
 		if i == len(cells) || !t.repeats(cells[i], stage) {
 			return pass.Stages[:i]
 		}
-		why := t.barrier(cells[i], stage)
+		why := cmp.Or(t.barrier(cells[i], stage), t.lacksEvidence(stage, time.Now()))
 		if why != "" {
 			why = view.CellName(cells[i]) + " " + why
 		} else if !t.in.Trust {
@@ -76,7 +79,11 @@ func (t *trial) repeats(cell *notebook.Cell, stage session.Stage) bool {
 // note adds a cell's run to the pass, and makes a checkpoint after it if that could be used again.
 func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Result) {
 	stage := session.Stage{Result: ran, ID: cell.ID(), Source: cell.Source(), After: t.session.Point(), Version: ran.Version()}
+	stage.Observed, stage.Ended = ran.Observations(), time.Now()
 	stage.Traces, stage.Cwd = t.traces(stage), cwdOf(stage)
+	if t.agreesWithEarlier(stage) {
+		stage.Agreed = stage.Ended
+	}
 	t.stages = append(t.stages, stage)
 	if t.blocked || !session.GoesOn(cell, ran.Execution) || !t.session.WorthACheckpoint() {
 		return
@@ -105,7 +112,7 @@ func (t *trial) retire() {
 		if t.result.Written {
 			t.markEchoes()
 		}
-		t.shelf.Put(&session.Pass{File: t.doc.File(), Session: t.session, Stages: t.stages, Limits: t.doc.Workspace.Limits})
+		t.shelf.Put(&session.Pass{File: t.doc.File(), Session: t.session, Stages: t.stages, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
 	}
 	t.session = nil
 }

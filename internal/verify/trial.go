@@ -39,9 +39,12 @@ type trial struct {
 
 	shelf         *session.Shelf // nil in a cold run
 	stages        []session.Stage
-	reused        int  // how many of the stages come from the last run
-	checked       int  // how many of the stages are known to be no barrier
-	blocked       bool // one is, so later checkpoints would be of no use
+	earlier       []session.Stage // those of the last run
+	resuming      bool            // those are being judged
+	unconfirmed   bool            // as in session.Pass
+	reused        int             // how many of the stages come from the last run
+	checked       int             // how many of the stages are known to be no barrier
+	blocked       bool            // one is, so later checkpoints would be of no use
 	unseededCells map[int]bool
 	code          *codebase
 }
@@ -78,15 +81,18 @@ func (t *trial) verify(ctx context.Context, path op.Path) error {
 
 // attempt runs the document in a clean kernel, from a checkpoint if it may.
 func (t *trial) attempt(ctx context.Context) error {
-	t.stages, t.reused, t.checked, t.blocked, t.unseededCells = nil, 0, 0, false, nil
+	t.stages, t.reused, t.checked, t.blocked, t.unseededCells, t.unconfirmed = nil, 0, 0, false, nil, false
 	t.result.Verdict, t.result.Cells, t.result.Reused = Reproduced, []Cell{}, []string{}
+	warned := len(t.result.Warnings)
 	var pass *session.Pass
 	if t.shelf != nil {
 		t.code = newCodebase()
 		for _, cell := range session.CellsToRun(t.doc) {
 			t.code.add(cell.Source())
 		}
-		pass = t.shelf.Take(t.doc.File())
+		if pass = t.shelf.Take(t.doc.File()); pass != nil {
+			t.earlier = pass.Stages
+		}
 	}
 	if pass == nil || !t.resume(ctx, pass) {
 		// Tracking is only for stamps that are to be stored, and checkpoints that are to be kept.
@@ -97,12 +103,13 @@ func (t *trial) attempt(ctx context.Context) error {
 		t.session = started
 	}
 	t.session.EveryStep = t.shelf != nil
-	if t.execute(ctx); t.readsReusedLog() && ctx.Err() == nil {
+	t.execute(ctx)
+	if t.judge(); (t.readsReusedLog() || t.echoesItself()) && ctx.Err() == nil {
+		t.earlier, t.result.Warnings = t.stages, t.result.Warnings[:warned]
 		t.session.Timeline.Close()
 		t.retire()
 		return t.attempt(ctx)
 	}
-	t.judge()
 	return nil
 }
 

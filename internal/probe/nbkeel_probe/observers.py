@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+from .determinism import Determinism
 from .statement import Statement
+from .system_files import SystemFiles
 
 
 class Observer(Protocol):
@@ -22,4 +24,4 @@ class Observer(Protocol):
 
 
 def make(shell: Any) -> list[Observer]:
-    return []
+    return [Determinism(), SystemFiles(shell)]

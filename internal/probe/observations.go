@@ -1,0 +1,21 @@
+package probe
+
+// Observations are the facts that the probe's observers add to the report of an execution.
+type Observations struct {
+	Determinism *Determinism `json:"determinism"` // nil without tracking
+	SystemFiles SystemFiles  `json:"system_files"`
+}
+
+// Determinism says what could make another run of the same code, on the same inputs, give something else.
+type Determinism struct {
+	Doubts  []string `json:"doubts"`  // the code that it used which is not known to be deterministic
+	Clock   string   `json:"clock"`   // how it may have asked for the date
+	Timer   bool     `json:"timer"`   // it used one, such as time.time
+	Entropy string   `json:"entropy"` // what it used that is new in each process
+}
+
+// SystemFiles are the files that Facts leave out: those of the system, of packages and of settings.
+type SystemFiles struct {
+	Read     []string `json:"read"`
+	Volatile string   `json:"volatile"` // one that is not listed, as it has no lasting content or there were too many
+}

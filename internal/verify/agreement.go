@@ -1,0 +1,84 @@
+package verify
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/nbkeel/nbkeel/internal/compare"
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/view"
+)
+
+// A stage stands for another run only with evidence that it repeats: all its code is known to be
+// deterministic, or two runs gave the same.
+
+// agreementLife is short, as unknown code may follow something that changes slowly.
+const agreementLife = 5 * time.Minute
+
+// doubtsOf lists the code that a stage used which is not known to be deterministic.
+func doubtsOf(stage session.Stage) []string {
+	if seen := stage.Observed.Determinism; seen != nil {
+		return seen.Doubts
+	}
+	return nil
+}
+
+// lacksEvidence says why a stage that nothing bars may still not be reused, or returns "".
+func (t *trial) lacksEvidence(stage session.Stage, now time.Time) string {
+	switch doubts := doubtsOf(stage); {
+	case t.in.Trust:
+		return ""
+	case !sameDay(stage.Ended, now) || !sameDay(stage.Ended.UTC(), now.UTC()): // parsers complete a date from today's
+		return "last ran on another day"
+	case len(doubts) == 0, now.Sub(stage.Agreed) < agreementLife:
+		return ""
+	default:
+		return "uses code that is not known to be deterministic (" + view.List(doubts) + "), and no two recent runs have agreed on its outputs and values"
+	}
+}
+
+func sameDay(a, b time.Time) bool { return a.YearDay() == b.YearDay() }
+
+// agreesWithEarlier reports whether the last run gave what the next stage has just given.
+func (t *trial) agreesWithEarlier(stage session.Stage) bool {
+	at := len(t.stages)
+	if at >= len(t.earlier) || len(doubtsOf(stage)) == 0 {
+		return false
+	}
+	earlier := t.earlier[at]
+	before, known := resultsOf(earlier)
+	after, stillKnown := resultsOf(stage)
+	return earlier.Source == stage.Source && known && stillKnown && maps.Equal(before, after) && t.sameOutputs(earlier, stage)
+}
+
+// resultsOf returns a hash of each value and file that a stage left, and false if one can't be seen into.
+func resultsOf(stage session.Stage) (results map[string]string, known bool) {
+	facts := stage.Report.Facts
+	if facts == nil {
+		return nil, false
+	}
+	results = map[string]string{}
+	for _, w := range facts.Writes {
+		if w.Fingerprint == "" && freshness.IsVariable(w.Name) {
+			return nil, false
+		}
+		results[w.Name] = w.Fingerprint
+	}
+	for _, name := range facts.Deletes {
+		results[name] = freshness.Absent
+	}
+	for _, trace := range stage.Traces {
+		if slices.Contains([]string{"write", "append"}, trace.Use) {
+			results[freshness.FilePrefix+trace.Path] = trace.State + trace.Content
+		}
+	}
+	return results, true
+}
+
+func (t *trial) sameOutputs(a, b session.Stage) bool {
+	first, _, _ := a.Outputs()
+	second, _, _ := b.Outputs()
+	return len(compare.Outputs(first, second, t.options)) == 0
+}
