@@ -13,6 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/internal/view"
@@ -36,8 +38,9 @@ const (
 )
 
 // hintFor replaces the kernel's general advice where the fault is not in the cell's code.
-func hintFor(cause Cause, hint string) string {
-	if !strings.HasPrefix(hint, "mend the code") {
+func hintFor(cause Cause, e *kernel.Execution, hint string) string {
+	hasOwnAdvice := slices.Contains([]string{"ModuleNotFoundError", "StdinNotImplementedError", kernel.ModelError}, e.Reply.ErrorName)
+	if hint == "" || e.Status != kernel.Error || e.EndedEarly() || hasOwnAdvice {
 		return hint
 	}
 	return cmp.Or(map[Cause]string{
@@ -49,21 +52,29 @@ func hintFor(cause Cause, hint string) string {
 	}[cause], hint)
 }
 
-// An explainer finds causes in the notebook as it was stored: in its stamps where it has them, and
-// otherwise in its text and counts.
+// An explainer finds causes in what the clean run was seen to do, and in the notebook as it was stored: in
+// its stamps where it has them, and otherwise in its text and counts.
 type explainer struct {
 	doc                    *document.Document
 	graph                  *freshness.Graph
+	executions             map[string]*kernel.Execution // of the clean run, by cell ID
 	python                 string
 	version, storedVersion string       // of the language, without the patch level
 	unseeded               map[int]bool // by index; nil until needed
 }
 
-func newExplainer(doc *document.Document, graph *freshness.Graph, k *kernel.Kernel) *explainer {
+func newExplainer(doc *document.Document, k *kernel.Kernel, executions map[*notebook.Cell]*kernel.Execution) *explainer {
 	minor := func(info []byte) string {
 		return regexp.MustCompile(`^\d+\.\d+`).FindString(rawjson.Decode(info).Get("version").Text())
 	}
-	return &explainer{doc: doc, graph: graph, python: k.Choice.Python, version: minor(k.LanguageInfo), storedVersion: minor(doc.Metadata("language_info"))}
+	x := &explainer{
+		doc: doc, graph: doc.Subject().Graph(), executions: map[string]*kernel.Execution{},
+		python: k.Choice.Python, version: minor(k.LanguageInfo), storedVersion: minor(doc.Metadata("language_info")),
+	}
+	for cell, e := range executions {
+		x.executions[cell.ID()] = e
+	}
+	return x
 }
 
 func bindersBelow(doc *document.Document, c *notebook.Cell, variable string) []*notebook.Cell {
@@ -72,7 +83,8 @@ func bindersBelow(doc *document.Document, c *notebook.Cell, variable string) []*
 	})
 }
 
-func (x *explainer) explain(c *notebook.Cell, e *kernel.Execution) (Cause, string) {
+func (x *explainer) explain(c *notebook.Cell) (Cause, string) {
+	e := x.executions[c.ID()]
 	if cause, why := x.fromModel(c, e); cause != "" {
 		return cause, why
 	}
@@ -83,7 +95,7 @@ func (x *explainer) explain(c *notebook.Cell, e *kernel.Execution) (Cause, strin
 		return cause, why
 	}
 	lineage := x.lineage(c)
-	for _, guess := range []func(*notebook.Cell) (Cause, string){x.randomness, x.packages, x.outside, x.counts} {
+	for _, guess := range []func(*notebook.Cell) (Cause, string){x.randomness, x.packages, x.outside, x.interpreter, x.order} {
 		for _, from := range lineage {
 			if cause, why := guess(from); cause != "" {
 				return cause, why
@@ -93,7 +105,33 @@ func (x *explainer) explain(c *notebook.Cell, e *kernel.Execution) (Cause, strin
 	if x.graph.Verdicts[c.Index()].State == freshness.Fresh {
 		return Unexplained, "it ran before on the same inputs, so it depends on something that nbkeel does not see"
 	}
-	return Edit, "nothing else explains it, so most likely its source, or one above, changed after it last ran"
+	return x.byElimination(lineage)
+}
+
+// byElimination is for outputs of which nothing is recorded. Gaps in the counts are common, and an edit leaves no
+// trace, so those explain a difference only where the code is too plain to have any other cause.
+func (x *explainer) byElimination(lineage []*notebook.Cell) (Cause, string) {
+	if slices.ContainsFunc(lineage, func(c *notebook.Cell) bool { return !x.isPlain(c) }) {
+		return Unexplained, "nbkeel did not see the stored output being made; other versions of packages, random draws, hidden state or an edit could each explain it"
+	}
+	for _, from := range lineage {
+		if cause, why := x.counts(from); cause != "" {
+			return cause, why
+		}
+	}
+	return Edit, "it uses no package, data or chance, so its source, or one above, changed after it last ran"
+}
+
+// isPlain reports whether a cell is Python that gives the same result anywhere.
+func (x *explainer) isPlain(c *notebook.Cell) bool {
+	facts := pysource.Analyse(c.Source())
+	return pysource.IsPython(x.doc.Language()) && !facts.Broken && x.sameLanguageVersion() && !mayShowHashes(c.Source()) && !reachesOut().MatchString(c.Source())
+}
+
+var reachesOut = lazy.Regexp(`(?m)\b(import|__import__|(id|open|input|eval|exec|get_ipython) *\()|(^|=)\s*[%!]`)
+
+func (x *explainer) sameLanguageVersion() bool {
+	return x.storedVersion == "" || x.storedVersion == x.version
 }
 
 func (x *explainer) fromError(c *notebook.Cell, e *kernel.Execution) (Cause, string) {
@@ -183,13 +221,29 @@ func (x *explainer) randomness(c *notebook.Cell) (Cause, string) {
 	if x.unseeded == nil {
 		x.unseeded = check.UnseededCells(x.doc)
 	}
+	var seen probe.Determinism
+	if e := x.executions[c.ID()]; e != nil {
+		seen = *cmp.Or(e.Observations().Determinism, &seen)
+	}
 	switch {
-	case x.unseeded[c.Index()] || slices.Contains(x.doc.Stamps.Of(c).Effects, "random"):
+	case x.unseeded[c.Index()] || slices.Contains(x.effects(c), "random"):
 		return Randomness, view.CellName(c) + " draws random numbers with no seed"
-	case calls(c, `(^|\.)(now|utcnow|today|time|time_ns|perf_counter|monotonic|uuid[14]|urandom|getpid|token_hex)$`):
+	case seen.Entropy != "":
+		return Randomness, view.CellName(c) + " uses " + seen.Entropy
+	case seen.Clock != "", calls(c, `(^|\.)(now|utcnow|today|time|time_ns|perf_counter|monotonic|uuid[14]|urandom|getpid|token_hex)$`):
 		return Randomness, view.CellName(c) + " reads the clock, or another value that is new on each run"
 	}
 	return "", ""
+}
+
+// effects lists what a cell was seen to take from outside, in its stored run or in the clean one.
+func (x *explainer) effects(c *notebook.Cell) []string {
+	effects := slices.Clone(x.doc.Stamps.Of(c).Effects)
+	if e := x.executions[c.ID()]; e != nil && e.Report.Facts != nil {
+		effects = append(effects, e.Report.Facts.Effects...)
+	}
+	slices.Sort(effects)
+	return slices.Compact(effects)
 }
 
 func (x *explainer) packages(c *notebook.Cell) (Cause, string) {
@@ -203,7 +257,7 @@ func (x *explainer) packages(c *notebook.Cell) (Cause, string) {
 }
 
 func (x *explainer) outside(c *notebook.Cell) (Cause, string) {
-	if effects := x.graph.OutsideEffects(c); len(effects) > 0 {
+	if effects := slices.DeleteFunc(x.effects(c), func(effect string) bool { return effect == "random" }); len(effects) > 0 {
 		return Data, fmt.Sprintf("%s takes input that nbkeel can't see: %s", view.CellName(c), strings.Join(effects, ", "))
 	}
 	if !x.doc.Stamps.Of(c).Seen && calls(c, `(^|\.)(open|read_\w+|scan_\w+|load|loadtxt|genfromtxt|urlopen|connect|listdir|glob)$|^requests\.|^!$`) {
@@ -212,18 +266,19 @@ func (x *explainer) outside(c *notebook.Cell) (Cause, string) {
 	return "", ""
 }
 
-// counts goes by the traces that a run elsewhere leaves in the file.
-func (x *explainer) counts(c *notebook.Cell) (Cause, string) {
+func (x *explainer) interpreter(c *notebook.Cell) (Cause, string) {
+	if !x.doc.Stamps.Of(c).Seen && !x.sameLanguageVersion() && len(pysource.Analyse(c.Source()).Imports) > 0 {
+		return Environment, fmt.Sprintf("it ran with Python %s and that time's packages, and here Python is %s", x.storedVersion, x.version)
+	}
+	return "", ""
+}
+
+// order finds a value that, going by the counts of a run elsewhere, came from another cell than in a clean run.
+func (x *explainer) order(c *notebook.Cell) (Cause, string) {
 	if x.doc.Stamps.Of(c).Seen {
 		return "", ""
 	}
-	if x.storedVersion != "" && x.storedVersion != x.version && len(pysource.Analyse(c.Source()).Imports) > 0 {
-		return Environment, fmt.Sprintf("it ran with Python %s and that time's packages, and here Python is %s", x.storedVersion, x.version)
-	}
-	above, count := 0, c.ExecutionCount()
-	for _, other := range x.doc.Cells()[:c.Index()] {
-		above = max(above, other.ExecutionCount())
-	}
+	count := c.ExecutionCount()
 	for _, need := range x.graph.Nodes[c.Index()].Needs {
 		if need.From != nil && count > 0 && need.From.ExecutionCount() > count {
 			return Order, fmt.Sprintf("%s ran before %s, going by their counts", view.CellName(c), view.CellName(need.From))
@@ -234,7 +289,17 @@ func (x *explainer) counts(c *notebook.Cell) (Cause, string) {
 			}
 		}
 	}
+	return "", ""
+}
+
+// counts goes by gaps and jumps in the counts of a run elsewhere.
+func (x *explainer) counts(c *notebook.Cell) (Cause, string) {
+	above, count := 0, c.ExecutionCount()
+	for _, other := range x.doc.Cells()[:c.Index()] {
+		above = max(above, other.ExecutionCount())
+	}
 	switch {
+	case x.doc.Stamps.Of(c).Seen:
 	case count > 1 && !slices.ContainsFunc(x.doc.Cells(), func(other *notebook.Cell) bool { return other.ExecutionCount() == count-1 }):
 		return HiddenState, fmt.Sprintf("%s has count %d and no cell has %d, so code ran that the notebook does not show", view.CellName(c), count, count-1)
 	case count > 0 && count < above:

@@ -47,6 +47,9 @@ func (n Notebook) notes() (notes []string) {
 	if n.Error != nil {
 		notes = append(notes, n.Error.Text())
 	}
+	if n.comparedNothing() {
+		notes = append(notes, "It ran to the end, but nothing was compared, as it had no stored outputs.")
+	}
 	if n.Written {
 		for _, fix := range n.Fixes {
 			notes = append(notes, "Fixed: "+fix)
@@ -69,6 +72,9 @@ func (c Cell) item(secrets *secret.Set) htmlview.Item {
 	item.Body = htmlview.Code(htmlview.Language(c.content.language), source)
 	if c.Reused {
 		item.Summary = "reused from the last verify"
+	}
+	if c.Network {
+		item.Summary = view.Join(item.Summary, "rests on the network")
 	}
 	if !item.Open {
 		item.Excerpt = view.Shorten(source, 80)

@@ -30,6 +30,9 @@ const (
 	New        Verdict = "new"     // of a cell for which nothing was stored
 )
 
+// uncompared stands for Reproduced in text, where nothing was stored.
+const uncompared Verdict = "ran with nothing to compare"
+
 // A Report is the result of verify.
 type Report struct {
 	Notebooks []Notebook `json:"notebooks"`
@@ -42,6 +45,7 @@ type Notebook struct {
 	Verdict   Verdict         `json:"verdict"`
 	Kernel    string          `json:"kernel,omitempty"`
 	Seconds   float64         `json:"seconds"`
+	Compared  int             `json:"compared"` // how many cells had stored outputs to compare with
 	Written   bool            `json:"written"`
 	Fixes     []string        `json:"fixes,omitempty"`
 	Reused    []string        `json:"reused"`               // the cells that were not run again, as a checkpoint stood for them
@@ -64,6 +68,7 @@ type Cell struct {
 	Verdict     Verdict         `json:"verdict"`
 	Cause       Cause           `json:"cause"` // of a failure or a difference
 	Reused      bool            `json:"reused,omitempty"`
+	Network     bool            `json:"network,omitempty"` // its output rests on the network or a database server
 	Why         string          `json:"why,omitempty"`
 	Seconds     float64         `json:"seconds"`
 	Problem     string          `json:"problem,omitempty"`
@@ -90,7 +95,17 @@ func newDifference(d compare.Difference) Difference {
 	return difference
 }
 
-func (n Notebook) progress() string { return fmt.Sprintf("%s: %s", n.Path, n.Verdict) }
+func (n Notebook) progress() string {
+	if n.comparedNothing() {
+		return n.Path + ": ran, with nothing to compare"
+	}
+	return fmt.Sprintf("%s: %s", n.Path, n.Verdict)
+}
+
+// comparedNothing reports whether the notebook passes only because it had nothing stored.
+func (n Notebook) comparedNothing() bool {
+	return n.Verdict == Reproduced && n.Compared == 0 && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Verdict == New })
+}
 
 // passes reports whether the file now holds what a clean run gives.
 func (n Notebook) passes() bool { return n.Verdict == Reproduced || n.Written }
@@ -109,7 +124,11 @@ func (r *Report) Outcome() op.Outcome {
 func (r *Report) Render(p *view.Page) {
 	var verdicts []Verdict
 	for _, n := range r.Notebooks {
-		verdicts = append(verdicts, n.Verdict)
+		verdict := n.Verdict
+		if n.comparedNothing() {
+			verdict = uncompared
+		}
+		verdicts = append(verdicts, verdict)
 		n.render(p, len(r.Notebooks) == 1)
 	}
 	if len(r.Notebooks) > 1 {
@@ -123,7 +142,7 @@ func tally(verdicts []Verdict) string {
 		counts[v]++
 	}
 	var parts []string
-	for _, v := range []Verdict{Reproduced, Same, New, Differs, Failed, Incomplete, Skipped} {
+	for _, v := range []Verdict{Reproduced, uncompared, Same, New, Differs, Failed, Incomplete, Skipped} {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v))
 		}
@@ -158,6 +177,8 @@ func (n Notebook) render(p *view.Page, alone bool) {
 	switch {
 	case n.Error != nil:
 		p.Line("%s: %s: %s", n.Path, n.Verdict, n.Error.Text())
+	case n.comparedNothing():
+		p.Line("%s: ran to the end, but nothing was compared, as it has no stored outputs (%s; %.1f s)", n.Path, tally(verdicts), n.Seconds)
 	default:
 		p.Line("%s: %s (%s; %.1f s)", n.Path, n.Verdict, tally(verdicts), n.Seconds)
 	}

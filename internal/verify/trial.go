@@ -82,7 +82,7 @@ func (t *trial) verify(ctx context.Context, path op.Path) error {
 // attempt runs the document in a clean kernel, from a checkpoint if it may.
 func (t *trial) attempt(ctx context.Context) error {
 	t.stages, t.reused, t.checked, t.blocked, t.unseededCells, t.unconfirmed = nil, 0, 0, false, nil, false
-	t.result.Verdict, t.result.Cells, t.result.Reused = Reproduced, []Cell{}, []string{}
+	t.result.Verdict, t.result.Cells, t.result.Reused, t.result.Compared = Reproduced, []Cell{}, []string{}, 0
 	warned := len(t.result.Warnings)
 	var pass *session.Pass
 	if t.shelf != nil {
@@ -117,11 +117,16 @@ func (t *trial) explain() {
 	if t.result.Verdict != Differs && t.result.Verdict != Failed {
 		return
 	}
-	x := newExplainer(t.stored, t.stored.Subject().Graph(), t.session.Kernel)
+	x := newExplainer(t.stored, t.session.Kernel, t.executions)
 	for i, c := range t.result.Cells {
 		if stored := t.stored.Cell(c.ID); stored != nil && (c.Verdict == Differs || c.Verdict == Failed) {
-			c.Cause, c.Why = x.explain(stored, t.executions[t.doc.Cell(c.ID)])
-			c.Hint = hintFor(c.Cause, c.Hint)
+			if lock, blocked := x.blockingLock(stored, t.session.PID()); blocked {
+				c.Cause = Environment
+				c.Why, c.Hint = t.describeLock(lock)
+			} else {
+				c.Cause, c.Why = x.explain(stored)
+				c.Hint = hintFor(c.Cause, x.executions[c.ID], c.Hint)
+			}
 			t.result.Cells[i] = c
 		}
 		if c.Verdict == Failed {
@@ -216,6 +221,7 @@ func (t *trial) execute(ctx context.Context) {
 
 // judge compares when the run is over, as a cell may update the display of one above it.
 func (t *trial) judge() {
+	stored := t.stored.Judge()
 	for _, cell := range t.doc.Cells() {
 		if cell.Type() != notebook.Code {
 			continue
@@ -227,8 +233,14 @@ func (t *trial) judge() {
 		} else if !freshness.Runs(cell) && !cell.HasTag(freshness.SkipTag) {
 			c.Verdict = Same // blank, and with no output
 		}
+		if before := t.stored.Cell(c.ID); before != nil {
+			c.Network = stored[before.Index()].Network != nil
+		}
 		if t.in.HTML != "" || t.in.Contents {
 			t.keepContent(&c, cell)
+		}
+		if c.Verdict == Differs || c.Verdict == Same && cell.HasOutputs() {
+			t.result.Compared++
 		}
 		if c.Verdict == Differs && t.result.Verdict == Reproduced {
 			t.result.Verdict = Differs
