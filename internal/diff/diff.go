@@ -63,6 +63,12 @@ type Place struct {
 	// Label sets the verdict on its outputs.
 	State   freshness.State    `json:"state,omitempty"`
 	Reasons []freshness.Reason `json:"reasons,omitempty"`
+	Network *freshness.Network `json:"network,omitempty"`
+}
+
+// Verdict returns what Label has set.
+func (p Place) Verdict() freshness.Verdict {
+	return freshness.Verdict{State: p.State, Reasons: p.Reasons, Network: p.Network}
 }
 
 // An Output is one way in which a cell's outputs differ. Its Stored and New are the old and the new output.
@@ -176,7 +182,7 @@ func changed(before, after *notebook.Cell, moved bool) Cell {
 
 // Label adds the states of the outputs, from the verdicts on each version's cells, by index.
 func (r *Result) Label(before, after []freshness.Verdict) {
-	label := func(p *Place, v freshness.Verdict) { p.State, p.Reasons = v.State, v.Reasons }
+	label := func(p *Place, v freshness.Verdict) { p.State, p.Reasons, p.Network = v.State, v.Reasons, v.Network }
 	for i := range r.Cells {
 		c := &r.Cells[i]
 		if c.After == nil {

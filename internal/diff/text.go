@@ -7,7 +7,6 @@ import (
 	"unicode"
 
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/view"
 )
 
@@ -91,7 +90,7 @@ func (c *Cell) What() string {
 }
 
 func (p *Place) state() string {
-	return cmp.Or(string(p.State), "no state") + freshness.Verdict{Reasons: p.Reasons}.Why()
+	return cmp.Or(string(p.State), "no state") + p.Verdict().Why()
 }
 
 // RenderHunks lays changes to a text out as in a unified diff.

@@ -164,6 +164,9 @@ func (r *Reading) Render(p *view.Page) {
 		for _, reason := range c.Reasons {
 			p.Line("--- %s: %s", c.State, reason.Text)
 		}
+		if caveat := c.Caveat(); caveat != "" {
+			p.Line("--- %s: it %s", c.State, caveat)
+		}
 		p.Text(digest.HideBase64(*c.Source))
 		if len(c.Outputs) > 0 {
 			p.Text(strings.TrimSuffix("--- output, "+string(c.State), ", "))

@@ -39,7 +39,8 @@ type walk struct {
 	origins  map[string]origin
 	anything *notebook.Cell // the last cell, not fresh, that may bind any name
 	verdicts []Verdict
-	nodes    []Node // only if a graph is wanted
+	nodes    []Node           // only if a graph is wanted
+	fetches  map[string]Fetch // nil until a cell that used the network is met
 	skipper
 }
 
@@ -94,7 +95,9 @@ func (w *walk) visit(c *notebook.Cell, v *Verdict) {
 
 // visitWithImports passes on what a cell made before it gained these imports, as sound as that was.
 func (w *walk) visitWithImports(c *notebook.Cell, stamp *Stamp, added []string) {
-	w.visitSeen(c, stamp, &Verdict{State: Fresh})
+	before := Verdict{State: Fresh}
+	w.visitSeen(c, stamp, &before)
+	w.verdicts[c.Index()].Network = before.Network
 	for _, name := range added {
 		if Runs(c) {
 			w.origins[name] = origin{cell: c, state: Stale}
@@ -124,6 +127,7 @@ func (v *Verdict) blame(state State, reason Reason) {
 
 func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
 	w.doubtPrivateReads(stamp)
+	v.Network = w.network(c, stamp)
 	for _, name := range slices.Sorted(maps.Keys(stamp.Reads)) {
 		w.checkRead(c, name, stamp.Reads[name], v)
 	}

@@ -52,6 +52,7 @@ type Reason struct {
 type Verdict struct {
 	State   State    `json:"state"`
 	Reasons []Reason `json:"reasons"`
+	Network *Network `json:"network,omitempty"` // set if the output rests on the network or a database server
 }
 
 // Everything is the name for all that a kernel holds. Where nbkeel can't see names, each cell reads
@@ -69,8 +70,11 @@ func Runs(c *notebook.Cell) bool {
 	return c.Type() == notebook.Code && strings.TrimSpace(c.Source()) != "" && !c.HasTag(SkipTag)
 }
 
-// Why lists the kinds of reason in brackets, to follow the state in a line of text.
+// Why lists the kinds of reason, or what a fresh output rests on, in brackets, to follow the state in a line of text.
 func (v Verdict) Why() string {
+	if caveat := v.Caveat(); caveat != "" {
+		return " (" + caveat + ")"
+	}
 	var kinds []string
 	for _, r := range v.Reasons {
 		if !slices.Contains(kinds, string(r.Kind)) {

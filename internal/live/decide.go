@@ -17,11 +17,11 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	if major, _ := r.doc.Version(); major < 4 {
 		return plan, r.doc.Explain(notebook.ErrOldVersion)
 	}
-	if r.in.Force && r.in.Stale {
-		return plan, fault.New(fault.Usage, "force runs exactly the cells named, and stale chooses them").Next("give one of the two")
+	if r.in.Force && r.in.choosesCells() {
+		return plan, fault.New(fault.Usage, "force runs exactly the cells named, and stale and refresh choose them").Next("give only one of these")
 	}
-	if r.in.Try && (r.in.Stale || r.in.Output != "") {
-		return plan, fault.New(fault.Usage, "a trial runs the cells named, and saves nothing").Next("leave out stale and the output file")
+	if r.in.Try && (r.in.choosesCells() || r.in.Output != "") {
+		return plan, fault.New(fault.Usage, "a trial runs the cells named, and saves nothing").Next("leave out stale, refresh and the output file")
 	}
 	if err := r.withSource(); err != nil {
 		return plan, r.doc.Explain(err)
@@ -30,6 +30,8 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 		return plan, r.doc.Explain(err)
 	}
 	switch plan = r.planAsNamed(); {
+	case r.in.Refresh:
+		plan = r.planRefresh(ctx)
 	case r.in.Stale:
 		plan = r.planMend(ctx, nil)
 	case r.in.Force:
@@ -38,8 +40,8 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	default:
 		r.guard(ctx)
 	}
-	if r.in.DryRun && r.result.Status != Refused || r.result.Status == Refused && r.in.Stale {
-		r.result.Plan = r.describe(plan)
+	if r.in.DryRun && r.result.Status != Refused || r.result.Status == Refused && r.in.choosesCells() {
+		r.result.Plan = r.describeMend(plan)
 	}
 	r.result.DryRun = r.in.DryRun
 	return plan, session.CheckCells(r.doc, plan.Cells())

@@ -94,7 +94,7 @@ func runCall(to view.Audience, path string, cells []string, stale bool) string {
 
 // blameInputs changes the hint for a cell that failed on inputs which a clean run would not give it.
 func (r *run) blameInputs() {
-	if r.result.Status != kernel.Error || r.in.Stale || r.in.Output != "" {
+	if r.result.Status != kernel.Error || r.in.choosesCells() || r.in.Output != "" {
 		return
 	}
 	last := r.result.Cells[len(r.result.Cells)-1]
@@ -119,11 +119,12 @@ func (r *run) blameAuthor(doc *document.Document) {
 	}
 }
 
-// mendPlan plans what makes cells fresh. Cells that were named are also loaded into the kernel.
-func mendPlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool, settled map[*notebook.Cell]bool) (plan freshness.Plan) {
+// mendPlan plans what makes cells fresh. Cells that were named are also loaded into the kernel, and
+// those in again run even if they are fresh.
+func mendPlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool, settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
 	restart := s.outdated(doc)
 	s.session.Inspect(func(ledger *freshness.Ledger) {
-		if targets := slices.DeleteFunc(mendTargets(graph, ledger, cells, named), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
+		if targets := slices.DeleteFunc(append(mendTargets(graph, ledger, cells, named), again...), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
 			plan = graph.Mend(ledger, targets, settled, restart)
 		}
 	})
@@ -154,17 +155,21 @@ func (s *slot) outdated(doc *document.Document) string {
 // planMend plans the next part of a mend, and refuses it if it needs a consent that wasn't given.
 func (r *run) planMend(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
 	graph := r.doc.Subject().Graph()
-	plan := mendPlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled)
+	plan := mendPlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled, r.toFetch...)
 	if settled == nil { // the first plan
 		r.back, plan = r.nearerStart(ctx, graph, plan)
 	}
+	r.askForCosts(ctx, plan)
+	return plan
+}
+
+func (r *run) askForCosts(ctx context.Context, plan freshness.Plan) {
 	if r.jobs = ""; plan.Restart != "" && r.session != nil {
 		r.jobs = r.session.Holdings(ctx).Jobs().String()
 	}
-	if costs := r.describe(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
+	if costs := r.describeMend(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
 		r.result.ask(r.call, costs)
 	}
-	return plan
 }
 
 // editedAndDoubted finds the planned cells that are judged by their text, and reports whether any others are
@@ -183,6 +188,7 @@ func editedAndDoubted(doc *document.Document, plan freshness.Plan) (edited map[*
 // shown that a cell needs more than could be told from its text, it goes round once more.
 func (r *run) mend(ctx context.Context) error {
 	settled := map[*notebook.Cell]bool{}
+	r.toFetch = r.cellsToFetch(r.doc.Subject().Graph())
 	for retried := false; ; {
 		plan := r.planMend(ctx, settled)
 		switch {
@@ -202,10 +208,12 @@ func (r *run) mend(ctx context.Context) error {
 			r.change(func() { r.target = target })
 		}
 		wasEdited, doubted := editedAndDoubted(r.doc, plan)
+		known := r.knownValues(plan)
 		r.runSteps(ctx, plan.Steps, func(c *notebook.Cell, ran session.Result) bool {
 			settled[c] = true
 			r.project(c, ran)
-			return !doubted || !ran.Replan && !wasEdited[c]
+			marked := r.noteFetched(c, ran, known)
+			return !marked && (!doubted || !ran.Replan && !wasEdited[c])
 		})
 		if r.result.Status != kernel.OK {
 			return nil

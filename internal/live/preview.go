@@ -73,7 +73,7 @@ func (in *RunInput) Preview(ctx context.Context, p *gate.Preview) error {
 // widestPlan has all that a run could come to, for a kernel that is too busy to be asked.
 func widestPlan(doc *document.Document, in *RunInput) (*Plan, error) {
 	cells, err := doc.FindAll(op.Strings(in.Cells))
-	if in.Stale || len(cells) == 0 {
+	if in.choosesCells() || len(cells) == 0 {
 		cells = doc.Cells()
 	}
 	plan := &Plan{Costs: []string{"the kernel is busy, so it waits for its turn"}}

@@ -20,11 +20,12 @@ type (
 
 // RunInput is the input of run.
 type RunInput struct {
-	Path   op.Path      `json:"path" arg:"NB" help:"the notebook"`
-	Cells  []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
-	Stale  bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
-	Force  bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
-	DryRun bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
+	Path    op.Path      `json:"path" arg:"NB" help:"the notebook"`
+	Cells   []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
+	Stale   bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
+	Refresh bool         `json:"refresh,omitempty" help:"run the cells that used the network or a database server again, and then what is stale; with cells named, only what those rest on" tool:"fetch network and database data again, then run what follows"`
+	Force   bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
+	DryRun  bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
 	Trying
 	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place" tool:"with try: text in place of the cell's"`
 	op.Consent
@@ -35,13 +36,16 @@ type RunInput struct {
 	kernelFlags
 }
 
+// choosesCells reports whether nbkeel plans the run, so that the cells named are only its aim.
+func (in *RunInput) choosesCells() bool { return in.Stale || in.Refresh }
+
 func (p *Pool) runOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "run", Effect: op.Execute, Place: op.Daemon, Summary: "Run cells in the notebook's lasting kernel, and save their outputs",
 		Help: "It stops at the first error. The kernel stays alive between runs, with its variables. " +
 			"For a cell that would apply its change a second time, it first takes the kernel back to before that cell. " +
 			"It refuses one that would read a value that a clean run would not give it.",
-		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
+		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb --refresh\nnbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
 			"nbkeel run report.ipynb -p quarter=3 -o q3.ipynb\nnbkeel run train.ipynb --detach",
 	}, p.run)
 }
@@ -54,8 +58,9 @@ type run struct {
 	doc     *document.Document // as it was when the run began
 	cells   []*notebook.Cell
 	result  *Ran
-	back    *rollback // where the kernel goes first, if anywhere
-	jobs    string    // the child processes that the plan's restart would end
+	toFetch []*notebook.Cell // the cells that a refresh has yet to run
+	back    *rollback        // where the kernel goes first, if anywhere
+	jobs    string           // the child processes that the plan's restart would end
 	endSpan func()
 }
 
@@ -105,7 +110,12 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	if r.result.Status == Refused {
 		return r.result, nil
 	}
-	if err := r.execute(ctx, plan); err != nil {
+	if in.Refresh {
+		err = r.mend(ctx)
+	} else {
+		err = r.execute(ctx, plan)
+	}
+	if err != nil {
 		return nil, errors.Join(err, r.finish(before))
 	}
 	return r.result, r.finish(before)

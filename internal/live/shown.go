@@ -15,14 +15,14 @@ import (
 // noteStored keeps the old outputs of the last cell to run, if only the mend chose it. A shell sees
 // outputs as they come, before they can be compared.
 func (r *run) noteStored(cell *notebook.Cell) {
-	if r.in.Stale && r.call.Audience == view.Tools && (len(r.in.Cells) == 0 || !slices.Contains(r.cells, cell)) {
+	if r.in.choosesCells() && r.call.Audience == view.Tools && (len(r.in.Cells) == 0 || !slices.Contains(r.cells, cell)) {
 		r.result.Cells[len(r.result.Cells)-1].stored = cell.Outputs()
 	}
 }
 
 // addFresh adds the outputs of the cells that were named and did not have to run, as when another agent's run took them in.
 func (r *run) addFresh(doc *document.Document) {
-	if !r.in.Stale || len(r.in.Cells) == 0 || r.in.DryRun || r.result.Status != kernel.OK {
+	if !r.in.choosesCells() || len(r.in.Cells) == 0 || r.in.DryRun || r.result.Status != kernel.OK {
 		return
 	}
 	verdicts := doc.Judge()
@@ -53,12 +53,16 @@ func (r *Ran) renderOutputs(p *view.Page) {
 		share = max(p.Budget*3/4/max(len(cells)+len(r.Fresh), 1), 300)
 	}
 	for _, c := range r.Fresh {
-		p.Line("--- %s fresh, from an earlier run", view.Cell(c.Index, c.ID))
+		p.Line("--- %s fresh%s, from an earlier run", view.Cell(c.Index, c.ID), c.Why())
 		digest.Render(p, c.Outputs, share, more)
 	}
 	for _, c := range cells {
-		if c.State != freshness.Fresh || len(c.Outputs) > 0 && !p.Streamed {
-			p.Text(view.Join("--- "+view.Cell(c.Index, c.ID)+" "+string(c.State), map[bool]string{true: "ends in an error"}[c.Status == kernel.Error]))
+		state := string(c.State)
+		if c.Caveat() != "" {
+			state += c.Why()
+		}
+		if c.State != freshness.Fresh || len(c.Outputs) > 0 && !p.Streamed || c.Caveat() != "" && (len(c.Outputs) > 0 || slices.Contains(c.Network.Cells, c.ID)) {
+			p.Text(view.Join("--- "+view.Cell(c.Index, c.ID)+" "+state, map[bool]string{true: "ends in an error"}[c.Status == kernel.Error]))
 		}
 		for _, reason := range c.Reasons {
 			p.Line("--- %s", reason.Text)
@@ -75,6 +79,6 @@ func (r *Ran) renderOutputs(p *view.Page) {
 // repeats reports whether the outputs are no news, and long enough to be worth leaving out.
 func (c RanCell) repeats() bool {
 	const short = 40 // tokens
-	return c.AsBefore && c.State == freshness.Fresh && c.Status == kernel.OK &&
+	return c.AsBefore && c.Network == nil && c.State == freshness.Fresh && c.Status == kernel.OK &&
 		slices.ContainsFunc(c.Outputs, func(o digest.Output) bool { return o.Kind == "picture" || view.Tokens(o.Text) > short })
 }

@@ -174,6 +174,7 @@ func (s *Status) Render(p *view.Page) {
 	if cells := unexplained[freshness.Unknown]; cells != nil {
 		p.Line("unknown, as nbkeel saw no complete run: %s", cellList(cells))
 	}
+	s.renderNetwork(p)
 	check.RenderBrief(p, "a clean run would miss names:", s.Missing)
 	s.renderKernel(p)
 	for _, note := range s.Notes {
@@ -181,6 +182,25 @@ func (s *Status) Render(p *view.Page) {
 	}
 	if len(s.Plan.Cells) > 0 {
 		p.Line("  run what is needed: %s   (%s)", mendCall(p.Audience, s.Path), s.Plan.Summary())
+	}
+}
+
+// renderNetwork has one line for all the cells that rest on the same answers.
+func (s *Status) renderNetwork(p *view.Page) {
+	var caveats []string
+	cells := map[string][]string{}
+	for _, c := range s.Cells {
+		if caveat := c.Caveat(); caveat != "" {
+			if cells[caveat] = append(cells[caveat], strconv.Itoa(c.Index)); len(cells[caveat]) == 1 {
+				caveats = append(caveats, caveat)
+			}
+		}
+	}
+	for _, caveat := range caveats {
+		p.Line("%s: fresh, but %s", cellList(cells[caveat]), caveat)
+	}
+	if len(caveats) > 0 {
+		p.Line("  fetch again: %s", refreshCall(p.Audience, s.Path))
 	}
 }
 

@@ -21,7 +21,7 @@ const notebookInstructions = `Use nbkeel for every .ipynb file; never read or wr
 3. cells_run(stale=true) runs just what is needed. If others share the notebook, name your cells too. Don't answer a refusal with force.
 4. notebook_verify, before you call the work done.
 
-Trust only "fresh" outputs. "stale": a clean run would likely give something else; "unknown": it ran where nbkeel could not see; "unrun": it never ran. notebook_status says why, and is the place to start on a messy notebook.
+Trust only "fresh" outputs. "stale": a clean run would likely give something else; "unknown": it ran where nbkeel could not see; "unrun": it never ran. A fresh output that "rests on the network" is as old as it says; cells_run(refresh=true) fetches again. notebook_status says why, and is the place to start on a messy notebook.
 
 Look at data with kernel_eval, but define nothing there that cells need. A long call returns a job for kernel_wait. Mistakes are cheap: try=true keeps nothing, and notebook_undo takes back an edit or a run.`
 

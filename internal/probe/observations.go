@@ -4,6 +4,13 @@ package probe
 type Observations struct {
 	Determinism *Determinism `json:"determinism"` // nil without tracking
 	SystemFiles SystemFiles  `json:"system_files"`
+	Network     *Network     `json:"network"` // nil if it used none
+}
+
+// Network is an execution's use of the network or of a database server.
+type Network struct {
+	Hosts []string `json:"hosts"` // as far as they are known, with their ports; or the paths of sockets
+	Began int64    `json:"began"` // in seconds of Unix time
 }
 
 // Determinism says what could make another run of the same code, on the same inputs, give something else.

@@ -77,6 +77,7 @@ func (s *Session) storeOutputs(doc *document.Document) (stored map[string]record
 
 func (s *Session) keepHistory(doc *document.Document, stored map[string]record) {
 	world, noted := doc.World(), false
+	defer keepFetches(doc, stored)
 	for id, r := range stored {
 		if !r.ended {
 			continue

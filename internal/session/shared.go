@@ -196,5 +196,6 @@ func (s *Session) witnessRun(doc *document.Document, cell *notebook.Cell, seen k
 		delete(s.records, id)
 	}
 	s.noteCell(doc, id, &result, true)
+	keepFetches(doc, map[string]record{id: {Execution: seen.Execution, stamp: result.Stamp, ended: true, hash: result.Stamp.Outputs}})
 	s.pending[id] = pendingStamp{result.Stamp, seen.Reply.ExecutionCount}
 }

@@ -73,8 +73,8 @@ func changedItem(cell diff.Cell, language string, secrets *secret.Set) htmlview.
 	case cell.Has(diff.Deleted):
 		item.State, item.Summary = "deleted", ""
 	}
-	if cell.After != nil && cell.After.HasOutputs() && cell.State != "" && cell.State != freshness.Fresh && cell.State != freshness.Unknown {
-		item.Note = secrets.Redact("Its outputs are " + string(cell.State) + freshness.Verdict{Reasons: cell.Reasons}.Why())
+	if cell.After != nil && cell.After.HasOutputs() && cell.State != "" && (cell.State != freshness.Fresh || cell.Network != nil) && cell.State != freshness.Unknown {
+		item.Note = secrets.Redact("Its outputs are " + string(cell.State) + cell.Verdict().Why())
 	}
 	return item
 }

@@ -47,6 +47,7 @@ type View struct {
 	Kernel    *live.Kernel    `json:"kernel"`
 	Running   live.Running    `json:"running,omitzero"`
 	Untracked bool            `json:"untracked,omitempty"`
+	Network   bool            `json:"network,omitempty"` // some output rests on the network or a database server
 	Variables []live.Variable `json:"variables"`
 	Plan      *live.Plan      `json:"plan"`
 	Notes     []string        `json:"notes,omitempty"`
@@ -120,6 +121,7 @@ func (v *View) describe(seen *sight, status *live.Status) {
 	v.Kernel, v.Untracked, v.Variables, v.Plan = status.Kernel, status.Untracked, status.Variables, status.Plan
 	v.Troubled, v.Cells = []string{}, []ViewCell{}
 	for _, c := range status.Cells {
+		v.Network = v.Network || c.Network != nil
 		if (c.State == freshness.Stale || c.Error != "") && len(v.Troubled) < listed {
 			v.Troubled = append(v.Troubled, c.ID)
 		}
@@ -172,7 +174,7 @@ func (v *View) Render(p *view.Page) {
 	}
 	p.Line("%s: %s", v.Path, strings.Join(append([]string{view.Count(v.Total, "cell")}, v.Words()...), ", "))
 	for _, c := range v.Cells {
-		p.Line("%s %s: %s", view.Cell(c.Index, c.ID), cmp.Or(string(c.State), string(c.Type)), view.Visible(view.Shorten(c.Source, 60)))
+		p.Line("%s %s%s: %s", view.Cell(c.Index, c.ID), cmp.Or(string(c.State), string(c.Type)), c.Why(), view.Visible(view.Shorten(c.Source, 60)))
 	}
 	if v.Lineage != nil {
 		for _, c := range v.Lineage.Needs {

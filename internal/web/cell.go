@@ -73,6 +73,9 @@ func why(verdict freshness.Verdict) (reasons []string) {
 	for _, r := range verdict.Reasons[:min(len(verdict.Reasons), 3)] {
 		reasons = append(reasons, r.Text)
 	}
+	if caveat := verdict.Caveat(); caveat != "" {
+		return []string{"it " + caveat}
+	}
 	if reasons == nil && verdict.State == freshness.Unknown {
 		return []string{"nbkeel saw no complete run of it"}
 	}

@@ -206,7 +206,7 @@ func (v *visit) actOnNotebook() error {
 func (v *visit) act(path op.Path) (message string, err error) {
 	consent := op.Consent{Yes: v.field("yes") != ""}
 	switch action := v.field("do"); action {
-	case "run", "stale", "force":
+	case "run", "stale", "refresh", "force":
 		return "", v.run(action, consent)
 	case "verify":
 		return "", v.begin("verify", &verify.Input{Path: path})
@@ -242,7 +242,7 @@ func (v *visit) act(path op.Path) (message string, err error) {
 }
 
 func (v *visit) run(how string, consent op.Consent) error {
-	in := &live.RunInput{Path: v.notebook(), Stale: how == "stale", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
+	in := &live.RunInput{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
 	if id := v.field("cell"); id != "" {
 		in.Cells = []op.CellRef{byID(id)}
 	}

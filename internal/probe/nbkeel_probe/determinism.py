@@ -22,7 +22,7 @@ _PURE = frozenset(
     "__future__ abc array ast base64 binascii bisect bz2 cmath codecs collections colorsys contextlib copy csv "
     "dataclasses decimal difflib encodings enum fnmatch fractions functools glob hashlib heapq hmac html io itertools "
     "json keyword logging lzma math numbers operator pickle pprint re reprlib sre string struct textwrap tomllib types "
-    "typing unicodedata warnings weakref xml zlib dotenv tqdm yaml".split()
+    "typing unicodedata warnings weakref xml zlib zoneinfo calendar copyreg pybind11_builtins dotenv tqdm yaml".split()
 )
 _PATHS = (
     "os sys pathlib path join split splitext basename dirname abspath normpath relpath isabs expanduser sep name stem suffix suffixes "
@@ -49,15 +49,18 @@ _EXCEPTIONS = {
     for library, pattern in {
         "builtins": r"__import__|input|breakpoint|help",
         "datetime": r"now|utcnow|today",
+        "dateutil": r"rrule\w*",
         "IPython": r"history_manager|execution_count|kernel|get_parent|parent_header",
         "matplotlib": r"animation|\w+Animation|PdfPages|ginput",
         "numpy": r"empty|empty_like|ctypes|ctypeslib|f2py|__array_interface__|as_strided|show_runtime",
         "pandas": r"now|utcnow|today|style|Styler|read_clipboard|show_versions",
+        "PIL": r"ImageGrab|effect_\w+",
         "pyarrow": r"random|group_by|acero|dataset|flight|fs|address",
         "random": r"SystemRandom",
         "scipy": r"datasets|odr|milp|linprog|svds|eigsh?|savemat|interpolative",
         "sklearn": r"\w+SearchCV|cross_validate|learning_curve|fetch_\w+|show_versions",
         "statistics": r"samples",
+        "thread": r"start_\w+|get_ident|get_native_id",
     }.items()
 }
 _MAGICS = frozenset("time capture matplotlib config precision cd env writefile html markdown latex".split())
@@ -78,6 +81,8 @@ class Determinism:
 
     def begin(self) -> None:
         self.doubts: set[str] = set()
+        self.imports: set[str] = set()
+        self.uses: list[tuple[set[str], set[str]]] = []  # libraries and words, judged once all imports have run
         self.clock = self.chance = ""
         self.timer = False
         self.entropy.drawn = False
@@ -89,10 +94,10 @@ class Determinism:
             return
         if not is_foreign(os.path.abspath(code.co_filename)):
             scan = Scan(code, top_level=False, called=True)
-            beside = os.path.dirname(code.co_filename)
-            used = {libraries.owner(name) for name in scan.imports if not _is_in(beside, name)}
+            used = set(map(libraries.owner, scan.imports))
+            self.imports |= scan.imports
             self.names_present |= _names_present(scan.strings)
-            self._use(used | {"builtins"}, scan.words)
+            self.uses.append((used, scan.words))
             self.doubts |= scan.words & (_SEEDED | _DATES) | scan.loads & {"id", "hash"}
             if "time" in used and (_TIMERS - {"time"}) & scan.words | {"time"} & scan.attributes:
                 self.doubts.add("time")
@@ -100,10 +105,10 @@ class Determinism:
     def statement(self, statement: Statement) -> None:
         scans = [code.scan for code in statement.codes]
         self.names_present |= any(_names_present(scan.strings) for scan in scans)
-        self.doubts.update(name for scan in scans for name in scan.imports if _is_undescribed(name))
+        self.imports.update(*(scan.imports for scan in scans))
         if not statement.acts:
             return
-        self._use(statement.libraries | {"builtins"}, statement.words)
+        self.uses.append((statement.libraries, statement.words))
         self.doubts.update("%" + name for name, _ in statement.magics() if name not in _MAGICS)
         called = set().union(*(scan.attributes for scan in scans), *(reach.calls for reach in statement.reaches))
         self.timer |= "time" in statement.libraries and not _TIMERS.isdisjoint(called)
@@ -116,9 +121,11 @@ class Determinism:
             self._check_arguments(statement)
 
     def _use(self, used: set[str], words: set[str]) -> None:
-        for name in used:
-            library = name.lstrip("_") if is_standard(name) and not name.startswith("__") else name
-            if not name or library in _PURE or is_users(name) or name.startswith(("_cython_", "_cyutility")):
+        for name in used | {"builtins"}:
+            if name not in sys.modules and name in self.imports:  # that import did not run
+                continue
+            library = name.lstrip("_") if name in sys.modules and is_standard(name) else name
+            if not name or {name, library} & _PURE or is_users(name) or name.startswith(("_cython_", "_cyutility")):
                 continue
             if library in _MEMBERS:
                 found = words & _members_of(library) - _MEMBERS[library]
@@ -161,6 +168,10 @@ class Determinism:
                 self.doubts.add(name)
 
     def end(self, facts: dict[str, Any]) -> None:
+        for used, words in self.uses:
+            self._use(used, words)
+        loaded = (self.imports & sys.modules.keys()) - _PURE  # an import runs a library's code too
+        self.doubts.update(filter(libraries.is_unknown, map(libraries.owner, loaded)))
         facts["determinism"] = {
             "doubts": sorted(self.doubts),
             "clock": self.clock,
@@ -171,16 +182,6 @@ class Determinism:
 
 def _names_present(texts: set[str]) -> bool:
     return any(len(text) < 10 and text.strip().lower() in _PRESENT for text in texts)
-
-
-def _is_in(folder: str, module: str) -> bool:
-    return os.path.exists(os.path.join(folder, module + ".py")) or os.path.isdir(os.path.join(folder, module))
-
-
-def _is_undescribed(module: str) -> bool:
-    """Of a module that is about to be imported, which runs its code."""
-    listed = libraries.is_described(module) or module in getattr(sys, "stdlib_module_names", ())
-    return not listed and module not in _PURE and not is_users(module) and not _is_in("", module)
 
 
 def _members_of(library: str) -> set[str]:

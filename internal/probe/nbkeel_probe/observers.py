@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Protocol
 
 from .determinism import Determinism
+from .network import Network
 from .statement import Statement
 from .system_files import SystemFiles
 
@@ -24,4 +25,4 @@ class Observer(Protocol):
 
 
 def make(shell: Any) -> list[Observer]:
-    return [Determinism(), SystemFiles(shell)]
+    return [Determinism(), Network(shell.user_ns), SystemFiles(shell)]

@@ -38,7 +38,7 @@ class SystemFiles:
             return
         if not path.startswith(_VOLATILE) and len(self.paths) < _LISTED:
             self.paths.add(path)
-        elif not self.volatile and (not path.startswith(_VOLATILE) or _is_users_doing()):
+        elif not self.volatile and (not path.startswith(_VOLATILE) or _is_users_doing(path)):
             self.volatile = path
 
     def statement(self, statement: Statement) -> None:
@@ -56,12 +56,13 @@ def _startup_files(shell: Any) -> set[str]:
     return set()
 
 
-def _is_users_doing() -> bool:
+def _is_users_doing(path: str) -> bool:
     """Libraries look at the machine to size their pools, and those that do more with it are in doubt anyway."""
+    readers = () if "cgroup" in path or "cpu" in path else ("numpy", "pandas")  # of whatever they are asked to
     frame: FrameType | None = sys._getframe()
     while frame is not None and not is_users(frame.f_globals.get("__name__")):
         library = library_of(frame.f_globals.get("__name__"))
-        if not is_standard(library) and library not in ("nbkeel_probe", "IPython", "numpy", "pandas"):
+        if not is_standard(library) and library not in ("nbkeel_probe", "IPython", *readers):
             return False
         frame = frame.f_back
     return frame is not None

@@ -20,6 +20,9 @@ def against(facts):
         "df = pd.DataFrame({'d': ['2020-01-01'], 'n': [1]})\ndf['d'] = pd.to_datetime(df['d'])\ndf.groupby('d').sum()",
         "np.datetime64('2020-01-01'), datetime.date(2020, 1, 1), pd.date_range('2020', periods=2)",
         "from sklearn.ensemble import RandomForestRegressor as R\nm = R(2, random_state=0).fit([[0], [1]], [0, 1])",
+        "rng = np.random.default_rng(0)\nrng.normal()",
+        "import matplotlib.pyplot as plt\nfig, ax = plt.subplots()\nax.plot([1, 2])\nplt.close(fig)",
+        "from scipy import stats\nstats.norm(0, 1).rvs(2, random_state=0), stats.ttest_ind([1, 2], [3, 5])",
         "%time x = 1",
     ],
 )
