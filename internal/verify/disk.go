@@ -22,7 +22,7 @@ const (
 )
 
 // tracedUses are the probe's uses of a path for which stateOf covers all that the use can find.
-var tracedUses = []string{"read", "write", "append", "list", "module"}
+var tracedUses = []string{"read", "write", "append", "list", "module", "exists", "size", "stat"}
 
 // unknown matches no state of any path.
 const unknown = ""
@@ -43,7 +43,9 @@ func stateOf(path, use string) string {
 		return freshness.Absent
 	case use == "list":
 		return listing(path)
-	case info.IsDir() || use == lookedFor || use == "append":
+	case use == "stat":
+		return fmt.Sprint(info.Mode(), info.Size(), info.ModTime().UnixNano())
+	case info.IsDir() || use == lookedFor || use == "exists" || use == "append":
 		return info.Mode().String()
 	case !info.Mode().IsRegular():
 		return unknown

@@ -25,10 +25,10 @@ _PURE = frozenset(
     "typing unicodedata warnings weakref xml zlib zoneinfo calendar copyreg pybind11_builtins dotenv tqdm yaml".split()
 )
 _PATHS = (
-    "os sys pathlib path join split splitext basename dirname abspath normpath relpath isabs expanduser sep name stem suffix suffixes "
-    "parent parents parts with_name with_suffix with_stem joinpath relative_to as_posix cwd home absolute open "
-    "read_text read_bytes write_text write_bytes iterdir glob rglob exists isfile isdir is_file is_dir mkdir unlink "
-    "rename replace Path PurePath PosixPath WindowsPath"
+    "os sys pathlib path join split splitext basename dirname abspath normpath relpath isabs expanduser sep "
+    "name stem suffix suffixes parent parents parts with_name with_suffix with_stem joinpath relative_to as_posix cwd "
+    "home absolute open read_text read_bytes write_text write_bytes iterdir glob rglob exists isfile isdir is_file "
+    "is_dir mkdir unlink rename replace Path PurePath PosixPath WindowsPath"
 )
 # Of these, only the members named are. The timers are followed by `verify`, as timings are no difference.
 _TIMERS = frozenset("time time_ns perf_counter perf_counter_ns monotonic monotonic_ns process_time".split())
