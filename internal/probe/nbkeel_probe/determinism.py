@@ -9,7 +9,7 @@ import ast
 import os
 import re
 import sys
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any, Iterator
 
 from . import entropy, libraries
@@ -92,7 +92,7 @@ class Determinism:
         code = arguments[0]
         if type(code) is not CodeType or not code.co_filename.endswith(".py"):
             return
-        if not is_foreign(os.path.abspath(code.co_filename)):
+        if not is_foreign(os.path.abspath(code.co_filename)) and _is_importing():
             scan = Scan(code, top_level=False, called=True)
             used = set(map(libraries.owner, scan.imports))
             self.imports |= scan.imports
@@ -182,6 +182,13 @@ class Determinism:
 
 def _names_present(texts: set[str]) -> bool:
     return any(len(text) < 10 and text.strip().lower() in _PRESENT for text in texts)
+
+
+def _is_importing() -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and library_of(frame.f_globals.get("__name__")) == "nbkeel_probe":
+        frame = frame.f_back
+    return frame is not None and "importlib" in library_of(frame.f_globals.get("__name__"))
 
 
 def _members_of(library: str) -> set[str]:

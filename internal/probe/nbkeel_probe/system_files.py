@@ -60,6 +60,8 @@ def _is_users_doing(path: str) -> bool:
     """Libraries look at the machine to size their pools, and those that do more with it are in doubt anyway."""
     readers = () if "cgroup" in path or "cpu" in path else ("numpy", "pandas")  # of whatever they are asked to
     frame: FrameType | None = sys._getframe()
+    while frame is not None and library_of(frame.f_globals.get("__name__")) == "nbkeel_probe":
+        frame = frame.f_back
     while frame is not None and not is_users(frame.f_globals.get("__name__")):
         library = library_of(frame.f_globals.get("__name__"))
         if not is_standard(library) and library not in ("nbkeel_probe", "IPython", *readers):
