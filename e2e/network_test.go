@@ -33,15 +33,15 @@ func TestOutputsSayThatTheyRestOnTheNetwork(t *testing.T) {
 	contains(t, p.run(0, "read", "a.ipynb", "c1").output(), caveat)
 	p.json(0, "status", "a.ipynb").is("cells.1.state", "fresh").is("cells.1.network.cells.0", "c0").is("cells.1.network.hosts.0", host).is("cells.2.network", "")
 	lacks(t, p.read("a.ipynb"), host)
+	p.run(0, "verify", "a.ipynb", "--cold", "--html", "report.html")
+	contains(t, p.read("report.html"), caveat)
 
-	elsewhere := newProjectBeside(p)
+	elsewhere := projectIn(t, t.TempDir(), t.Cleanup)
 	elsewhere.write("a.ipynb", p.read("a.ipynb"))
 	said := elsewhere.run(0, "read", "a.ipynb", "c1").output()
 	contains(t, said, "rests on the network")
 	lacks(t, said, host, "as of")
 }
-
-func newProjectBeside(p *project) *project { return projectIn(p.t, p.t.TempDir(), p.t.Cleanup) }
 
 func (p *project) refreshes(want string, flags ...string) {
 	p.t.Helper()

@@ -42,12 +42,17 @@ func (v Verdict) Caveat() string {
 	if v.State != Fresh || v.Network == nil {
 		return ""
 	}
+	return v.Network.String()
+}
+
+// String is to follow "it".
+func (n *Network) String() string {
 	text := "rests on the network"
-	if len(v.Network.Hosts) > 0 {
-		text += ": " + view.List(v.Network.Hosts)
+	if len(n.Hosts) > 0 {
+		text += ": " + view.List(n.Hosts)
 	}
-	if !v.Network.Since.IsZero() {
-		text += ", as of " + v.Network.Since.Local().Format("2006-01-02 15:04 MST")
+	if !n.Since.IsZero() {
+		text += ", as of " + n.Since.Local().Format("2006-01-02 15:04 MST")
 	}
 	return text
 }

@@ -73,8 +73,8 @@ func (c Cell) item(secrets *secret.Set) htmlview.Item {
 	if c.Reused {
 		item.Summary = "reused from the last verify"
 	}
-	if c.Network {
-		item.Summary = view.Join(item.Summary, "rests on the network")
+	if c.Network != nil {
+		item.Summary = view.Join(item.Summary, secrets.Redact("its stored output "+c.Network.String()))
 	}
 	if !item.Open {
 		item.Excerpt = view.Shorten(source, 80)

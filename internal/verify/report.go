@@ -10,6 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/internal/view"
@@ -63,18 +64,18 @@ type Notebook struct {
 
 // A Cell is the outcome for one code cell.
 type Cell struct {
-	Index       int             `json:"index"`
-	ID          string          `json:"id"`
-	Verdict     Verdict         `json:"verdict"`
-	Cause       Cause           `json:"cause"` // of a failure or a difference
-	Reused      bool            `json:"reused,omitempty"`
-	Network     bool            `json:"network,omitempty"` // its output rests on the network or a database server
-	Why         string          `json:"why,omitempty"`
-	Seconds     float64         `json:"seconds"`
-	Problem     string          `json:"problem,omitempty"`
-	Hint        string          `json:"hint,omitempty"`
-	Outputs     []digest.Output `json:"outputs,omitempty"` // of a cell that failed
-	Differences []Difference    `json:"differences,omitempty"`
+	Index       int                `json:"index"`
+	ID          string             `json:"id"`
+	Verdict     Verdict            `json:"verdict"`
+	Cause       Cause              `json:"cause"` // of a failure or a difference
+	Reused      bool               `json:"reused,omitempty"`
+	Network     *freshness.Network `json:"network,omitempty"` // what its stored output rests on
+	Why         string             `json:"why,omitempty"`
+	Seconds     float64            `json:"seconds"`
+	Problem     string             `json:"problem,omitempty"`
+	Hint        string             `json:"hint,omitempty"`
+	Outputs     []digest.Output    `json:"outputs,omitempty"` // of a cell that failed
+	Differences []Difference       `json:"differences,omitempty"`
 
 	content *cellContent // only for an HTML report
 }

@@ -221,7 +221,10 @@ func (t *trial) execute(ctx context.Context) {
 
 // judge compares when the run is over, as a cell may update the display of one above it.
 func (t *trial) judge() {
-	stored := t.stored.Judge()
+	var stored []freshness.Verdict // judging hashes the data files, so it is done only where it tells something
+	if slices.ContainsFunc(t.stored.Cells(), func(c *notebook.Cell) bool { return t.stored.Stamps.Of(c).UsedNetwork() }) {
+		stored = t.stored.Judge()
+	}
 	for _, cell := range t.doc.Cells() {
 		if cell.Type() != notebook.Code {
 			continue
@@ -233,8 +236,8 @@ func (t *trial) judge() {
 		} else if !freshness.Runs(cell) && !cell.HasTag(freshness.SkipTag) {
 			c.Verdict = Same // blank, and with no output
 		}
-		if before := t.stored.Cell(c.ID); before != nil {
-			c.Network = stored[before.Index()].Network != nil
+		if before := t.stored.Cell(c.ID); before != nil && stored != nil {
+			c.Network = stored[before.Index()].Network
 		}
 		if t.in.HTML != "" || t.in.Contents {
 			t.keepContent(&c, cell)

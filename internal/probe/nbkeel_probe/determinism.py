@@ -12,7 +12,7 @@ import sys
 from types import CodeType, FrameType, FunctionType, MethodType
 from typing import Any, Iterator
 
-from . import entropy, libraries
+from . import clocks, entropy, libraries
 from .bytecode import Scan
 from .origin import is_foreign, is_standard, is_users, library_of, members, module_of
 from .statement import Code, Statement
@@ -115,6 +115,9 @@ class Determinism:
         for name in ("id", "hash"):
             if any(name in code.scan.loads and name not in code.scope for code in statement.codes):
                 self._use_address(name)
+        for library in filter(libraries.is_unknown, statement.libraries & sys.modules.keys()):
+            values = [statement.namespace[name] for name in statement.names]
+            self.clock = self.clock or clocks.reader_in(library, statement.words, values)
         if not statement.libraries.isdisjoint(("numpy", "pandas")) and self.names_present:
             self.clock = self.clock or ("'now' or 'today' as a date" if _names_present(statement.texts()) else "")
         if not statement.libraries.isdisjoint(("numpy", "pandas", "random")):
@@ -135,6 +138,8 @@ class Determinism:
                 self.doubts.add(library)
                 continue
             self.doubts.update(f"{library}'s {word}" for word in found)
+            if found and library in ("time", "datetime"):
+                self.clock = self.clock or f"{library}'s {min(found)}"
             if library != "builtins" and not _BY_NAME.isdisjoint(words):
                 self.doubts.add(f"a member of {library} that is chosen as it runs")
 

@@ -47,7 +47,7 @@ def test_plain_code_is_deterministic(run, source):
         ("def at(when='now'): return pd.Timestamp(when)\nat()", "clock"),
         ("pd.Timestamp('won'[::-1])", "doubts"),
         ("from time import perf_counter as tick\ntick()", "timer"),
-        ("time.clock_gettime(0)", "doubts"),
+        ("time.clock_gettime(0)", "clock"),
         ("getattr(time, 'time')()", "doubts"),
         ("os.times()", "doubts"),
         ("from os import times as t\nt()", "doubts"),
@@ -66,6 +66,17 @@ def test_an_unknown_package_is_in_doubt_from_its_import_on(run, install):
     install("unlisted", "def double(x): return 2 * x")
     assert run("import unlisted")["determinism"]["doubts"] == ["unlisted"]
     assert run("unlisted.double(2)")["determinism"]["doubts"] == ["unlisted"]
+
+
+def test_the_clock_is_found_in_an_unknown_package(run, install):
+    install(
+        "dated",
+        "import time\nfrom datetime import date\ndef wait(): time.sleep(0)\ndef _hour(): return time.time() // 3600\n"
+        "def shift(): return _hour() // 8\nclass Report:\n    def title(self): return str(date.today())",
+    )
+    assert run("import dated", "dated.wait()")["determinism"]["clock"] == ""
+    assert run("dated.shift()")["determinism"]["clock"] == "dated's _hour"
+    assert run("report = dated.Report()", "report.title()")["determinism"]["clock"] == "dated's title"
 
 
 def test_a_local_module_is_judged_by_its_code(run, tmp_path):
