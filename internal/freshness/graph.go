@@ -17,10 +17,11 @@ type Graph struct {
 
 // A Node is what one cell would read and write if it ran now.
 type Node struct {
-	Needs  []Need
-	writes []string
-	maybe  []string
-	seen   bool // a run of this very text says so
+	Needs   []Need
+	mayNeed []Need // what a plan provides too, though nothing shows that the cell reads it
+	writes  []string
+	maybe   []string
+	seen    bool // a run of this very text says so
 }
 
 // A Need is a name that a cell reads, and where a clean run gets it.
@@ -31,13 +32,29 @@ type Need struct {
 	doubt  *notebook.Cell
 	keys   []string // all that it reads of a dict or a frame, if it is not the whole
 	sound  bool     // From's last run made the value as a clean run would
-	unsure bool     // only a guess from the text says so
+	parted string   // for a former alias: the name that it must no longer share memory with
 }
 
 // Graph judges the notebook, and works out its dependencies.
 func (s Subject) Graph() *Graph {
 	w := s.walk(true)
 	return &Graph{Subject: s, Verdicts: w.verdicts, Nodes: w.nodes}
+}
+
+// formerAliases lists the variables that shared memory with one which a cell changes, and have been bound anew above it.
+// If a plan ties them together again, it must part them again too.
+func (w *walk) formerAliases(node Node) (needs []Need) {
+	for _, need := range node.Needs {
+		if !slices.Contains(node.writes, need.Name) && !slices.Contains(node.maybe, need.Name) {
+			continue
+		}
+		for _, other := range w.origins[need.Name].aliases {
+			if o := w.origins[other]; o.cell != nil && !slices.Contains(o.aliases, need.Name) {
+				needs = append(needs, Need{Name: other, From: o.cell, parted: need.Name})
+			}
+		}
+	}
+	return needs
 }
 
 // hasKeys reports whether the kernel's value is right in all that a cell reads of it.
@@ -97,11 +114,16 @@ func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen b
 		if oldText && o.cell != nil && definesCode(o.cell.Source()) {
 			o.doubt = o.cell
 		}
-		need := Need{Name: name, From: o.cell, token: o.token, doubt: o.doubt, sound: o.state == Fresh, unsure: !slices.Contains(sure, name)}
+		need := Need{Name: name, From: o.cell, token: o.token, doubt: o.doubt, sound: o.state == Fresh}
 		if seen {
 			need.keys = stamp.keysOf(name)
 		}
-		node.Needs = append(node.Needs, need)
+		if slices.Contains(sure, name) {
+			node.Needs = append(node.Needs, need)
+		} else {
+			node.mayNeed = append(node.mayNeed, need)
+		}
 	}
+	node.mayNeed = append(node.mayNeed, w.formerAliases(node)...)
 	w.nodes[c.Index()] = node
 }

@@ -26,7 +26,7 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 		node := g.Nodes[c.Index()]
 		for _, need := range node.Needs {
 			h, ok := held[need.Name]
-			if !ok || need.Name == Everything || need.unsure || l.hasKeys(need, h) || isInherited(h.Token) || need.token != "" && h.Token == need.token {
+			if !ok || need.Name == Everything || l.hasKeys(need, h) || isInherited(h.Token) || need.token != "" && h.Token == need.token {
 				continue
 			}
 			switch reason, wrong := g.object(c, need, h); {

@@ -49,7 +49,7 @@ func (g *Graph) Mend(l *Ledger, targets []*notebook.Cell, settled map[*notebook.
 		p.why[c] = g.whyTarget(l, c)
 	}
 	// A cell that is added may overwrite what a later one needs, so the plan is checked until it holds.
-	for size := 0; size != len(p.why) && p.restart == ""; {
+	for size := -1; size != len(p.why) && p.restart == ""; {
 		size = len(p.why)
 		p.check()
 	}
@@ -104,14 +104,31 @@ func (p *planner) check() {
 		}
 	}
 	for _, c := range slices.Backward(p.Notebook.Cells()) {
-		if _, planned := p.why[c]; !planned {
+		if _, planned := p.why[c]; !planned && !p.restoresFile(c) {
 			continue
 		}
-		for _, need := range p.Nodes[c.Index()].Needs {
+		for _, need := range slices.Concat(p.Nodes[c.Index()].Needs, p.Nodes[c.Index()].mayNeed) {
 			at, written := first[need.Name]
 			p.provide(c, need, written && need.From != nil && at < need.From.Index())
 		}
 	}
+}
+
+// restoresFile adds a cell that has the last word on a file which a cell above it overwrites, in the plan or just before it.
+func (p *planner) restoresFile(c *notebook.Cell) bool {
+	for name, token := range p.Stamps.Of(c).Writes {
+		if !IsPath(name) || !Runs(c) || p.settled[c] {
+			continue
+		}
+		for _, above := range p.Notebook.Cells()[:c.Index()] {
+			_, planned := p.why[above]
+			if stamp := p.Stamps.Of(above); stamp.Writes[name] != "" && stamp.Reads[name].Token == "" && (planned || p.settled[above] && p.World.Token(name) != token) {
+				p.why[c] = fmt.Sprintf("it writes %s after %s", Describe(name), view.CellName(above))
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
@@ -119,6 +136,12 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 		if _, planned := p.why[from]; !planned {
 			p.why[from] = fmt.Sprintf("%s needs %s from it", view.CellName(c), Describe(need.Name))
 		}
+	}
+	if need.parted != "" {
+		if overwritten || slices.Contains(p.ledger.held[need.Name].shares, need.parted) && p.ledger.held[need.Name].Cell != need.From.ID() {
+			add(need.From)
+		}
+		return
 	}
 	if need.doubt != nil && !p.settled[need.doubt] {
 		add(need.doubt)
