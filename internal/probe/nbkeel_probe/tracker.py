@@ -6,22 +6,21 @@ before it runs. So does code that a magic or exec() runs. Nothing is rewritten o
 
 from __future__ import annotations
 
-import copy
 import os
-import re
 import sys
 from types import CodeType
 from typing import Any
 
-from . import access, background, callees, effects, hazards, libraries, links, modules, observers, state
+from . import access, background, effects, libraries, links, modules, observers, state
 from .bytecode import Scan
 from .figures import Figures
 from .files import Files
 from .fingerprint import Fingerprint
+from .follower import Follower
 from .frames import Frames
 from .hidden import Hidden
 from .origin import is_local, is_standard, library_of, module_of
-from .reach import Reach, address
+from .run import HISTORY, Run
 from .statement import Code, Statement
 from .variables import Uses, Variables
 
@@ -38,43 +37,14 @@ _LOOKERS = _words(
 _LOOKING_BUILTINS = _words("print len display repr str type round min max sum abs int float list sorted isinstance")
 _COUNTERS = _words("range enumerate zip sorted reversed list len")
 _SEEDING = _words("seed manual_seed set_seed")
-_HISTORY = re.compile(r"_{1,3}|_\d+|Out|In|_[io]h")
 _TO_TEXT = _words("str repr format to_string to_html to_latex to_markdown array2string")
 _PLOTS = _words("plot hist boxplot scatter_matrix")
 _SOURCE = _words("getsource getsourcelines findsource co_firstlineno f_lineno tb_lineno traceback linecache dis")
 _READ_ENVIRONMENT = _words("os time datetime locale tempfile pathlib getpass shutil urllib zoneinfo subprocess")
 
 
-class Run:
-    """What one execution has done so far."""
-
-    def __init__(self, restraint: effects.Restraint) -> None:
-        self.read: set[str] = set()
-        self.handled: set[str] = set()
-        self.unspared: set[str] = set()  # variables whose unseen parts it may have changed
-        self.cached: set[str] = set()  # variables in which it has filled caches
-        self.assigns = False  # to an attribute or an item
-        self.keys: dict[str, tuple[set[str], list[str]] | None] = {}  # as in access.keys_used
-        self.bound: set[str] = set()
-        self.unsure: set[str] = set()  # names that are stored on some paths only
-        self.last_bound: set[str] = set()  # by the latest statement, which may yet fail
-        self.words: set[str] = set()
-        self.imports: set[str] = set()
-        self.taken: set[tuple[str, str]] = set()
-        self.libraries: set[str] = set()
-        self.reaches: dict[tuple[str, int], Reach] = {}
-        self.effects = effects.Effects(restraint)
-        self.options = state.Options()
-        self.states: dict[str, str] = {}  # that the probe's own magics have set, with their fingerprints
-        self.threads = hazards.users_threads()  # that were there before it
-        self.shows_source = False
-        self.compiled: Any = None  # what was last given to compile()
-        self.blind = ""  # why the report can't be trusted
-
-
 class Tracker:
     def __init__(self, shell: Any) -> None:
-        self.shell = shell
         self.namespace: dict[str, Any] = shell.user_ns
         self.variables = Variables(shell)
         self.generators = state.Generators()
@@ -82,13 +52,14 @@ class Tracker:
         self.frames = Frames(shell, self.variables)
         self.hidden = Hidden(self.variables)
         self.modules = modules.LocalModules()
+        self.follower = Follower(self.variables, self.modules, self.hidden.links, self._watch)
         self.files = Files(self.variables, self.modules)
         self.observers = observers.make(shell)
-        self.followers: list[Any] = [self.files, *self.observers]
+        self.listeners: list[Any] = [self.files, *self.observers]
         self.run: Run | None = None
         self.restraint = effects.Restraint()
         self.pid = os.getpid()
-        watched = {"compile", "exec", *effects.EVENTS}.union(*(o.EVENTS for o in self.followers))
+        watched = {"compile", "exec", *effects.EVENTS}.union(*(o.EVENTS for o in self.listeners))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in watched:
@@ -103,7 +74,7 @@ class Tracker:
         try:
             if event in effects.EVENTS:
                 effects.EVENTS[event](run.effects, *arguments)
-            for observer in self.followers:
+            for observer in self.listeners:
                 if event in observer.EVENTS:
                     observer.event(event, arguments)
             if event == "compile":
@@ -133,7 +104,7 @@ class Tracker:
     def _statement(self, run: Run, code: Code, in_namespace: bool) -> None:
         self._catch_up(run)
         run.bound |= {name for name in run.unsure if self.variables.has_moved(name)}
-        statement, scan = self._follow(run, code), code.scan
+        statement, scan = self.follower.follow(run, code), code.scan
         scans, names = statement.scans, statement.names
         run.libraries |= statement.libraries
         run.words |= statement.words
@@ -143,7 +114,7 @@ class Tracker:
         self._note_access(run, statement)
         run.options.watch(statement)
         self.hidden.before(statement, run.effects.count)
-        for observer in self.followers:
+        for observer in self.listeners:
             observer.statement(statement)
         if statement.acts:
             run.effects.statement(statement.words, statement.libraries, statement.texts)
@@ -154,57 +125,9 @@ class Tracker:
         run.unsure |= set().union(*(s.stores for s in scans)) - run.bound
         run.reaches = {key: reach for key, reach in run.reaches.items() if not scan.assigns or reach.partial}
 
-    def _follow(self, run: Run, code: Code) -> Statement:
-        """Gathers all that a statement may use: through its functions, its strings and what libraries have kept."""
-        statement = Statement(code, self.namespace)
-        seen: set[CodeType] = set()
-        taken = 0
-        while True:
-            for current in statement.codes[taken:]:
-                scan = current.scan if current.scope is self.namespace else _without_names(current.scan)
-                taken += 1
-                statement.words |= scan.words
-                statement.libraries |= set(map(libraries.owner, _imports_to_use(scan)))
-                self._use(
-                    run, statement, self._take(run, scan, code.scan.looped if current is not code else set()), seen
-                )
-            if taken == len(statement.codes) and not self._follow_further(run, statement, seen):
-                return statement
-
-    def _follow_further(self, run: Run, statement: Statement, seen: set[CodeType]) -> bool:
-        """Reports whether there was more to find."""
-        size = len(statement.codes), len(statement.names)
-        tables = self.shell.magics_manager.magics.values()
-        for name, _ in statement.magics():
-            statement.libraries.update(libraries.owner(library_of(t[name].__module__)) for t in tables if name in t)
-        if statement.acts and any(map(is_local, statement.libraries)):
-            for reach, codes in callees.in_modules(statement.words, self.modules.globals):
-                self._add(statement, reach)
-                statement.codes += [code for code in codes if code.scan.code not in seen]
-                seen.update(code.scan.code for code in codes)
-        if statement.acts:
-            known = self.variables.entries.keys() | self.variables.older | run.bound
-            linked = self.hidden.links.of(statement.names - run.bound, statement.libraries) | (links.named(statement) & known)
-            statement.linked |= linked
-            self._use(run, statement, self._read(run, linked), seen)
-        return size != (len(statement.codes), len(statement.names))
-
-    def _use(self, run: Run, statement: Statement, names: set[str], seen: set[CodeType]) -> None:
-        for name in sorted(names - statement.names):
-            statement.names.add(name)
-            reach = self._reach(run, name)
-            self._add(statement, reach)
-            for code, own in reach.functions:
-                if code not in seen:
-                    seen.add(code)
-                    scope = self.namespace if own else self.modules.scope_of(code)
-                    statement.codes.append(Code(callees.scan_function(code), scope, is_function=True))
-
-    @staticmethod
-    def _add(statement: Statement, reach: Reach) -> None:
-        statement.reaches.append(reach)
-        statement.words |= reach.calls
-        statement.libraries.update(map(libraries.owner, reach.libraries))
+    def _watch(self, scan: Scan) -> None:
+        self.figures.before(scan)
+        self.generators.before(scan, self.namespace)
 
     def _note_access(self, run: Run, statement: Statement) -> None:
         entries, sources = self.variables.entries, self.hidden.links.sources
@@ -237,7 +160,7 @@ class Tracker:
     def _sources(self, run: Run, names: set[str]) -> set[str]:
         """The variables, so far only looked at, that those which the cell has bound may be parts of."""
         parts = set().union(
-            *(self._reach(run, name).parts for name in names if name in run.bound or name in run.unsure)
+            *(self.follower.reach(run, name).parts for name in names if name in run.bound or name in run.unsure)
         )
         looked_at = (run.read - run.handled) & self.variables.entries.keys() if parts else ()
         reaches = {name: self.variables.entries[name].reach for name in looked_at}
@@ -249,42 +172,11 @@ class Tracker:
             _has_items(self.namespace[name]) if name in self.namespace else name in _COUNTERS for name in scan.loop_over
         )
 
-    def _take(self, run: Run, scan: Scan, bound_by_caller: set[str]) -> set[str]:
-        """Notes what some code reads, and returns the variables that it uses."""
-        run.imports |= scan.imports
-        run.taken |= scan.taken
-        self.figures.before(scan)
-        self.generators.before(scan, self.namespace)
-        # A function that a loop calls usually finds the loop's variable already bound.
-        return self._read(run, (scan.reads | self._listed(scan)) - bound_by_caller)
-
-    def _read(self, run: Run, names: set[str]) -> set[str]:
-        run.read |= names - run.bound
-        self.variables.meet(names - run.bound)
-        return names & self.namespace.keys()
-
-    def _listed(self, scan: Scan) -> set[str]:
-        """The variables that code reaches by listing them, or by asking about one."""
-        magics = scan.strings if "get_ipython" in scan.words else set()
-        if scan.lists_names or not magics.isdisjoint(("who", "whos", "who_ls")):
-            return {"@variables", *self.variables.entries, *self.variables.older}
-        if not magics.isdisjoint(("pinfo", "pinfo2", "pdoc", "psource")):
-            return {text.partition(".")[0] for text in magics} & self.namespace.keys()
-        return set()
-
-    def _reach(self, run: Run, name: str) -> Reach:
-        if name not in run.bound and name not in run.unsure and name in self.variables.entries:
-            return self.variables.entries[name].reach
-        key = name, address(self.namespace[name])
-        if key not in run.reaches:
-            run.reaches[key] = Reach(None if _HISTORY.fullmatch(name) else self.namespace[name], self.namespace, 300)
-        return run.reaches[key]
-
     def _only_looks(self, run: Run, scan: Scan) -> bool:
         if scan.assigns or not scan.attributes <= _LOOKERS or not scan.strings.isdisjoint(("inplace", "out")):
             return False
         return all(
-            self._reach(run, name).plain and not callable(self.namespace[name])
+            self.follower.reach(run, name).plain and not callable(self.namespace[name])
             if name in self.namespace
             else name in _LOOKING_BUILTINS
             for name in scan.loads
@@ -299,7 +191,7 @@ class Tracker:
     def begin(self) -> None:
         self.frames.begin()
         self.hidden.begin()
-        for part in self.followers:
+        for part in self.listeners:
             part.begin()
         self.run = Run(self.restraint)
 
@@ -338,7 +230,7 @@ class Tracker:
             in_files = links.named_in_files([f["path"] for f in facts["files"] if f["use"] == "read"])
             run.read |= in_files & self.variables.entries.keys() - run.bound
             run.keys.update(dict.fromkeys(in_files))
-        if any(_HISTORY.fullmatch(name) for name in run.read):
+        if any(HISTORY.fullmatch(name) for name in run.read):
             run.blind = run.blind or "it read IPython's history of results"
             run.effects.undescribed.add("IPython's history of results")
         for name in sorted(run.read & background.at_work(run.threads, self.variables))[:1]:
@@ -421,11 +313,6 @@ def _options_read(run: Run, facts: dict[str, Any]) -> set[str]:
     return read | ({"@modules"} if any(map(is_local, run.libraries)) else set())
 
 
-def _imports_to_use(scan: Scan) -> set[str]:
-    """The libraries that code imports and goes on to use, which no variable shows beforehand."""
-    return scan.imports if scan.code.co_name != "<module>" or scan.attributes or scan.loads & scan.stores else set()
-
-
 def _plots(run: Run) -> bool:
     return not run.libraries.isdisjoint(("matplotlib", "seaborn")) or not _PLOTS.isdisjoint(run.words)
 
@@ -437,11 +324,3 @@ def _has_items(value: Any) -> bool:
     if module_of(kind).startswith(("numpy", "pandas")) and kind.__name__ in ("ndarray", "DataFrame", "Series", "Index"):
         return bool(value.size)
     return kind in (list, tuple, dict, set, str, range) and bool(value)
-
-
-def _without_names(scan: Scan) -> Scan:
-    """The globals of a function from a module are not the notebook's."""
-    other = copy.copy(scan)
-    other.loads, other.reads, other.stores, other.lists_names = set(), set(), set(), False
-    other.chains = [chain for chain in scan.chains if chain[-1].endswith("seed")]
-    return other
