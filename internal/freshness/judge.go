@@ -84,7 +84,7 @@ func (w *walk) visit(c *notebook.Cell, v *Verdict) {
 		}
 	case !stamp.Seen:
 		v.State = Unknown
-	case stamp.Early && w.doubtsEarly(c, stamp, v):
+	case stamp.Early && w.doubtsEarly(c, v):
 	default:
 		v.State = Fresh
 		w.visitSeen(c, stamp, v)
@@ -106,7 +106,7 @@ func (w *walk) visitWithImports(c *notebook.Cell, stamp *Stamp, added []string) 
 }
 
 // doubtsEarly reports whether a stamp of the first tracker may lack something that the cell's text shows.
-func (w *walk) doubtsEarly(c *notebook.Cell, stamp *Stamp, v *Verdict) bool {
+func (w *walk) doubtsEarly(c *notebook.Cell, v *Verdict) bool {
 	missed := w.predict(c).missedEarly()
 	if missed != "" {
 		v.blame(Unknown, Reason{Kind: Env, Text: "it ran under an earlier nbkeel, which could not see all that " + missed + " did"})
