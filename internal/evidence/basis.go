@@ -34,6 +34,13 @@ func (b *Basis) Note(paths ...string) {
 	}
 }
 
+// Expire is for a conclusion that rests on too many files to note.
+func (b *Basis) Expire() {
+	if b != nil {
+		b.tooSoon = true
+	}
+}
+
 // Holds reports whether every file is surely as it was.
 func (b *Basis) Holds() bool {
 	for path, then := range b.marks {

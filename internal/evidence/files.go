@@ -15,12 +15,18 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // The hash of a file above cachedFrom is kept until its size or time changes.
 const (
 	cachedFrom = 1 << 20
 	cacheLife  = 30 * 24 * time.Hour
+)
+
+const (
+	folder = freshness.Folder
+	tick   = 10 * time.Millisecond
 )
 
 // Signature is a file's size and time, in the probe's form.
@@ -30,7 +36,7 @@ func Signature(path string) string {
 	case err != nil:
 		return freshness.Absent
 	case info.IsDir():
-		return "folder"
+		return folder
 	}
 	return sizeAndTime(info)
 }
@@ -41,31 +47,73 @@ func sizeAndTime(info os.FileInfo) string {
 
 // Token hashes a file's content, or the names in a folder.
 func Token(path string) string {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return hashListing(path)
+	}
+	return FileToken(path)
+}
+
+// FileToken is Token, but says of a folder only that it is one.
+func FileToken(path string) string {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
 		return freshness.Absent
 	case info.IsDir():
-		return hashListing(path)
+		return folder
 	case !info.Mode().IsRegular():
 		return "special"
-	case info.Size() < cachedFrom:
+	}
+	signature := DatabaseSignature(path)
+	token := cachedHash(path, signature, info)
+	hashed.add(path, signature, token)
+	return token
+}
+
+func cachedHash(path, signature string, info os.FileInfo) string {
+	if info.Size() < cachedFrom {
 		return hashFile(path)
 	}
 	dir, err := home.Dir("hashes")
 	if err != nil {
 		return hashFile(path)
 	}
-	key := filepath.Join(dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(path+"\x00"+Signature(path)+changeTime(info)))))
+	key := filepath.Join(dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(path+"\x00"+signature+changeTime(info)))))
 	if known, err := os.ReadFile(key); err == nil && isToken(known) {
 		return string(known)
 	}
 	token := hashFile(path)
-	if time.Since(info.ModTime()) > clockGrain {
+	if time.Since(info.ModTime()) > clockGrain && !logIsRecent(path) {
 		home.Prune(dir, cacheLife)
 		_ = os.WriteFile(key, []byte(token), 0o600)
 	}
 	return token
+}
+
+// MetadataToken is the token of a look at a path's metadata, when it had that signature.
+func MetadataToken(name, signature string) string {
+	size, _, isFile := strings.Cut(signature, " ")
+	switch {
+	case !isFile:
+		return signature
+	case strings.HasPrefix(name, freshness.ExistsPrefix):
+		return "file"
+	case strings.HasPrefix(name, freshness.SizePrefix):
+		return size
+	}
+	return hashOf([]byte(signature))
+}
+
+// ChangedSince reports whether a file was written at or after a time. File times lag by up to a tick of the system's clock.
+func ChangedSince(info os.FileInfo, since time.Time) bool {
+	return changedAt(info).After(since.Add(-tick))
+}
+
+func changedAt(info os.FileInfo) time.Time {
+	if field := changeField(info); field.IsValid() {
+		return time.Unix(field.Field(0).Int(), field.Field(1).Int())
+	}
+	return info.ModTime()
 }
 
 func isToken(text []byte) bool {
@@ -74,8 +122,14 @@ func isToken(text []byte) bool {
 }
 
 // changeTime moves on any write, even one that puts the size and time back. Each system has its own name for it.
-func changeTime(info os.FileInfo) string {
-	return fmt.Sprint(reflect.Indirect(reflect.ValueOf(info.Sys())).FieldByNameFunc(func(name string) bool { return name == "Ctim" || name == "Ctimespec" }))
+func changeTime(info os.FileInfo) string { return fmt.Sprint(changeField(info)) }
+
+func changeField(info os.FileInfo) reflect.Value {
+	fields := reflect.Indirect(reflect.ValueOf(info.Sys()))
+	if field := fields.FieldByName("Ctim"); field.IsValid() {
+		return field
+	}
+	return fields.FieldByName("Ctimespec")
 }
 
 func hashFile(path string) string {
@@ -85,7 +139,7 @@ func hashFile(path string) string {
 	}
 	defer f.Close()
 	h := sha256.New()
-	if _, err := io.Copy(h, f); err != nil {
+	if err := copyContent(h, f); err != nil {
 		return "unreadable"
 	}
 	return fmt.Sprintf("%.6x", h.Sum(nil))
@@ -103,7 +157,7 @@ func hashListing(path string) string {
 func listing(path string) (names []string) {
 	entries, _ := os.ReadDir(path)
 	for _, entry := range entries {
-		if name := entry.Name(); !strings.HasPrefix(name, ".") && name != "__pycache__" {
+		if name := entry.Name(); !workspace.IsBookkeeping(name) {
 			names = append(names, name)
 		}
 	}

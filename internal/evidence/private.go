@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/git"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
@@ -21,7 +22,7 @@ func (v *Vault) Private(names []string) (private []string) {
 	exposed := map[string][]string{} // the paths that each name tells of, from the root
 	var all []string
 	for _, name := range names {
-		if paths := exposedBy(root, pathOf(workspace.Resolve(v.Dir), name)); paths == nil {
+		if paths := exposedBy(root, pathOf(workspace.Resolve(v.Dir), name), strings.HasPrefix(name, freshness.DirPrefix)); paths == nil {
 			private = append(private, name)
 		} else {
 			exposed[name], all = paths, append(all, paths...)
@@ -41,7 +42,7 @@ func (v *Vault) Private(names []string) (private []string) {
 
 // exposedBy lists what a path's name and token tell of: itself, a link on the way to it, and the names
 // in it. It returns nil if that is not all inside the root.
-func exposedBy(root, path string) []string {
+func exposedBy(root, path string, isListing bool) []string {
 	resolved := workspace.Resolve(path)
 	named, errNamed := filepath.Rel(root, path)
 	rel, err := filepath.Rel(root, resolved)
@@ -54,6 +55,9 @@ func exposedBy(root, path string) []string {
 			named = dir // git looks no further than the first link
 		}
 		paths = append(paths, named)
+	}
+	if !isListing {
+		return paths
 	}
 	for _, name := range listing(resolved) {
 		paths = append(paths, filepath.Join(rel, name))

@@ -29,24 +29,37 @@ type World struct {
 	Basis *Basis
 
 	tokens  map[string]string
+	trees   map[string]Tree
 	history *History
 	named   *string
 }
 
 // Refresh forgets what files held, as code has run.
-func (w *World) Refresh() { w.tokens = nil }
+func (w *World) Refresh() { w.tokens, w.trees = nil, nil }
 
 // Token implements freshness.World.
 func (w *World) Token(name string) string {
 	path := pathOf(w.Dir, name)
-	w.Basis.Note(path)
-	return w.remember(path, Token)
+	w.Basis.Note(path, path+sqliteLog, path+duckdbLog)
+	return w.remember(name, func(string) string {
+		switch name[:strings.IndexByte(name, ':')+1] {
+		case freshness.DirPrefix:
+			return Token(path)
+		case freshness.ExistsPrefix, freshness.SizePrefix, freshness.StatPrefix:
+			return MetadataToken(name, Signature(path))
+		case freshness.CodePrefix:
+			return ReadModule(path).TokenFor(freshness.CodeUseOf(name))
+		case freshness.FilesPrefix:
+			return w.tree(name).Token()
+		}
+		return FileToken(path)
+	})
 }
 
 // pathOf returns the file or folder that a name in a stamp stands for.
 func pathOf(dir, name string) string {
-	_, path, _ := strings.Cut(name, ":")
-	if path = filepath.FromSlash(path); !filepath.IsAbs(path) {
+	path := filepath.FromSlash(freshness.PathOf(name))
+	if !filepath.IsAbs(path) {
 		return filepath.Join(dir, path)
 	}
 	return path
@@ -68,6 +81,8 @@ type History struct {
 	Version      int                    `json:"version"`
 	Interpreters []Interpreter          `json:"interpreters"` // the last is that of the latest kernel
 	Cells        map[string]CellHistory `json:"cells"`
+	// Variables has the hash of the latest value of each environment variable and credential that a cell has read.
+	Variables map[string]string `json:"variables,omitempty"`
 }
 
 const historyVersion = 1
@@ -81,11 +96,12 @@ type Interpreter struct {
 
 // A CellHistory is one cell's last run.
 type CellHistory struct {
-	Source      string    `json:"source"` // the hashes in the stamp that it left
-	Outputs     string    `json:"outputs"`
-	Seconds     float64   `json:"seconds"`
-	Interpreter int       `json:"interpreter"`
-	Packages    []Package `json:"packages,omitempty"`
+	Source      string            `json:"source"` // the hashes in the stamp that it left
+	Outputs     string            `json:"outputs"`
+	Seconds     float64           `json:"seconds"`
+	Interpreter int               `json:"interpreter"`
+	Packages    []Package         `json:"packages,omitempty"`
+	Variables   map[string]string `json:"variables,omitempty"` // as it read them
 }
 
 // A Package is an installed package as it was when a kernel imported it.
@@ -130,7 +146,7 @@ func historyIn(text []byte) *History {
 		last = &decoded{text, *decodeHistory(text)}
 		lastDecoded.Store(last)
 	}
-	return &History{last.Version, slices.Clone(last.Interpreters), maps.Clone(last.Cells)}
+	return &History{last.Version, slices.Clone(last.Interpreters), maps.Clone(last.Cells), maps.Clone(last.Variables)}
 }
 
 // decodeHistory reads the cells by hand, as every status and edit waits for all of them.
@@ -140,6 +156,7 @@ func decodeHistory(text []byte) *History {
 	if version, _ := file.Get("version").Int(); version != historyVersion || json.Unmarshal(file.Peek("interpreters"), &h.Interpreters) != nil {
 		return h
 	}
+	_ = json.Unmarshal(file.Peek("variables"), &h.Variables) // without them, the cells that read any are stale
 	for id, fields := range rawjson.Scan(file.Peek("cells")) {
 		var run CellHistory
 		for name, value := range rawjson.Scan(fields) {
@@ -152,6 +169,8 @@ func decodeHistory(text []byte) *History {
 				run.Seconds, _ = strconv.ParseFloat(string(value), 64)
 			case "interpreter":
 				run.Interpreter, _ = strconv.Atoi(string(value))
+			case "variables":
+				_ = json.Unmarshal(value, &run.Variables)
 			case "packages":
 				run.Packages = decodePackages(value)
 			}
@@ -173,6 +192,10 @@ func (h *History) Note(cellID string, run CellHistory, in Interpreter) {
 	}
 	run.Interpreter = len(h.Interpreters) - 1
 	h.Cells[cellID] = run
+	if h.Variables == nil {
+		h.Variables = map[string]string{}
+	}
+	maps.Copy(h.Variables, run.Variables)
 }
 
 // SaveHistory keeps the history of the cells that are still there. Failing to loses only a cache.
@@ -208,7 +231,7 @@ func (w *World) EnvironmentChange(cellID string, stamp *freshness.Stamp) (name, 
 			return p.Name, fmt.Sprintf("it imported %s, which has changed since", strings.TrimSpace(p.Name+" "+p.Version))
 		}
 	}
-	return "", ""
+	return w.variableChange(run)
 }
 
 func (w *World) interpreterChange(then Interpreter) string {

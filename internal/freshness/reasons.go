@@ -10,9 +10,6 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// Absent is the token of a file that isn't there.
-const Absent = "absent"
-
 const (
 	modulesState = "@modules"
 	folderState  = "@cwd"
@@ -22,7 +19,6 @@ const (
 
 // Describe puts a name into words.
 func Describe(name string) string {
-	_, path, _ := strings.Cut(name, ":")
 	library, part, _ := strings.Cut(strings.TrimPrefix(name, statePrefix), ".")
 	special := map[string]string{
 		Everything: "the kernel's state", "@random": "the random generator", "@environ": "the environment variables",
@@ -32,10 +28,8 @@ func Describe(name string) string {
 	switch {
 	case special != "":
 		return special
-	case strings.HasPrefix(name, FilePrefix):
-		return "the file " + path
-	case strings.HasPrefix(name, DirPrefix):
-		return "the listing of " + path
+	case IsPath(name):
+		return describePath(name)
 	case !isState(name):
 		return "`" + name + "`"
 	case strings.HasPrefix(name, aiState):
@@ -61,7 +55,7 @@ func DescribeAll(names []string) string {
 func because(kind Kind, cell *notebook.Cell, name, format string, args ...any) Reason {
 	r := Reason{Kind: kind, Name: name, Text: "it read " + Describe(name) + fmt.Sprintf(format, args...)}
 	if IsPath(name) {
-		_, r.Name, _ = strings.Cut(name, ":")
+		r.Name = PathOf(name)
 	}
 	if cell != nil {
 		r.Cell = cell.ID()
@@ -76,12 +70,16 @@ func (w *walk) checkRead(c *notebook.Cell, name string, read Version, v *Verdict
 	case name == privateFiles:
 		v.blame(Unknown, Reason{Kind: File, Text: "it read private files, which only the machine that ran it can check"})
 		return
+	case isTree(name):
+		w.checkTree(c, name, read, v)
+	case strings.HasPrefix(name, FinalPrefix):
+		w.checkFinal(c, name, v)
+		return
 	case want.cell == nil && IsPath(name) && read.Cell == "":
-		if now := w.World.Token(name); now != read.Token {
-			v.blame(Stale, because(File, nil, name, ", which %s", fileChange(read.Token, now)))
-		}
+		w.checkUnwritten(c, name, read, v)
 	case want.cell != nil && (want.token == read.Token || want.token == "" && (want.cell == maker || want.state != Unknown && w.makes(maker, c, name))):
 		w.inherit(name, want, v)
+		w.checkWriter(c, name, want.cell, v)
 	case want.token+outdated == read.Token:
 		v.blame(Stale, because(Upstream, want.cell, name, ", to which %s has since given another value", view.CellName(want.cell)))
 	case name == Everything && (maker == nil || maker.Index() >= c.Index()) && want.state != Stale:
@@ -98,16 +96,6 @@ func (w *walk) checkRead(c *notebook.Cell, name string, read Version, v *Verdict
 		v.blame(Stale, w.misplaced(c, name, read, want))
 	}
 	w.checkDoubt(name, want, v)
-}
-
-func fileChange(then, now string) string {
-	switch {
-	case now == Absent:
-		return "is gone"
-	case then == Absent:
-		return "was not there then"
-	}
-	return "has changed since"
 }
 
 // makes reports whether maker stands above c, and its text may still write the name.

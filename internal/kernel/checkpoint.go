@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/filewatch"
 	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/jupyter"
@@ -33,6 +34,8 @@ type Checkpoint struct {
 	Paths []string `json:"paths"` // where its Python imports from
 
 	choice  interpreter.Choice
+	files   *filewatch.Watcher // its kernel's, which may be closed by now
+	dir     string
 	widgets jupyter.Recorder // as they were at the fork
 	process *os.Process
 	mu      sync.Mutex
@@ -44,6 +47,9 @@ type Checkpoint struct {
 func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	if !k.Tracking {
 		return nil, errors.New("only a Python kernel that is being tracked can be copied")
+	}
+	if k.portable {
+		return nil, errors.New(PortableVariable + " turns forks off")
 	}
 	dir, err := home.Sockets()
 	if err = errors.Join(err, adoptOrphans()); err != nil {
@@ -74,7 +80,7 @@ func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Checkpoint{choice: k.Choice, link: link, lines: bufio.NewReader(link)}
+	c := &Checkpoint{choice: k.Choice, files: k.files, dir: k.dir, link: link, lines: bufio.NewReader(link)}
 	_ = link.SetDeadline(time.Now().Add(longPatience))
 	line, err := c.lines.ReadBytes('\n')
 	if err = errors.Join(err, json.Unmarshal(line, c), json.Unmarshal(line, &outcome)); err != nil || outcome.Refusal != "" {
@@ -107,6 +113,8 @@ func (c *Checkpoint) Resume(ctx context.Context, count int, newEntropy bool) (*K
 		return nil, errors.New("the checkpoint did not answer")
 	}
 	k := newKernel(c.choice, process)
+	k.dir = c.dir
+	k.useWatcher(c.files.Share())
 	k.HasProbe, k.Tracking, k.recorder = true, true, c.widgets.Fork()
 	ctx, cancel := k.whileAlive(ctx, longPatience)
 	defer cancel()

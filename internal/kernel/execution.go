@@ -58,7 +58,10 @@ type Execution struct {
 	Reply    jupyter.Reply
 	Report   probe.Report
 	Took     time.Duration
+	Began    time.Time
 	Warnings []string
+	// Untracked is what is known of the files of code that no probe has followed.
+	Untracked probe.Facts
 	// ChangedWidgets is true if a widget was opened, changed or closed, which no variable need show.
 	ChangedWidgets bool
 
@@ -118,6 +121,7 @@ func (e *Execution) Version() int {
 // hours of work may be in the kernel. Only code that outlives its time limit gets the kernel killed.
 func (e *Execution) Run(ctx context.Context) {
 	k, began := e.kernel, time.Now()
+	recording := k.files.Record()
 	call := e.send(ctx)
 	if e.code.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -138,13 +142,14 @@ func (e *Execution) Run(ctx context.Context) {
 		e.interrupt(call, time.Since(taken) < settling, errors.Is(stopped, errTimeout))
 	}
 	reply, err := call.Wait(context.Background())
-	e.Took = time.Since(began)
+	e.Began, e.Took = began, time.Since(began)
 	if err != nil || reply.Exit && k.guest == nil {
 		k.awaitExit(time.Second)
 		k.process.Kill()
 	}
 	e.collect()
 	e.conclude(reply, stopped)
+	e.addTraced(recording)
 	e.storeFailure()
 	e.warnOfAnswers()
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
 	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/filewatch"
 	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/lab"
@@ -42,6 +43,9 @@ type Kernel struct {
 	process   process
 	guest     *guest // nil for a kernel of nbkeel's own
 	client    *jupyter.Client
+	files     *filewatch.Watcher // nil where the system is not asked which files its code uses
+	dir       string             // the notebook's, which nbkeel and editors list too
+	portable  bool
 	helpers   []proctree.Process // the children that it had before any code ran
 
 	stopped      atomic.Bool               // it was ended on purpose
@@ -131,6 +135,10 @@ func start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 		return nil, err
 	}
 	k := newKernel(choice, process)
+	k.dir = workspace.Resolve(search.Ref.Dir())
+	if k.portable = call.Getenv(PortableVariable) == "1"; track && !k.portable {
+		k.useWatcher(filewatch.Watch(workspace.Resolve(search.Ref.Workspace.Root), workspace.Resolve(home.Root())))
+	}
 	ctx, cancel := k.whileAlive(ctx, op.Seconds(search.Ref.Workspace.Kernel.StartSeconds))
 	defer cancel()
 	if err = k.connect(ctx, process.Connection); err == nil {

@@ -42,11 +42,14 @@ type Facts struct {
 	Writes       []Write         `json:"writes"`
 	Deletes      []string        `json:"deletes"`
 	Files        []File          `json:"files"`
-	Cwd          string          `json:"cwd"`     // when it ended
-	Folders      []string        `json:"folders"` // that it made, or tried to
-	Modules      []File          `json:"modules"` // the local ones that it loaded, in whatever way
-	Effects      []string        `json:"effects"` // network, subprocess, and random for a draw with no seed
-	Keys         map[string]Keys `json:"keys"`    // of the dicts and frames of which it used only some
+	Cwd          string          `json:"cwd"`        // when it ended
+	Folders      []string        `json:"folders"`    // that it made, or tried to
+	Modules      []File          `json:"modules"`    // the local ones that it loaded, in whatever way
+	ModuleUse    *ModuleUse      `json:"module_use"` // nil if it used none
+	Native       Native          `json:"native"`
+	Environment  []string        `json:"environment"` // the variables that it read, as the kernel was started with them
+	Effects      []string        `json:"effects"`     // network, subprocess, and random for a draw with no seed
+	Keys         map[string]Keys `json:"keys"`        // of the dicts and frames of which it used only some
 	Settings     []Setting       `json:"settings"`
 	ShowsSource  bool            `json:"shows_source"` // it may have shown the text of functions
 	Outside      Outside         `json:"outside"`
@@ -103,10 +106,40 @@ type Write struct {
 
 // A File is one use of a path.
 type File struct {
-	Path      string `json:"path"`
-	Use       string `json:"use"`       // read, write, append, list, database or module
+	Path string `json:"path"`
+	// Use is read, write, append, list, database or module; exists, size or stat for a look at its metadata;
+	// or, for a folder, tree if anything below it may have been read and fill if much was written there.
+	Use       string `json:"use"`
 	Signature string `json:"signature"` // its size and time just before, or "absent"
 	Absolute  bool   `json:"absolute"`  // the code gave it as an absolute path
+	Updates   bool   `json:"updates"`   // the write may rest on what was there, as a move does
+	Inferred  bool   `json:"inferred"`  // the write was seen on the disk, and may be another program's
+}
+
+// Native says what an execution may have done with files in native code and in other processes.
+type Native struct {
+	Level        Level    `json:"level"`
+	MayWrite     bool     `json:"may_write"`
+	Trees        []File   `json:"trees"`         // the folders that it names, each perhaps with a pattern for its entries
+	ImportedFrom []string `json:"imported_from"` // folders that may be listed only to find modules
+	Traced       bool     `json:"-"`             // Files has every file that was opened in the workspace
+}
+
+// A Level says how code that raises no audit events may use files.
+type Level string
+
+// The levels. The empty one is for an execution that ran no such code.
+const (
+	Opens Level = "opens" // it opens files, and fails if one is missing
+	Looks Level = "looks" // it may also go by a path's metadata, or by its absence
+)
+
+// ModuleUse says which functions of local modules an execution may have used.
+type ModuleUse struct {
+	Whole       bool     `json:"whole"`    // any, as the access was not plain
+	Called      []string `json:"called"`   // the names in its code
+	Imported    []string `json:"imported"` // those that it only needs to be there
+	OnlyImports bool     `json:"only_imports"`
 }
 
 // Changes reports whether the use is one that changes the file.

@@ -87,7 +87,9 @@ func (s Stage) SameCredentials(getenv func(string) string) bool {
 func hideNames(run *freshness.Execution) {
 	set, before := secret.Current(), len(run.Files)
 	run.Files = slices.DeleteFunc(run.Files, func(f freshness.FileUse) bool { return set.Redact(f.Name) != f.Name })
-	if len(run.Files) < before {
+	if len(run.Files) < before && run.Facts != nil {
 		run.Facts.Blind = "it used a file whose name holds a credential"
+	} else if len(run.Files) < before {
+		run.Complete = false
 	}
 }

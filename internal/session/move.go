@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/workspace"
@@ -87,7 +88,7 @@ func (s *Session) changeFolder(ctx context.Context, from, to Folder) (moved func
 	s.mu.Lock()
 	importedFromThere := len(s.witness.modules) > 0 || moved(s.interpreter.Path) != s.interpreter.Path
 	for path := range s.witness.modules {
-		s.witness.modules[path] = "moved" // a clean run may import another, so fixing what is stale takes a restart
+		s.witness.modules[path] = loadedModule{Module: evidence.Module{Token: "moved"}} // a clean run may import another, so fixing what is stale takes a restart
 	}
 	s.mu.Unlock()
 	if !sameFolder || importedFromThere { // a checkpoint would come back in the old folder

@@ -19,6 +19,7 @@ type origin struct {
 	search   interpreter.Search
 	choice   interpreter.Choice
 	track    bool
+	noStamps bool                 // its runs need no evidence
 	notebook identity.ID          // of a shared kernel
 	paths    map[string]time.Time // when each folder of packages was last changed
 }

@@ -81,7 +81,8 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 		return nil, err
 	}
 	timeline := newTimeline()
-	s := newSession(k, &origin{caller: call.Caller, search: search, choice: choice, track: k.Tracking}, timeline, timeline.root)
+	s := newSession(k, &origin{caller: call.Caller, search: search, choice: choice, track: track && search.Ref.Workspace.Track, noStamps: !track}, timeline, timeline.root)
+	noteStart(call, search.Ref)
 	if choice.Python != "" {
 		s.interpreter = evidence.Interpreter{Path: choice.Python, Signature: evidence.Signature(choice.Python), Pinned: search.Flags != interpreter.Flags{}}
 	}
@@ -194,7 +195,7 @@ func (s *Session) beforeRecording(doc *document.Document, e *kernel.Execution) {
 
 // noteCell keeps what follows from a cell's run, apart from its outputs and its stamp.
 func (s *Session) noteCell(doc *document.Document, id string, result *Result, byHand bool) {
-	result.history = evidence.CellHistory{Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds()}
+	result.history = evidence.CellHistory{Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables}
 	if facts := result.Report.Facts; facts != nil {
 		result.history.Packages = s.witness.imported(facts.Packages)
 	}
@@ -228,8 +229,8 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 	run := freshness.Execution{Cell: cell, Source: source, Facts: e.Report.Facts}
 	run.Outputs, _, _ = e.Outputs()
 	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost
-	if run.Facts != nil {
-		run.Files = s.witness.files(doc, run.Facts.Files)
+	if run.Facts != nil || !s.Tracking && !s.origin.noStamps {
+		run.Files = s.witness.files(doc, source, e)
 		hideNames(&run)
 	} else if s.Tracking {
 		run.Lost = strings.TrimSpace(source) != "" && !s.Ended()
@@ -240,6 +241,7 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 	}
 	doc.World().Refresh()
 	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(doc.Dir(), run)}
+	result.history.Variables = s.variablesRead(e, source)
 	s.advance(doc.Action, run, result)
 	return result
 }

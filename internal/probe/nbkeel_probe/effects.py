@@ -67,7 +67,7 @@ def _path(name: Any, folder: int | None = None) -> str:
         return ""
 
 
-def _processes_started() -> str:
+def processes_started() -> str:
     return str(members(sys.modules.get("multiprocessing.process")).get("_process_counter", "count(1)"))
 
 
@@ -97,7 +97,7 @@ class Effects:
         self.stopped = ""
         self.count = 0
         self.threads = hazards.running_threads()
-        self.processes = _processes_started()
+        self.processes = processes_started()
 
     def _check(self, effect: str) -> None:
         stopped, self.count = self.restraint.stops(effect), self.count + 1
@@ -141,7 +141,7 @@ class Effects:
     def statement(self, words: set[str], used: set[str], texts: Callable[[], set[str]]) -> None:
         """Is told the names and the libraries that a statement uses, before it runs."""
         calls = {f"writing through {call}" for call in libraries.writers(words, used, texts)}
-        if not used.isdisjoint(libraries.POOL_USERS) and _has_workers():
+        if not used.isdisjoint(libraries.POOL_USERS) and has_workers():
             calls.add("worker processes")
         self.others |= calls
         self.undescribed |= libraries.in_doubt(words, used)
@@ -149,7 +149,7 @@ class Effects:
     def local_code(self, words: set[str], used: set[str]) -> None:
         """Is told the names and the libraries in the user's modules as they load, when any part may run."""
         self.undescribed |= libraries.in_doubt(words, used) | libraries.writers(words, used, set)
-        if not used.isdisjoint(libraries.POOL_USERS) and _has_workers():
+        if not used.isdisjoint(libraries.POOL_USERS) and has_workers():
             self.undescribed.add("worker processes")
 
     def report(self, files: list[dict[str, Any]]) -> dict[str, Any]:
@@ -157,7 +157,7 @@ class Effects:
         paths = {f["path"]: f["signature"] for f in files if f["use"] in ("write", "append")}
         paths = {path: before for path, before in paths.items() if not path.startswith(self.scratch)}
         paths.update(self.paths)
-        if _processes_started() != self.processes:
+        if processes_started() != self.processes:
             self.others.add("worker processes")
         if not set(hazards.running_threads()) <= set(self.threads):
             self.undescribed.add("a thread that goes on")
@@ -171,7 +171,7 @@ class Effects:
         }
 
 
-def _has_workers() -> bool:
+def has_workers() -> bool:
     return bool(members(sys.modules.get("multiprocessing.process")).get("_children"))
 
 

@@ -1,66 +1,179 @@
-"""Finds the files that an execution used."""
+"""Finds the files and environment variables that an execution used, and says how much of that it could not see."""
 
 from __future__ import annotations
 
-import re
+import os
+import threading
 from typing import Any
 
-from . import world
-from .modules import LocalModules
+from . import effects, libraries, lookups, named, native, world
+from .environment import Environment
+from .modules import LocalModules, ModuleUse
+from .origin import is_local
 from .statement import Statement
 from .variables import Variables
 
-_NATIVE_READERS = frozenset(
-    "polars pyarrow duckdb h5py tables netCDF4 xarray cv2 geopandas rasterio xgboost lightgbm torch".split()
-)
-_FILE_WORDS = re.compile(
-    r"(read|scan|load|to|write|sink)_\w+|exists|isfile|is_file|getsize|system|getoutput|subprocess"
-)
 _HANDLES = 32
-_CHECKS = frozenset({"exists", "isfile", "is_file"})
+_LEVELS = {native.NONE: "", native.OPENS: "opens", native.LOOKS: "looks"}
 
 
 class Files:
-    EVENTS = frozenset(world.EVENTS)
+    EVENTS = frozenset({*world.EVENTS, lookups.GETENV})
 
     def __init__(self, variables: Variables, modules: LocalModules) -> None:
         self.variables, self.modules = variables, modules
         self.handles: dict[str, bool] = {}  # files that may still be open for writing, and whether named absolutely
-        self.world = world.World()
+        self.databases: dict[str, dict[str, bool]] = {}  # the same, by the variable or library that may have them open
+        self.environment = Environment()
+        self.busy: set[int] = set()  # the threads that are noting an event
+        lookups.install()
+        self.begin()
 
     def begin(self) -> None:
         self.world = world.World()
+        self.environment.begin()
+        self.module_use = ModuleUse()
+        self.level, self.may_write = native.NONE, False
+        self.statements: list[Statement] = []
+        self.names: set[str] = set()  # that may be paths
+        self.processes = effects.processes_started()
 
     def event(self, name: str, arguments: tuple[Any, ...]) -> None:
+        thread = threading.get_ident()
+        if thread not in self.busy:  # what it takes to note an event raises others
+            self.busy.add(thread)
+            try:
+                self._event(name, arguments)
+            finally:
+                self.busy.discard(thread)
+
+    def _event(self, name: str, arguments: tuple[Any, ...]) -> None:
+        if name == lookups.GETENV:
+            self.environment.looked_up(*arguments)
+            return
+        started = len(self.world.commands)
         world.EVENTS[name](self.world, *arguments)
+        for command in self.world.commands[started:]:
+            self._starting(command)
 
     def statement(self, statement: Statement) -> None:
-        scans, names, entries = statement.scans, statement.names, self.variables.entries
-        if any(entries[name].print.opaque for name in names & entries.keys()):
+        self.module_use.add(statement)
+        if not statement.acts:
+            return
+        self.statements.append(statement)
+        self.world.words |= statement.words
+        holders = self._holders(statement)
+        if holders:
             self.world.watch(self.handles)
-        native = not _NATIVE_READERS.isdisjoint(statement.libraries)
-        if native or any(_FILE_WORDS.fullmatch(word) for scan in scans for word in scan.words):
-            values = [statement.namespace[name] for name in names]
-            held = {
-                str(value) for value in values if type(value) is str or type(value).__module__.startswith("pathlib")
-            }
-            texts = held.union(*(scan.strings for scan in scans))
-            checks = any(not _CHECKS.isdisjoint(scan.words) for scan in scans)
-            self.world.suspect(texts | world.joined(texts, with_gaps=native), even_absent=checks)
+        for holder in holders & self.databases.keys():
+            for path, absolute in self.databases[holder].items():
+                self.world.use_database(path, absolute)
+        words = native.words_of(statement)
+        level = native.of_libraries(words, statement.libraries)
+        if self._has_child(statement):
+            level, self.may_write = native.LOOKS, True
+        if level or "sqlite3" in statement.libraries:
+            self.may_write |= native.may_write(words, statement.libraries)
+            self._name_paths(statement, level)
 
-    def end(self, uses_local: bool) -> dict[str, Any]:
-        """Returns its part of the facts."""
-        files = self.world.report()
+    def _name_paths(self, statement: Statement, level: int) -> None:
+        texts = named.texts(statement)
+        if native.may_connect(statement, texts) and not self._reads_files(statement):
+            for name in filter(named.is_path, named.candidates(texts)):
+                self.world.use_database(os.path.abspath(name), os.path.isabs(name))
+        if level:
+            self._doubt(native.LOOKS if native.catches(statement) else level, named.candidates(texts))
+
+    @staticmethod
+    def _reads_files(statement: Statement) -> bool:
+        return any(word.startswith(("read_", "scan_")) and "sql" not in word for word in statement.words)
+
+    def _doubt(self, level: int, names: set[str]) -> None:
+        self.level = max(self.level, level)
+        for name in filter(named.is_path, names - self.names):
+            self.world.suspect(name, even_absent=level == native.LOOKS and named.is_file_name(name))
+        self.names |= names
+
+    def _starting(self, given: Any) -> None:
+        commands = native.commands(given)
+        self.may_write = True
+        self._doubt(native.LOOKS if commands is None else native.OPENS, self._texts())
+        for command in commands or ():
+            self._doubt(native.of_command(command), named.candidates(set(command[1:])))
+            if native.is_python(command):
+                self.world.imported_from.update(os.path.abspath(os.path.dirname(word)) for word in command[1:2])
+            elif command[0] not in ("echo", "printf"):
+                self.names.update([named.HERE] if command[0] in ("ls", "grep") else [])
+                for word in command[1:]:
+                    if word[:1] not in "-<>" and len(word) < 300 and word.isprintable():
+                        self.world.suspect(os.path.expanduser(word), even_absent=True)
+
+    def _texts(self) -> set[str]:
+        return named.candidates(named.texts(self.statements[-1])) if self.statements else set()
+
+    def _has_child(self, statement: Statement) -> bool:
+        """Whether it may talk to a program that an earlier cell started."""
+        values = (statement.namespace.get(name) for name in statement.names)
+        return any("Popen" in reach.calls and reach.objects for reach in statement.reaches) or any(
+            type(value).__name__ == "Process" for value in values
+        )
+
+    def _holders(self, statement: Statement) -> set[str]:
+        """The variables and libraries of a statement that may have a file open."""
+        entries = self.variables.entries
+        names = (statement.names | statement.codes[0].scan.stores) & entries.keys()
+        return {name for name in names if entries[name].print.opaque} | {
+            "@" + name
+            for name in statement.libraries
+            if is_local(name) or libraries.is_unknown(name) or libraries.field(name, "stateful") == ".*"
+        }
+
+    def _note_workers(self) -> None:
+        started = effects.processes_started() != self.processes
+        if started or effects.has_workers():
+            for statement in self.statements:
+                if native.uses_pool(statement) and (started or native.hands_over(statement)):
+                    self.may_write = True
+                    self._doubt(native.in_workers(statement), named.candidates(named.texts(statement)))
+
+    def _remember_open(self, files: list[dict[str, Any]]) -> None:
         for file in files:
             if file["use"] in ("write", "append", "database"):
                 self.handles.pop(file["path"], None)
                 self.handles[file["path"]] = file["absolute"]
         self.handles = dict(list(self.handles.items())[-_HANDLES:])
+        databases = {file["path"]: file["absolute"] for file in files if file["use"] == "database"}
+        for statement in self.statements:
+            bound = statement.codes[0].scan.stores
+            for name in bound:
+                self.databases.pop(name, None)
+            for holder in self._holders(statement) | bound if databases else ():
+                self.databases[holder] = {**self.databases.get(holder, {}), **databases}
+
+    def end(self, uses_local: bool) -> dict[str, Any]:
+        """Returns its part of the facts."""
+        self._note_workers()
+        for words, imports in self.modules.ran_on_import():
+            level = native.of_libraries(words, set(map(libraries.owner, imports)))
+            self._doubt(level, named.candidates(words) if level else set())
+        files = self.world.report(self.may_write)
+        self._remember_open(files)
+        trees = [
+            {"path": os.path.abspath(t), "use": "tree", "absolute": os.path.isabs(t)} for t in named.trees(self.names)
+        ]
         loaded, self.modules.unreported = self.modules.unreported, []
         return {
             "files": files + (list(self.modules.loaded.values()) if uses_local else []),
             "cwd": world.working_folder(),
             "folders": sorted(self.world.folders),
             "modules": loaded,
+            "module_use": self.module_use.report() if uses_local else None,
             "effects": sorted(self.world.effects),
+            "environment": self.environment.report(self.world.words),
+            "native": {
+                "level": _LEVELS[self.level],
+                "may_write": self.may_write,
+                "trees": trees,
+                "imported_from": sorted(self.world.imported_from | {world.working_folder()}),
+            },
         }

@@ -17,6 +17,7 @@ from typing import Any, Iterator
 from . import descriptors, hazards
 from .origin import members
 
+_HAS_PROC = sys.platform == "linux" and os.environ.get("NBKEEL_PORTABLE") != "1"
 _HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/random", "/dev/urandom")
 
 
@@ -33,13 +34,13 @@ class Holdings:
     def settle(self, inherited: set[int]) -> None:
         """Notes what belongs to the kernel itself, before any of the user's code runs in this process."""
         hazards.settle()
-        open_now = descriptors.open_now() if sys.platform == "linux" else {}
+        open_now = descriptors.open_now() if _HAS_PROC else {}
         self.own = {(fd, info.st_ino) for fd, info in open_now.items() if fd not in inherited}
 
     def find(self, shell: Any, children: list[dict[str, Any]] | None) -> dict[str, Any]:
         """`children` are the processes that the kernel has started, as the system lists them."""
         held = [*self._children(children or []), *(_holding("thread", name) for name in hazards.running_threads())]
-        if sys.platform != "linux":
+        if not _HAS_PROC:
             return {"held": held + [_holding("file", str(file.name)) for file in _python_files()], "complete": False}
         held += [*self._descriptors(), *_mappings()]
         return {"held": held, "complete": True}

@@ -2,18 +2,69 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import os
+import re
 import sys
 import types
-from typing import Any, Mapping
+from typing import Any, Iterator, Mapping
 
 from .bytecode import Scan
 from .fingerprint import Fingerprint
 from .origin import file_of, is_foreign, is_local, is_standard, members
-from .reach import address
+from .reach import Reach, address
 from .state import Snapshot, differences
+from .statement import Code, Statement
 from .world import signature
+
+# With these, code may come at a function of a module without naming it, or show its text.
+_INDIRECT = frozenset(
+    "getattr hasattr globals vars dir eval exec help __dict__ __file__ __globals__ methodcaller attrgetter inspect "
+    "modules import_module __import__ traceback AttributeError ImportError pinfo pinfo2 psource pfile".split()
+)
+
+
+class ModuleUse:
+    """Which functions of local modules an execution may have used."""
+
+    def __init__(self) -> None:
+        self.called: set[str] = set()
+        self.imported: set[str] = set()
+        self.whole = False
+        self.only_imports = True
+
+    def add(self, statement: Statement) -> None:
+        for code in statement.codes:
+            self.imported.update(name for _, name in code.scan.taken)
+        self.whole |= "*" in self.imported
+        if not statement.acts:
+            return
+        self.only_imports = False
+        if any(map(is_local, statement.libraries)):
+            self.called |= statement.words | {code.scan.code.co_name for code in statement.codes}
+            self.called.update(word for text in statement.texts() for word in re.findall(r"\w+", text[:2000]))
+            self.whole |= any(map(_hands_on_module, statement.codes)) or any(r.partial for r in statement.reaches)
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "whole": self.whole or not _INDIRECT.isdisjoint(self.called),
+            "called": sorted(self.called),
+            "imported": sorted(self.imported),
+            "only_imports": self.only_imports,
+        }
+
+
+def _hands_on_module(code: Code) -> bool:
+    """Whether code uses a local module other than to take an attribute of it."""
+    modules = {name for name in code.scan.loads if is_local(members(code.scope.get(name)).get("__name__"))}
+    return bool(modules) and (
+        code.nodes is None
+        or any(
+            isinstance(node, ast.Name) and node.id in modules and not isinstance(parent, ast.Attribute)
+            for node, parent in code.parents.items()
+        )
+    )
 
 
 class LocalModules:
@@ -26,6 +77,7 @@ class LocalModules:
         self.fresh: set[str] = set()  # paths of those whose globals have not been looked at yet
         self.words: set[str] = set()  # every name in their code, whose calls are not followed
         self.imports: set[str] = set()  # the libraries that their code imports, anywhere
+        self.top_levels: list[types.CodeType] = []  # of those that the running execution has loaded
 
     def executed(self, code: types.CodeType) -> None:
         path = os.path.abspath(code.co_filename)
@@ -33,8 +85,21 @@ class LocalModules:
             self.loaded[path] = {"path": path, "use": "module", "signature": signature(path)}
             self.unreported.append(self.loaded[path])
             self.fresh.add(path)
+            self.top_levels.append(code)
             self.words |= _words(code)
             self.imports |= Scan(code, top_level=False, called=True).imports
+
+    def ran_on_import(self) -> Iterator[tuple[set[str], set[str]]]:
+        """Yields the names and strings, and the libraries, that each module may have used as it was loaded."""
+        top_levels, self.top_levels = self.top_levels, []
+        for code in top_levels:
+            scan, scope = Scan(code, top_level=True, called=False), self.scope_of(code)
+            reaches = [Reach(scope[name], {}, 300) for name in scan.loads & scope.keys()]
+            if any(reach.functions for reach in reaches):
+                yield self.words | scan.strings, self.imports
+            else:
+                calls = set().union(*(reach.calls for reach in reaches))
+                yield scan.attributes | scan.strings | calls, set().union(*(reach.libraries for reach in reaches))
 
     def settle(self) -> None:
         if self.fresh:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import glob
-import itertools
 import os
 import re
 import stat
@@ -11,25 +9,32 @@ import sys
 from types import FrameType
 from typing import Any, Callable
 
-from .origin import is_foreign, library_of
+from . import callers, lookups, native
+from .origin import is_foreign
 
-# These start processes, list folders and open sockets for ends of their own.
-_MACHINERY = frozenset(
-    "importlib importlib_metadata _frozen_importlib _frozen_importlib_external pkg_resources pkgutil linecache "
-    "joblib multiprocessing platform ctypes threadpoolctl matplotlib_inline tempfile uuid".split()
-)
-_FILE_NAME = re.compile(r"[\w./~-]*\w\.[A-Za-z]\w*")
-_ENDING = re.compile(r"[\w-]*\.[A-Za-z]\w*")
-_QUOTED = re.compile(r"""['"]([^'"\n]+)['"]|([^\s'"<>|;=]+)""")
+_stat = os.stat  # which raises no event
+
+_LISTED = 10_000  # uses of files; for the rest, only their folders are noted
+_CHANGES = ("write", "append")
+_METADATA = ("exists", "size", "stat")
+_PRESENCE = frozenset("exists lexists isfile isdir islink is_file is_dir is_symlink is_mount ismount".split())
+_INCIDENTAL = frozenset("realpath resolve which makedirs mkdir rmtree copy copy2 copyfile copystat copymode".split())
+_TIMES = re.compile(r"(st_|get)(\wtime|birthtime)(_ns)?|st_(mode|[ug]id)")
 
 
 def signature(path: str) -> str:
     """Changes when a file does. nbkeel compares it with its own, to know that it hashes what the cell saw."""
     try:
-        info = os.stat(path)
+        info = _stat(path)
     except (OSError, ValueError):
         return "absent"
     return "folder" if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
+
+
+def database_signature(path: str) -> str:
+    """A database's latest changes are in its write-ahead log."""
+    logs = (signature(path + ending) for ending in ("-wal", ".wal"))
+    return " ".join([signature(path), *(log for log in logs if log[0] in "123456789")])
 
 
 def working_folder() -> str:
@@ -39,25 +44,15 @@ def working_folder() -> str:
         return ""
 
 
-def joined(texts: set[str], with_gaps: bool) -> set[str]:
-    """Paths that code may build from pieces: a folder and a name, or with a gap, as in f"t{n}.csv"."""
-    pieces = [text for text in sorted(texts) if 0 < len(text) < 300 and text.isprintable()][:40]
-    names = [piece for piece in pieces if _FILE_NAME.fullmatch(piece)]
-    paths = {os.path.join(folder, name) for folder in pieces for name in names if os.path.isdir(folder)}
-    for ending in (piece for piece in pieces if with_gaps and _ENDING.fullmatch(piece)):
-        for start in pieces:
-            start = os.path.join(start, "") if os.path.isdir(start) else start
-            paths.update(itertools.islice(glob.iglob(f"{glob.escape(start)}*{ending}"), 50))
-    return paths
-
-
-def _is_machinery() -> bool:
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_globals.get("__name__") != "__main__":
-        if library_of(frame.f_globals.get("__name__")) in _MACHINERY:
-            return True
-        frame = frame.f_back
-    return False
+def _from_folder(name: Any, folder: int | None) -> Any:
+    """shutil.rmtree names each file from an open folder, whose path only Linux tells."""
+    if folder in (-1, None) or not isinstance(name, (str, bytes, os.PathLike)):
+        return name
+    if sys.platform != "linux":
+        return None
+    path = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), os.fsdecode(name))
+    inside = os.path.join(working_folder(), "")
+    return path[len(inside) :] if path.startswith(inside) else path
 
 
 class World:
@@ -67,24 +62,32 @@ class World:
         self.files: dict[tuple[str, str], dict[str, Any]] = {}  # by path and use
         self.effects: set[str] = set()
         self.folders: set[str] = set()
-        self.suspects: dict[str, tuple[str, bool]] = {}
+        self.suspects: dict[str, tuple[str, bool]] = {}  # with the signature before, and whether named absolutely
         self.watched: dict[str, tuple[str, bool]] = {}
         self.missing: set[str] = set()  # suspects whose absence matters too
+        self.imported_from: set[str] = set()  # folders that were listed only to find modules
+        self.commands: list[Any] = []  # that it started
+        self.words: set[str] = set()  # of its code so far
 
-    def note(self, name: Any, use: str) -> None:
-        """Notes a read, write, append or list. What a cell has itself written is no input to it."""
+    def note(self, name: Any, use: str, updates: bool = False) -> None:
+        """Notes a use of a path. What a cell has itself written is no input to it."""
         if not isinstance(name, (str, bytes, os.PathLike)):
             return
         given = os.fsdecode(name)
         path = os.path.abspath(given)
-        if is_foreign(path) or (path, use) in self.files or (path, "write") in self.files or "ipykernel_" in path:
+        if (path, use) in self.files or (path, "write") in self.files or is_foreign(path) or "ipykernel_" in path:
             return
-        if (use == "list" or path.endswith(".py") or signature(path) == "absent") and _is_machinery():
+        if len(self.files) >= _LISTED:
+            self._add(os.path.dirname(path), "fill" if use in _CHANGES else "tree", "", os.path.isabs(given))
             return
-        self._add(path, use, signature(path), os.path.isabs(given))
+        before = database_signature(path) if use == "database" else signature(path)
+        if (use == "list" or path.endswith(".py") or (before == "absent" and use == "read")) and callers.is_machinery():
+            self.imported_from.update([path] if use == "list" else [])
+            return
+        self._add(path, use, before, os.path.isabs(given), updates=updates)
 
-    def _add(self, path: str, use: str, before: str, absolute: bool) -> None:
-        self.files[path, use] = {"path": path, "use": use, "signature": before, "absolute": absolute}
+    def _add(self, path: str, use: str, before: str, absolute: bool, **marks: bool) -> None:
+        self.files[path, use] = {"path": path, "use": use, "signature": before, "absolute": absolute, **marks}
 
     def opened(self, name: Any, mode: Any, flags: int) -> None:
         if flags & os.O_APPEND:
@@ -95,26 +98,72 @@ class World:
         if flags & (os.O_WRONLY | os.O_RDWR):
             self.note(name, "write")
 
-    def renamed(self, source: Any, target: Any, *_: Any) -> None:
-        self.note(source, "write")
-        self.note(target, "write")
+    def looked_at(self, name: Any, folder: int | None, function: str, frame: FrameType | None) -> None:
+        who, through = callers.asker(frame)
+        if who == callers.MACHINERY or not through.isdisjoint(_INCIDENTAL):
+            return
+        name = _from_folder(name, folder)
+        if not isinstance(name, (str, bytes, os.PathLike)):
+            return
+        given = os.fsdecode(name)
+        path, here = os.path.join(os.path.abspath(given), ""), os.path.join(working_folder(), "")
+        if here.startswith(path) or len(given) > 1000 or not given.isprintable():
+            return
+        if who == callers.LIBRARY and os.path.isabs(given) and not path.startswith(here):
+            return  # its own settings and caches
+        if function in _PRESENCE or not through.isdisjoint(_PRESENCE):
+            self.note(given, "exists")
+        else:
+            self.note(given, self._metadata_use(surely_no_times=who == callers.LIBRARY))
 
-    def made_folder(self, name: Any, *_: Any) -> None:
-        path = os.path.abspath(os.fsdecode(name))
-        if not is_foreign(path) and not _is_machinery():
+    def _metadata_use(self, surely_no_times: bool = False) -> str:
+        only_size = surely_no_times or not self.words.isdisjoint(("st_size", "getsize"))
+        return "size" if only_size and not any(map(_TIMES.fullmatch, self.words)) else "stat"
+
+    def scanned(self, name: Any) -> None:
+        """The entries that os.scandir gives have a stat of their own, which raises no event."""
+        self.note(name or ".", "list")
+        if "stat" in self.words and not isinstance(name, int) and not callers.is_machinery():
+            folder = os.fsdecode(name or ".")
+            for entry in os.listdir(folder) if signature(folder) == "folder" else ():
+                self.note(os.path.join(folder, entry), self._metadata_use())
+
+    def renamed(self, source: Any, target: Any, from_folder: int | None, to_folder: int | None) -> None:
+        source, target = _from_folder(source, from_folder), _from_folder(target, to_folder)
+        if source is None or target is None:
+            return
+        source, target = os.fsdecode(source), os.fsdecode(target)
+        inside = [
+            os.path.relpath(os.path.join(folder, name), source)
+            for folder, _, names in (os.walk(source) if signature(source) == "folder" else ())
+            for name in names
+        ]
+        for rest in ["", *inside]:
+            self.note(os.path.join(source, rest), "write", updates=True)
+            self.note(os.path.join(target, rest), "write")
+
+    def made_folder(self, name: Any, mode: int, folder: int | None) -> None:
+        name = _from_folder(name, folder)
+        path = os.path.abspath(os.fsdecode(name or "."))
+        if name and not is_foreign(path) and not callers.is_machinery():
             self.folders.add(path)
 
     def removed(self, name: Any, folder: int | None) -> None:
-        """shutil.rmtree names each file from an open folder, whose path only Linux tells."""
-        if folder in (-1, None):
-            self.note(name, "write")
-        elif sys.platform == "linux":
-            path = os.path.join(os.readlink(f"/proc/self/fd/{folder}"), os.fsdecode(name))
-            inside = os.path.join(os.getcwd(), "")
-            self.note(path[len(inside) :] if path.startswith(inside) else path, "write")
+        self.note(_from_folder(name, folder), "write", updates=True)
+
+    def connected(self, database: Any) -> None:
+        name = os.fsdecode(database)
+        path = re.sub(r"^file:(//(?=/))?([^?]*).*", r"\2", name)
+        if path not in ("", ":memory:") and "mode=memory" not in name:
+            self.note(path, "database")
+
+    def started(self, command: Any) -> None:
+        if not callers.is_machinery():
+            self.effects.add("subprocess")
+            self.commands.append(native.command_line() or command)
 
     def affect(self, effect: str) -> None:
-        if effect not in self.effects and not _is_machinery():
+        if effect not in self.effects and not callers.is_machinery():
             self.effects.add(effect)
 
     def watch(self, paths: dict[str, bool]) -> None:
@@ -123,49 +172,57 @@ class World:
             if path not in self.watched:
                 self.watched[path] = signature(path), absolute
 
-    def suspect(self, texts: set[str], even_absent: bool) -> None:
-        """Native code and other programs open files unseen, so text that names a file stands for that."""
-        for text in texts:
-            names = {text, *(quoted or word for quoted, word in _QUOTED.findall(text[:2000])[:50])}
-            for name in names:
-                if (
-                    len(name) < 300
-                    and "\n" not in name
-                    and "\0" not in name
-                    and ("." in name[1:] or os.sep in name[1:])
-                ):
-                    path = os.path.abspath(os.path.expanduser(name))
-                    if path not in self.suspects and not is_foreign(path):
-                        self.suspects[path] = signature(path), os.path.isabs(name)
-                    if even_absent and name in texts and _FILE_NAME.fullmatch(name):
-                        self.missing.add(path)
+    def use_database(self, path: str, absolute: bool) -> None:
+        if (path, "database") not in self.files and not is_foreign(path):
+            self._add(path, "database", database_signature(path), absolute)
 
-    def report(self) -> list[dict[str, Any]]:
-        seen = {path for path, _ in self.files}
+    def suspect(self, name: str, even_absent: bool) -> None:
+        """Native code and other programs open files unseen, so text that names a file stands for that."""
+        path = os.path.abspath(name)
+        if path not in self.suspects and not is_foreign(path):
+            self.suspects[path] = signature(path), os.path.isabs(name)
+        if even_absent:
+            self.missing.add(path)
+
+    def report(self, may_write: bool) -> list[dict[str, Any]]:
+        """Unless code that can't be followed `may_write`, a suspect that has changed was changed by somebody else."""
+        seen = {path for path, use in self.files if use not in _METADATA}
         for path, (before, absolute) in self.suspects.items():
             if path in seen:
                 continue
-            if signature(path) != before:
-                self._add(path, "write", before, absolute)
-            elif before != "absent" or path in self.missing:
-                self._add(path, "list" if before == "folder" else "read", before, absolute)
+            if may_write and signature(path) != before:
+                self._add(path, "write", before, absolute, updates=True, inferred=True)
+            elif before == "folder" or (before == "absent" and path in self.missing):
+                self._add(path, "exists", before, absolute)
+            elif before != "absent":
+                self._add(path, "read", before, absolute)
         for path, (before, absolute) in self.watched.items():
-            if (path, "write") not in self.files and (path, "append") not in self.files and signature(path) != before:
+            if all((path, use) not in self.files for use in (*_CHANGES, "database")) and signature(path) != before:
                 self._add(path, "write", before, absolute)
-        return list(self.files.values())
+        return [file for file in self.files.values() if file["use"] != "database" or _is_file(file)]
+
+
+def _is_file(database: dict[str, Any]) -> bool:
+    return not {database["signature"], signature(database["path"])} <= {"absent", "folder"}
 
 
 EVENTS: dict[str, Callable[..., None]] = {
     "open": World.opened,
+    lookups.STAT: World.looked_at,
     "os.rename": World.renamed,
     "os.mkdir": World.made_folder,
     "os.remove": World.removed,
+    "os.rmdir": World.removed,
+    "os.truncate": lambda world, path, _: world.note(path, "write", updates=True),
+    "os.link": lambda world, _, path, __, folder: world.note(_from_folder(path, folder), "write"),
+    "os.symlink": lambda world, _, path, folder: world.note(_from_folder(path, folder), "write"),
     "os.listdir": lambda world, path: world.note(path or ".", "list"),
-    "os.scandir": lambda world, path: world.note(path or ".", "list"),
-    "sqlite3.connect": lambda world, path: world.note(path, "database") if path not in ("", ":memory:") else None,
+    "os.scandir": World.scanned,
+    "sqlite3.connect": World.connected,
     "socket.connect": lambda world, _, to: world.affect("network") if isinstance(to, tuple) else None,
     "socket.getaddrinfo": lambda world, *_: world.affect("network"),
-    "subprocess.Popen": lambda world, *_: world.affect("subprocess"),
-    "os.system": lambda world, *_: world.affect("subprocess"),
-    "os.forkpty": lambda world, *_: world.affect("subprocess"),
+    "subprocess.Popen": lambda world, _, arguments, folder, *__: world.started(None if folder else arguments),
+    "os.system": World.started,
+    **dict.fromkeys(("os.forkpty", "os.fork", "os.spawn", "os.startfile"), lambda world, *_: world.started(None)),
+    "os.posix_spawn": lambda world, _, arguments, *__: world.started(arguments),
 }

@@ -59,4 +59,4 @@ def test_a_subprocess_is_an_effect(run):
 
 def test_a_file_that_is_looked_for_in_vain(run):
     Path("d").mkdir()
-    assert ("d/b.txt", "read") in run("from pathlib import Path", "(Path('d') / 'b.txt').exists()").files
+    assert ("d/b.txt", "exists") in run("from pathlib import Path", "(Path('d') / 'b.txt').exists()").files

@@ -1,0 +1,54 @@
+package evidence
+
+import (
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/pysource"
+)
+
+// A Module is a local module's file at one moment.
+type Module struct {
+	Token string           // of the file
+	Parts *pysource.Module // nil if it can't be split
+}
+
+// modules spares parsing a file again for each cell and each verdict.
+var modules struct {
+	sync.Mutex
+	byPath map[string]Module
+}
+
+// ReadModule looks at a module's file.
+func ReadModule(path string) Module {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() >= cachedFrom {
+		return Module{Token: Token(path)}
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return Module{Token: Token(path)}
+	}
+	modules.Lock()
+	defer modules.Unlock()
+	if modules.byPath == nil || len(modules.byPath) > 1000 {
+		modules.byPath = map[string]Module{}
+	}
+	if token := hashOf(text); modules.byPath[path].Token != token {
+		modules.byPath[path] = Module{token, pysource.SplitModule(strings.ReplaceAll(string(text), "\r\n", "\n"))}
+	}
+	return modules.byPath[path]
+}
+
+// TokenFor hashes the code that a use of some of the module's functions rests on.
+func (m Module) TokenFor(use freshness.CodeUse) string {
+	switch {
+	case m.Parts == nil:
+		return m.Token
+	case use.All:
+		use.Called = m.Parts.Functions()
+	}
+	return hashOf([]byte(m.Parts.Code(use.Called, use.Imported)))
+}

@@ -1,0 +1,99 @@
+package session
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/nbkeel/nbkeel/internal/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/probe"
+)
+
+// A loadedModule is a local module as the kernel has it, whatever has become of its file.
+type loadedModule struct {
+	evidence.Module
+	inputs []probe.File // what was read while it was imported
+}
+
+// noteModules looks at the modules that an execution has loaded.
+func (w *witness) noteModules(facts *probe.Facts) {
+	for _, f := range slices.Concat(facts.Modules, facts.Files) {
+		if _, known := w.modules[f.Path]; f.Use != "module" || known && !slices.Contains(facts.Modules, f) {
+			continue
+		}
+		m := loadedModule{Module: evidence.ReadModule(f.Path)}
+		if evidence.Signature(f.Path) != f.Signature {
+			m.Module = evidence.Module{Token: evidence.TokenAt(f.Path, f.Signature)}
+		}
+		if facts.ModuleUse != nil && facts.ModuleUse.OnlyImports {
+			m.inputs = slices.DeleteFunc(slices.Clone(facts.Files), func(f probe.File) bool {
+				return f.Use != "read" || slices.ContainsFunc(facts.Files, func(other probe.File) bool { return other.Path == f.Path && other.Changes() })
+			})
+		}
+		w.modules[f.Path] = m
+	}
+}
+
+// moduleUses returns what an execution rests on in each local module that it used, and the files that those read as they loaded.
+func (w *witness) moduleUses(at place, facts *probe.Facts, failed bool) (uses []freshness.FileUse, inputs []probe.File) {
+	files := slices.DeleteFunc(slices.Clone(facts.Files), func(f probe.File) bool { return f.Use != "module" })
+	if len(files) == 0 {
+		return nil, nil
+	}
+	use := facts.ModuleUse
+	whole := use == nil || use.Whole || failed || facts.ShowsSource ||
+		slices.ContainsFunc(files, func(f probe.File) bool { return w.modules[f.Path].Parts == nil })
+	var words []string
+	if !whole {
+		words = w.wordsReached(files, use.Called)
+	}
+	for _, f := range files {
+		m, file := w.modules[f.Path], at.pathFor(f)
+		if inputs = append(inputs, m.inputs...); file == "" {
+			continue
+		}
+		code := freshness.CodeUse{All: whole}
+		if m.Parts == nil || facts.ShowsSource {
+			uses = append(uses, freshness.FileUse{Name: freshness.FilePrefix + file, Before: m.Token})
+			continue
+		}
+		for _, name := range m.Parts.Functions() {
+			if _, called := slices.BinarySearch(words, name); called {
+				code.Called = append(code.Called, name)
+			} else if !whole && slices.Contains(use.Imported, name) {
+				code.Imported = append(code.Imported, name)
+			}
+		}
+		uses = append(uses, freshness.FileUse{Name: code.Name(file), Before: m.TokenFor(code), Whole: m.Token})
+	}
+	return uses, inputs
+}
+
+// wordsReached follows names from one module into another.
+func (w *witness) wordsReached(files []probe.File, words []string) []string {
+	for size := -1; size != len(words); {
+		size = len(words)
+		for _, f := range files {
+			words = slices.Sorted(maps.Keys(w.modules[f.Path].Parts.Words(words)))
+		}
+	}
+	return words
+}
+
+// outdatedModule names a module that the kernel would now load otherwise, or returns "".
+func (w *witness) outdatedModule() string {
+	all := freshness.CodeUse{All: true}
+	for _, path := range slices.Sorted(maps.Keys(w.modules)) {
+		m := w.modules[path]
+		if now := evidence.ReadModule(path); now.Token != m.Token && (w.usedWhole || now.TokenFor(all) != m.TokenFor(all)) {
+			return filepath.Base(path) + " has changed since the kernel imported it"
+		}
+		for _, f := range m.inputs {
+			if evidence.TokenAt(f.Path, f.Signature) != evidence.FileToken(f.Path) {
+				return filepath.Base(f.Path) + " has changed since " + filepath.Base(path) + " read it"
+			}
+		}
+	}
+	return ""
+}

@@ -1,0 +1,194 @@
+package session
+
+import (
+	"cmp"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/workspace"
+)
+
+// mostFiles is how many reads a stamp lists, and how many writes. Beyond that, folders stand for their files.
+const mostFiles = 256
+
+// A place is where a notebook's paths start from.
+type place struct {
+	doc             *document.Document
+	dir, root, file string // with links followed, as the kernel's own folder has
+}
+
+func placeOf(doc *document.Document) place {
+	return place{doc, workspace.Resolve(doc.Dir()), workspace.Resolve(doc.Workspace.Root), doc.File()}
+}
+
+func below(dir, file string) bool {
+	rest, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(rest)
+}
+
+func (p place) inWorkspace(file string) bool {
+	return below(p.root, file) || workspace.Contains(p.root, file)
+}
+
+var temporaryName = lazy.Regexp(`(^|/)(tmp[a-z0-9_]{8}|joblib_|pymp-)`)
+
+// pathFor gives a path as stamps have it: relative to the notebook, unless the code itself named a
+// fixed place outside the workspace. It is "" for one that is left out.
+func (p place) pathFor(f probe.File) string {
+	file := f.Path
+	if rest, err := filepath.Rel(p.doc.Dir(), file); err == nil && filepath.IsLocal(rest) {
+		file = filepath.Join(p.dir, rest)
+	}
+	if file == p.file {
+		return ""
+	}
+	if rel, err := filepath.Rel(p.dir, file); err == nil && (!f.Absolute || workspace.Contains(p.root, file)) {
+		file = rel
+	} else if rest, inTemp := strings.CutPrefix(file, os.TempDir()); inTemp && temporaryName().MatchString(filepath.ToSlash(rest)) {
+		return ""
+	}
+	return filepath.ToSlash(file)
+}
+
+// fold keeps a list of uses short, by putting folders in the place of what is in them. It takes the deepest first.
+func fold(files []probe.File, use string) []probe.File {
+	depth := 0
+	for _, f := range files {
+		depth = max(depth, strings.Count(f.Path, string(filepath.Separator)))
+	}
+	for ; len(files) > mostFiles && depth > 1; depth-- {
+		groups := map[string][]probe.File{}
+		for _, f := range files {
+			parts := strings.Split(f.Path, string(filepath.Separator))
+			dir := strings.Join(parts[:min(depth, len(parts))], string(filepath.Separator))
+			groups[dir] = append(groups[dir], f)
+		}
+		excess := len(files) - mostFiles
+		files = nil
+		for _, dir := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(groups[b])-len(groups[a]), strings.Compare(a, b)) }) {
+			if group := groups[dir]; len(group) > 1 && excess > 0 {
+				files, excess = append(files, probe.File{Path: dir, Use: use, Absolute: group[0].Absolute}), excess-len(group)+1
+			} else {
+				files = append(files, group...)
+			}
+		}
+	}
+	return withoutCovered(files, use)
+}
+
+// withoutCovered drops the uses below a folder that stands for its files.
+func withoutCovered(files []probe.File, use string) []probe.File {
+	folded := map[string]bool{}
+	for _, f := range files {
+		folded[f.Path] = folded[f.Path] || f.Use == use
+	}
+	return slices.DeleteFunc(files, func(f probe.File) bool {
+		for dir, last := filepath.Dir(f.Path), f.Path; dir != last; dir, last = filepath.Dir(dir), dir {
+			if folded[dir] {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// folded returns the uses with the reads first, and both reads and writes few enough for a stamp.
+func folded(files []probe.File) []probe.File {
+	var reads, writes, kept []probe.File
+	for _, f := range files {
+		switch {
+		case f.Use == "module" || f.Use == "database":
+			kept = append(kept, f)
+		case f.Changes() || f.Use == "fill":
+			writes = append(writes, f)
+		default:
+			reads = append(reads, f)
+		}
+	}
+	return slices.Concat(fold(reads, "tree"), kept, fold(writes, "fill"))
+}
+
+// fileUses are one execution's, by name.
+type fileUses map[string]freshness.FileUse
+
+var prefixes = map[string]string{
+	"list": freshness.DirPrefix, "exists": freshness.ExistsPrefix, "size": freshness.SizePrefix, "stat": freshness.StatPrefix,
+	"tree": freshness.TreePrefix, "fill": freshness.FilesPrefix,
+}
+
+func (u fileUses) add(file string, f probe.File) {
+	name := cmp.Or(prefixes[f.Use], freshness.FilePrefix) + file
+	use := u[name]
+	switch use.Name = name; f.Use {
+	case "write", "append":
+		if (f.Use == "append" || f.Updates) && use.Before == "" {
+			use.Before, use.Appended = evidence.EarlierToken(f.Path, f.Signature), true
+		}
+		use.After, use.Created, use.Inferred = evidence.FileToken(f.Path), use.Created || f.Signature == freshness.Absent, f.Inferred
+	case "database":
+		use.Before, use.Database = evidence.EarlierToken(f.Path, f.Signature), true
+		if now := evidence.FileToken(f.Path); now != use.Before {
+			use.After, use.Created, use.Appended = now, f.Signature == freshness.Absent, true
+		}
+	case "exists", "size", "stat":
+		use.Before = evidence.MetadataToken(name, f.Signature)
+	case "list":
+		if use.Before = f.Signature; f.Signature != freshness.Absent {
+			use.Before = evidence.Token(f.Path)
+		}
+	case "tree":
+		use.Before = evidence.ReadTree(f.Path).Store()
+	case "fill":
+		use.After = evidence.ReadTree(f.Path).Token()
+	default:
+		use.Before = evidence.TokenAt(f.Path, f.Signature)
+	}
+	if u[name] = use; use.Created && use.After == freshness.Absent && (use.Before == "" || use.Appended && !f.Updates) { // made and removed again
+		delete(u, name)
+	}
+}
+
+// sorted leaves out the looks at metadata that another use covers, and those at the execution's own results.
+func (u fileUses) sorted() (uses []freshness.FileUse) {
+	results := map[string]bool{}
+	for name, use := range u {
+		for file := freshness.PathOf(name); use.After != "" && !results[file]; file = path.Dir(file) {
+			results[file] = true
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(u)) {
+		file := freshness.PathOf(name)
+		_, read := u[freshness.FilePrefix+file]
+		_, listed := u[freshness.DirPrefix+file]
+		_, inListing := u[freshness.DirPrefix+path.Dir(file)]
+		switch strings.TrimSuffix(name, file) {
+		case freshness.ExistsPrefix:
+			if read || listed || inListing || results[file] {
+				continue
+			}
+		case freshness.SizePrefix:
+			if read || listed || results[file] {
+				continue
+			}
+		case freshness.StatPrefix:
+			if results[file] {
+				continue
+			}
+		case freshness.DirPrefix:
+			if u[freshness.FilePrefix+file].After == freshness.Absent { // it was listed to be removed
+				continue
+			}
+		}
+		uses = append(uses, u[name])
+	}
+	return uses
+}
