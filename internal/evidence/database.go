@@ -85,13 +85,13 @@ type commitLog struct {
 
 func readLog(log io.ReaderAt) (c commitLog) {
 	var header [32]byte
-	if _, err := log.ReadAt(header[:], 0); err != nil || binary.BigEndian.Uint32(header[:])|1 != 0x377f0683 {
+	if _, err := log.ReadAt(header[:], 0); err != nil || binary.BigEndian.Uint32(header[:])|1 != 0x377f0683 || binary.BigEndian.Uint32(header[8:]) > 1<<16 {
 		return c
 	}
 	c = commitLog{pageSize: int64(binary.BigEndian.Uint32(header[8:])), latest: map[uint32]int64{}}
 	var frame [24]byte
 	pending := map[uint32]int64{}
-	for at := int64(len(header)); 512 <= c.pageSize && c.pageSize <= 1<<16; at += c.pageSize {
+	for at := int64(len(header)); c.pageSize >= 512; at += c.pageSize {
 		// Frames with other salts are left over from before the last checkpoint.
 		if _, err := log.ReadAt(frame[:], at); err != nil || !bytes.Equal(frame[8:16], header[16:24]) {
 			break
