@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -12,6 +14,18 @@ func (p *project) statesOfCells() string {
 	return strings.Join(p.json(0, "read", "n.ipynb").at("cells").each("state"), " ")
 }
 
+// bothWays runs a test with files traced, and by the portable rule.
+func bothWays(t *testing.T, test func(t *testing.T, p *project, portable bool)) {
+	t.Parallel()
+	for _, value := range []string{"0", "1"} {
+		t.Run("portable="+value, func(t *testing.T) {
+			p := newProject(t)
+			p.setenv("NBKEEL_PORTABLE=" + value)
+			test(t, p, value == "1")
+		})
+	}
+}
+
 func onlyWhereTraced(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux tells which files are opened")
@@ -20,18 +34,16 @@ func onlyWhereTraced(t *testing.T) {
 
 func TestAFileThatWasNotReadDisturbsOnlyCellsWhoseReadsWereNotSeen(t *testing.T) {
 	onlyWhereTraced(t)
-	for portable, want := range map[string]string{"0": "fresh fresh fresh fresh", "1": "fresh unknown unknown fresh"} {
-		p := newProject(t)
-		p.setenv("NBKEEL_PORTABLE=" + portable)
+	bothWays(t, func(t *testing.T, p *project, portable bool) {
 		p.write("a.csv", "v\n1\n")
 		p.notebook("n.ipynb", "import polars as pl", "df = pl.read_csv('a.csv')", "!cat a.csv | wc -l", "print(open('a.csv').read())")
 		p.run(0, "run", "n.ipynb")
 		p.write("mine.csv", "v\n2\n")
-		equal(t, p.statesOfCells(), want)
-		if portable == "1" {
-			contains(t, p.run(0, "status", "n.ipynb").output(), "its reads were not all seen, and mine.csv has appeared since")
+		equal(t, p.statesOfCells(), map[bool]string{false: "fresh fresh fresh fresh", true: "fresh unknown unknown fresh"}[portable])
+		if portable {
+			contains(t, p.json(0, "read", "n.ipynb").text("cells.1.reasons.0.text"), "its reads were not all seen, and mine.csv has appeared since")
 		}
-	}
+	})
 }
 
 func TestACopyOfAKernelIsTracedToo(t *testing.T) {
@@ -46,12 +58,12 @@ func TestACopyOfAKernelIsTracedToo(t *testing.T) {
 }
 
 func TestAFileOutsideTheWorkspaceIsFoundFromItsFolder(t *testing.T) {
-	p, elsewhere := newProject(t), newProject(t)
-	elsewhere.write("data/t1.csv", "v\n1\n")
-	p.notebook("n.ipynb", fmt.Sprintf("import polars as pl\nroot, n = %q, 1", elsewhere.path("data")), "print(pl.read_csv(f'{root}/t{n}.csv').rows())")
+	p, elsewhere := newProject(t), t.TempDir()
+	check(t, os.WriteFile(filepath.Join(elsewhere, "t1.csv"), []byte("v\n1\n"), 0o600))
+	p.notebook("n.ipynb", fmt.Sprintf("import polars as pl\nroot, n = %q, 1", elsewhere), "print(pl.read_csv(f'{root}/t{n}.csv').rows())")
 	p.run(0, "run", "n.ipynb")
 	equal(t, p.statesOfCells(), "fresh fresh")
-	elsewhere.write("data/t1.csv", "v\n20\n")
+	check(t, os.WriteFile(filepath.Join(elsewhere, "t1.csv"), []byte("v\n20\n"), 0o600))
 	equal(t, p.statesOfCells(), "fresh unknown")
 }
 
@@ -89,10 +101,9 @@ func TestACellIsStaleOnceAKernelStartsWithAnotherValueOfWhatItRead(t *testing.T)
 }
 
 func TestAnotherLanguagesFilesAreInputs(t *testing.T) {
-	for _, portable := range []string{"0", "1"} {
-		p := newProject(t)
+	bothWays(t, func(t *testing.T, p *project, _ bool) {
 		p.python("-m", "bash_kernel.install", "--prefix", "prefix")
-		p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home, "NBKEEL_PORTABLE="+portable)
+		p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home)
 		p.write("a.csv", "1")
 		p.run(0, "new", "n.ipynb", "--kernel", "bash")
 		p.run(0, "insert", "n.ipynb", "--source", "cat a.csv")
@@ -104,5 +115,5 @@ func TestAnotherLanguagesFilesAreInputs(t *testing.T) {
 		p.run(0, "run", "n.ipynb", "--stale", "--yes")
 		equal(t, p.statesOfCells(), "fresh fresh")
 		equal(t, strings.TrimSpace(p.printed("n.ipynb", 0)), "2")
-	}
+	})
 }

@@ -23,8 +23,6 @@ import (
 const (
 	largestTree = 500_000 // entries
 	treeLife    = 90 * 24 * time.Hour
-	// unlisted is the token of a tree that is too large, or could not be stored. It matches none.
-	unlisted = "unlisted"
 )
 
 // A Tree is the signature of all the data below a folder, by its path from there with forward slashes.
@@ -90,7 +88,7 @@ func hashOf(text []byte) string { return fmt.Sprintf("%.6x", sha256.Sum256(text)
 func (t Tree) Store() string {
 	dir, err := home.Dir("trees")
 	if err != nil || t.Entries == nil {
-		return unlisted
+		return freshness.Unlisted
 	}
 	text := t.text()
 	path := filepath.Join(dir, hashOf(text))
@@ -100,7 +98,7 @@ func (t Tree) Store() string {
 		_, _ = packer.Write(text)
 		_ = packer.Close()
 		if home.Prune(dir, treeLife); atomicfile.Write(path, &packed) != nil {
-			return unlisted
+			return freshness.Unlisted
 		}
 	}
 	return hashOf(text)

@@ -28,7 +28,9 @@ const (
 const (
 	Absent = "absent"
 	Folder = "folder"
-	left   = "left" // of a name with FinalPrefix
+	// Unlisted is the token of a tree that is too large to list, or could not be stored.
+	Unlisted = "unlisted"
+	left     = "left" // of a name with FinalPrefix
 )
 
 // IsPath reports whether a name stands for something on the disk.
@@ -213,6 +215,9 @@ func (r *recording) writes(name string) bool {
 func (r *recording) fileTokens() map[string]string {
 	tokens := map[string]string{}
 	for _, f := range r.Files {
+		if whole := FilePrefix + PathOf(f.Name); isMetadata(f.Name) && f.Before == Folder && r.old.Writes[whole] == Folder && r.isSameCode() {
+			tokens[whole] = Folder // it makes the folder only if that is missing
+		}
 		if f.After == "" {
 			continue
 		}

@@ -46,6 +46,9 @@ func (s Subject) treeChange(c *notebook.Cell, stamp *Stamp, name, token string) 
 	if !remembers {
 		return "", "nbkeel can't check its files here"
 	}
+	if token == Unlisted {
+		return "", "nbkeel could not keep a list of " + Describe(name) + ", which may be too many"
+	}
 	changes, known := trees.TreeChanges(name, token)
 	if !known {
 		return "", "only the machine that ran it can check " + Describe(name)

@@ -17,6 +17,9 @@ import (
 // PortableVariable, set to 1, makes Linux do as other systems must: it traces no files, and forks no kernel.
 const PortableVariable = "NBKEEL_PORTABLE"
 
+// readWhileSaving are the settings that nbkeel and git read as outputs are saved. A cell that names one still reads it.
+var readWhileSaving = []string{workspace.SettingsFile, ".gitignore", ".gitattributes", ".pre-commit-config.yaml", "pyproject.toml", "jupytext.toml"}
+
 func (k *Kernel) useWatcher(w *filewatch.Watcher) {
 	k.files = w
 	go func() {
@@ -89,6 +92,7 @@ func (t *tracing) add(path string, use filewatch.Use) {
 		t.addListing(path, now)
 	case use.Written:
 		t.addChange(path, use, now)
+	case slices.Contains(readWhileSaving, filepath.Base(path)):
 	case !t.has(path, "read", "module", "database", "write", "append") && !t.isModule(path):
 		t.note(probe.File{Path: path, Use: "read", Signature: now})
 	}

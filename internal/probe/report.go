@@ -120,6 +120,7 @@ type File struct {
 type Native struct {
 	Level        Level    `json:"level"`
 	MayWrite     bool     `json:"may_write"`
+	Began        float64  `json:"began"`         // in seconds since 1970
 	Trees        []File   `json:"trees"`         // the folders that it names, each perhaps with a pattern for its entries
 	ImportedFrom []string `json:"imported_from"` // folders that may be listed only to find modules
 	Traced       bool     `json:"-"`             // Files has every file that was opened in the workspace

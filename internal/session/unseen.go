@@ -51,6 +51,9 @@ func (p place) unseenUses(e *kernel.Execution, named []probe.File) (trees []fres
 
 // began allows for code that a person ran in a shared kernel, whose start nbkeel did not see.
 func began(e *kernel.Execution) time.Time {
+	if seconds := e.FileFacts().Native.Began; seconds > 0 {
+		return time.UnixMicro(int64(seconds * 1e6))
+	}
 	if e.Began.IsZero() {
 		return time.Now().Add(-e.Took)
 	}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import time
 from typing import Any
 
 from . import effects, libraries, lookups, named, native, world
@@ -36,6 +37,7 @@ class Files:
         self.level, self.may_write = native.NONE, False
         self.statements: list[Statement] = []
         self.names: set[str] = set()  # that may be paths
+        self.began = time.time()
         self.processes = effects.processes_started()
 
     def event(self, name: str, arguments: tuple[Any, ...]) -> None:
@@ -91,7 +93,7 @@ class Files:
     def _doubt(self, level: int, names: set[str]) -> None:
         self.level = max(self.level, level)
         for name in filter(named.is_path, names - self.names):
-            self.world.suspect(name, even_absent=level == native.LOOKS and named.is_file_name(name))
+            self.world.suspect(name, even_absent=level == native.LOOKS and named.is_far_file(name))
         self.names |= names
 
     def _starting(self, given: Any) -> None:
@@ -103,10 +105,19 @@ class Files:
             if native.is_python(command):
                 self.world.imported_from.update(os.path.abspath(os.path.dirname(word)) for word in command[1:2])
             elif command[0] not in ("echo", "printf"):
-                self.names.update([named.HERE] if command[0] in ("ls", "grep") else [])
-                for word in command[1:]:
-                    if word[:1] not in "-<>" and len(word) < 300 and word.isprintable():
-                        self.world.suspect(os.path.expanduser(word), even_absent=True)
+                self._name_arguments(command)
+
+    def _name_arguments(self, command: list[str]) -> None:
+        """A missing file is noted by name only if the cell spells that out, as a value must not get into a stamp."""
+        self.names.update([named.HERE] if command[0] in ("ls", "grep") else [])
+        spelt = " ".join(self.statements[-1].codes[0].scan.strings) if self.statements else ""
+        for word in command[1:]:
+            if word[:1] in "-<>" or len(word) >= 300 or not word.isprintable():
+                continue
+            path, is_plain = os.path.expanduser(word), native.of_command(command) == native.OPENS
+            self.world.suspect(path, even_absent=is_plain and word in spelt and "*" not in word)
+            if word not in spelt and world.signature(path) == "absent":
+                self.level = native.LOOKS
 
     def _texts(self) -> set[str]:
         return named.candidates(named.texts(self.statements[-1])) if self.statements else set()
@@ -173,6 +184,7 @@ class Files:
             "native": {
                 "level": _LEVELS[self.level],
                 "may_write": self.may_write,
+                "began": self.began,
                 "trees": trees,
                 "imported_from": sorted(self.world.imported_from | {world.working_folder()}),
             },

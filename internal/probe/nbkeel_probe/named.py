@@ -71,6 +71,11 @@ def is_file_name(name: str) -> bool:
     return bool(_FILE_NAME.fullmatch(name))
 
 
+def is_far_file(name: str) -> bool:
+    """Whether a name may be that of a file outside the workspace, for which nothing else stands."""
+    return is_file_name(name) and (os.path.isabs(name) or name.startswith(os.pardir))
+
+
 def is_path(name: str) -> bool:
     """Whether a word looks like a path, whether or not there is one."""
     return "." in name[1:] or "/" in name[1:] or os.sep in name[1:]

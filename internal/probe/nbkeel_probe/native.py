@@ -34,6 +34,8 @@ _OPENERS = {
     "numpy": "ctypeslib|f2py",
     "pandas": r"(read|to)_(parquet|feather|orc|hdf|sql\w*|spss|iceberg|xml|clipboard)|HDFStore|pyarrow|calamine",
     "polars": r"(read|scan|sink|write)_\w+|collect\w*|fetch|profile|sql|SQLContext|LazyFrame|(de)?serialize",
+    "pyarrow": r"(read|write|open|scan|iter|to|count)_(?!pandas|numpy|pylist|datetime)\w+|read|\w*(_stream|_map)|dataset|"
+    r"parquet|csv|feather|orc|json|ipc|fs|flight|\w*(File|Dataset|Scanner|Reader|Writer|Fragment)\w*",
     "scipy": "mm(read|write|info)",
     "sqlite3": "load_extension|backup",
     "torch": r"load|save|jit|onnx|from_file|distributed|cpp_extension|DataLoader|compile",
@@ -69,11 +71,7 @@ def _of_library(library: str, words: set[str]) -> int:
     if library in _OPENERS:
         opens = any(map(re.compile(_OPENERS[library]).fullmatch, words)) or not _BY_NAME.isdisjoint(words)
         return OPENS if opens else NONE
-    return NONE if library in _PURE or (_is_standard(library) and not libraries.field(library, "opaque")) else OPENS
-
-
-def _is_standard(library: str) -> bool:
-    return libraries.owner(library) == "standard" or is_standard(library) or library not in sys.modules
+    return NONE if library in _PURE or (is_standard(library) and not libraries.field(library, "opaque")) else OPENS
 
 
 @functools.lru_cache(maxsize=256)

@@ -19,6 +19,7 @@ _CHANGES = ("write", "append")
 _METADATA = ("exists", "size", "stat")
 _PRESENCE = frozenset("exists lexists isfile isdir islink is_file is_dir is_symlink is_mount ismount".split())
 _INCIDENTAL = frozenset("realpath resolve which makedirs mkdir rmtree copy copy2 copyfile copystat copymode".split())
+_NO_PATH = re.compile(r'[{}<>",]')
 _TIMES = re.compile(r"(st_|get)(\wtime|birthtime)(_ns)?|st_(mode|[ug]id)")
 
 
@@ -109,8 +110,10 @@ class World:
         path, here = os.path.join(os.path.abspath(given), ""), os.path.join(working_folder(), "")
         if here.startswith(path) or len(given) > 1000 or not given.isprintable():
             return
-        if who == callers.LIBRARY and os.path.isabs(given) and not path.startswith(here):
+        if who == callers.LIBRARY and not (path.startswith(here) or given.startswith(os.pardir)):
             return  # its own settings and caches
+        if who == callers.LIBRARY and _NO_PATH.search(given):
+            return  # it takes either a path or the data itself
         if function in _PRESENCE or not through.isdisjoint(_PRESENCE):
             self.note(given, "exists")
         else:

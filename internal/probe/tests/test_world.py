@@ -60,3 +60,43 @@ def test_a_subprocess_is_an_effect(run):
 def test_a_file_that_is_looked_for_in_vain(run):
     Path("d").mkdir()
     assert ("d/b.txt", "exists") in run("from pathlib import Path", "(Path('d') / 'b.txt').exists()").files
+
+
+@pytest.mark.parametrize(
+    "source, level",
+    [
+        ("print(pd.DataFrame({'a': ['x']}).a.str.upper())", ""),
+        ("pl.DataFrame({'a': [1]}).sum()", ""),
+        ("pl.read_csv('a.csv')", "opens"),
+        ("try:\n    pl.read_csv('b.csv')\nexcept OSError:\n    pass", "looks"),
+        ("!cat a.csv | wc -l", "opens"),
+        ("!ls -l", "looks"),
+        ("!du", "looks"),
+        ("subprocess.run([sys.executable, '-c', 'open(\"a.csv\")'])", "opens"),
+        ("subprocess.run([sys.executable, '-c', 'import os; os.stat(\"a.csv\")'])", "looks"),
+    ],
+)
+def test_what_goes_unseen(run, source, level):
+    Path("a.csv").write_text("a\n1\n")
+    assert run("import subprocess, sys, pandas as pd, polars as pl", source)["native"]["level"] == level
+
+
+@pytest.mark.parametrize("source", ["!grep {token} a.csv", "!basename {token}"])
+def test_a_value_in_a_command_is_not_taken_for_a_missing_file(run, source):
+    Path("a.csv").write_text("1")
+    assert "abc.def" not in str(run("token = 'abc.def'", source)["files"])
+
+
+def test_stat_is_as_it_was(run):
+    run(
+        "import os, pickle\nclass Holder:\n    stat = os.stat",
+        "assert Holder().stat('.') and os.stat in os.supports_fd and pickle.loads(pickle.dumps(os.stat)) is os.stat",
+    )
+
+
+def test_only_variables_that_the_kernel_started_with_are_inputs(run, monkeypatch):
+    monkeypatch.setenv("PROBED", "1")  # after the start
+    assert run("import os", "os.getenv('PATH'), os.environ['PROBED'], 'NONE' in os.environ")["environment"] == [
+        "NONE",
+        "PATH",
+    ]
