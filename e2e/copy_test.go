@@ -39,6 +39,7 @@ func TestARunIntoACopyTakesWhatItsCellsNeed(t *testing.T) {
 	p := newProject(t)
 	p.notebook("n.ipynb", "x = 1", "y = 2", "print(x)")
 	p.run(0, "run", "n.ipynb")
+	equal(t, p.json(0, "run", "n.ipynb", "c2", "-o", "out.ipynb", "--dry-run").at("plan.cells").each("id"), []string{"c0", "c2"})
 	equal(t, p.json(0, "run", "n.ipynb", "c2", "-o", "out.ipynb").at("ran").each(""), []string{"c0", "c2"})
 }
 

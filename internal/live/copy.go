@@ -37,6 +37,9 @@ func (s *slot) kernelFlags() kernelFlags {
 
 // endCopy shuts the kernel down. Outputs that could not be saved keep their slot until they are.
 func (r *run) endCopy() {
+	if r.session == nil {
+		return
+	}
 	if _, stranded := r.session.Stranded(); stranded {
 		r.session.Stop()
 	} else {

@@ -105,7 +105,7 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	if r.result.Status == Refused {
 		return r.result, nil
 	}
-	if err := r.execute(ctx, plan); err != nil {
+	if err := r.execute(ctx); err != nil {
 		return nil, errors.Join(err, r.finish(before))
 	}
 	return r.result, r.finish(before)

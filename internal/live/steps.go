@@ -16,11 +16,15 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-func (r *run) execute(ctx context.Context, plan freshness.Plan) error {
+func (r *run) execute(ctx context.Context) error {
 	if r.in.Stale {
 		return r.mend(ctx)
 	}
-	r.runSteps(ctx, plan.Steps, always)
+	steps := r.planAsNamed().Steps // of the notebook as it was read again, after the plan was made
+	if r.in.Output != "" && len(r.in.Cells) > 0 && !r.in.Force {
+		steps = r.planCopy().Steps
+	}
+	r.runSteps(ctx, steps, always)
 	return nil
 }
 
