@@ -31,7 +31,8 @@ def is_machinery() -> bool:
 
 def asker(frame: FrameType | None) -> tuple[str, set[str]]:
     """Returns who is behind a call, and the functions of the standard library that it went through."""
-    who, through = USER, set()
+    who = USER
+    through: set[str] = set()
     while frame is not None:
         module = frame.f_globals.get("__name__")
         library = library_of(module)

@@ -34,8 +34,8 @@ _OPENERS = {
     "numpy": "ctypeslib|f2py",
     "pandas": r"(read|to)_(parquet|feather|orc|hdf|sql\w*|spss|iceberg|xml|clipboard)|HDFStore|pyarrow|calamine",
     "polars": r"(read|scan|sink|write)_\w+|collect\w*|fetch|profile|sql|SQLContext|LazyFrame|(de)?serialize",
-    "pyarrow": r"(read|write|open|scan|iter|to|count)_(?!pandas|numpy|pylist|datetime)\w+|read|\w*(_stream|_map)|dataset|"
-    r"parquet|csv|feather|orc|json|ipc|fs|flight|\w*(File|Dataset|Scanner|Reader|Writer|Fragment)\w*",
+    "pyarrow": r"(read|write|open|scan|iter|to|count)_(?!pandas|numpy|pylist|datetime)\w+|read|\w*(_stream|_map)|"
+    r"dataset|parquet|csv|feather|orc|json|ipc|fs|flight|\w*(File|Dataset|Scanner|Reader|Writer|Fragment)\w*",
     "scipy": "mm(read|write|info)",
     "sqlite3": "load_extension|backup",
     "torch": r"load|save|jit|onnx|from_file|distributed|cpp_extension|DataLoader|compile",
