@@ -14,7 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
-// PortableVariable, set to 1, makes Linux do as other systems must: it traces no files, and forks no kernel.
+// PortableVariable with the value 1 makes Linux do as other systems must: it traces no files, and forks no kernel.
 const PortableVariable = "NBKEEL_PORTABLE"
 
 // readWhileSaving are the settings that nbkeel and git read as outputs are saved. A cell that names one still reads it.

@@ -202,7 +202,12 @@ class World:
         for path, (before, absolute) in self.watched.items():
             if all((path, use) not in self.files for use in (*_CHANGES, "database")) and signature(path) != before:
                 self._add(path, "write", before, absolute)
-        return [file for file in self.files.values() if file["use"] != "database" or _is_file(file)]
+        results = self.folders | {path for path, use in self.files if use in _CHANGES}
+        return [
+            file
+            for (path, use), file in self.files.items()
+            if not (use in _METADATA and path in results) and (use != "database" or _is_file(file))
+        ]
 
 
 def _is_file(database: dict[str, Any]) -> bool:

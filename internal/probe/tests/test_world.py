@@ -33,6 +33,7 @@ def test_a_generator_is_state_only_once_it_is_seeded(run):
         ("open('d/a.txt').close()", {("d/a.txt", "read")}),
         ("open('d/a.txt', 'a').close()", {("d/a.txt", "append")}),
         ("Path('b').write_text('1'), Path('b').read_text()", {("b", "write")}),
+        ("os.path.exists('b'), Path('b').write_text('1')", {("b", "write")}),
         ("os.listdir('d')", {("d", "list")}),
         ("import wave", set()),
     ],
