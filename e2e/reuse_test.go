@@ -73,15 +73,34 @@ def read_blob(name):
     return blob.value
 `
 
+// The name is spelled so that no text gives it away, and the calls are on no list.
+func TestVerifyNeverReusesAChangedFile(t *testing.T) {
+	t.Parallel()
+	for name, source := range map[string]string{
+		"native reader": "import native\nx = getattr(native, 'bolb_daer'[::-1])('eulav'[::-1])",
+		"file size":     "import os\nx = getattr(os.path, 'ezisteg'[::-1])('eulav'[::-1])",
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			p.setenv("PYTHONPATH="+p.path("site-packages"), "PYTHONDONTWRITEBYTECODE=1")
+			p.write("site-packages/native.py", nativeReader)
+			p.write("value", "old")
+			p.notebook("a.ipynb", slow+source, "print(x)")
+			p.verified("reproduced", "", "--write")
+			p.verified("reproduced", "")
+			p.write("value", "newer")
+			p.verified("differs", "")
+		})
+	}
+}
+
 // Each source gives another x the second time, once the file named "value" has changed.
 func TestVerifyReusesUnseenInputsOnlyOnTrust(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ name, source, why string }{
 		{"network", "import os, urllib.request as r\nx = r.build_opener(r.ProxyHandler({})).open(os.environ['SERVER']).read()", "network"},
-		{"subprocess", "import subprocess\nx = subprocess.getoutput('cat val*')", "subprocess"},
+		{"subprocess", "import subprocess\nx = subprocess.getoutput('echo $$')", "subprocess"},
 		{"database", "import sqlite3\nx = sqlite3.connect('file:a?mode=memory', uri=True).execute('select random()').fetchone()", "database"},
-		{"native reader", "import native\nx = native.read_blob('eulav'[::-1])", "native.read_blob"},
-		{"file size", "from os.path import getsize as size\nx = size('eulav'[::-1])", "calls size"},
 		{"global generator", "import random\nx = random.random()", "no seed"},
 		{"own generator", "import random\nx = random.Random(None).random()", "new on each run"},
 		{"clock", "x = time.time_ns()", "reads the clock"},
@@ -94,8 +113,7 @@ func TestVerifyReusesUnseenInputsOnlyOnTrust(t *testing.T) {
 				_, _ = w.Write(text)
 			}))
 			t.Cleanup(server.Close)
-			p.setenv("SERVER="+server.URL, "PYTHONPATH="+p.path("site-packages"), "PYTHONDONTWRITEBYTECODE=1")
-			p.write("site-packages/native.py", nativeReader)
+			p.setenv("SERVER=" + server.URL)
 			p.write("value", "old")
 			p.notebook("a.ipynb", slow+c.source, "print(x)")
 			p.verified("reproduced", "", "--trust", "--write")
@@ -156,6 +174,13 @@ func TestVerifyReusesUnknownCodeOnceTwoRunsAgree(t *testing.T) {
 	// Every copy of the checkpoint has the same SALT, and no clean run has.
 	p.run(0, "edit", "a.ipynb", "c1", "--source", "print(unlisted.SALT)")
 	p.verified("differs", "c0", "--write")
+	p.verified("differs", "")
+}
+
+func TestVerifyRunsACellThatFindsItsOwnFileTheSecondTime(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", slow+"import os\nhad = os.path.exists('cache')\nopen('cache', 'w').close()", "print(had)")
+	p.verified("reproduced", "", "--write")
 	p.verified("differs", "")
 }
 

@@ -2,6 +2,7 @@ package verify
 
 import (
 	"maps"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -18,11 +19,16 @@ import (
 const agreementLife = 5 * time.Minute
 
 // doubtsOf lists the code that a stage used which is not known to be deterministic.
-func doubtsOf(stage session.Stage) []string {
+func doubtsOf(stage session.Stage) (doubts []string) {
 	if seen := stage.Observed.Determinism; seen != nil {
-		return seen.Doubts
+		doubts = slices.Clone(seen.Doubts)
 	}
-	return nil
+	for _, f := range filesOf(stage) {
+		if f.Inferred { // which may have added to the file, and not made it anew
+			doubts = append(doubts, "a native write to "+filepath.Base(f.Path))
+		}
+	}
+	return doubts
 }
 
 // lacksEvidence says why a stage that nothing bars may still not be reused, or returns "".

@@ -3,10 +3,12 @@ package verify
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/check"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
@@ -32,13 +34,16 @@ func (t *trial) barrier(cell *notebook.Cell, stage session.Stage) string {
 	case len(facts.Effects) > 0:
 		return "takes input that nbkeel can't see: " + strings.Join(facts.Effects, ", ")
 	}
-	if why := cmp.Or(unfollowedFiles(stage), changingInput(stage)); why != "" {
+	if why := cmp.Or(changingInput(stage), unfollowedFiles(stage)); why != "" {
 		return why
 	}
 	for _, source := range sources {
 		if why := t.code.barrier(source, stage); why != "" {
 			return why
 		}
+	}
+	if readsUnseen(stage) {
+		return "runs native code whose use of files could not all be seen"
 	}
 	if t.clockMatters(stage) {
 		return "reads the clock, which is new on each run"
@@ -70,13 +75,23 @@ func unfollowedFiles(stage session.Stage) string {
 		return "looks at " + file + ", which nbkeel does not follow"
 	}
 	for _, f := range stage.Report.Facts.Files {
-		if f.Use == "database" {
+		switch {
+		case f.Use == "database":
 			return "uses a database"
-		} else if !slices.Contains(tracedUses, f.Use) {
-			return "uses " + path.Base(f.Path) + " in a way that nbkeel does not follow"
+		case f.Updates && f.Signature != freshness.Absent && !f.Inferred:
+			return "changes " + filepath.Base(f.Path) + " in a way that may do otherwise the second time"
+		case !slices.Contains(tracedUses, f.Use):
+			return "uses " + filepath.Base(f.Path) + " in a way that nbkeel does not follow"
 		}
 	}
 	return ""
+}
+
+// readsUnseen reports whether a stage's stamp has whole folders in the place of the files that native code used.
+func readsUnseen(stage session.Stage) bool {
+	return stage.Report.Facts.Native.Level != "" && slices.ContainsFunc(stage.Files, func(f freshness.FileUse) bool {
+		return strings.HasPrefix(f.Name, freshness.TreePrefix) || strings.HasPrefix(f.Name, freshness.OutlinePrefix)
+	})
 }
 
 func (t *trial) unseeded() map[int]bool {
@@ -125,10 +140,10 @@ func (u use) barrier(source string, stage session.Stage) string {
 	case h == novel:
 		return "which is new on each run"
 	case h == leaves && !u.staysInMemory():
-		return "which reaches where nbkeel can't see"
+		return "which may reach a database, a process or something else that nbkeel can't see"
 	case h == detaches && !strings.Contains(source, ".join()") && !strings.Contains(source, ".result()"):
 		return "whose work may go on after the cell"
-	case (h == reads || h == checks) && !u.names(stage, "read"), h == writes && !u.names(stage, "write"), h == measures, slices.Contains(u.Keywords, "dir_fd"):
+	case h == reads && !u.names(stage, "read"), h == writes && !u.names(stage, "write"), h == measures, slices.Contains(u.Keywords, "dir_fd"):
 		return "and nbkeel can't see what that finds or leaves on the disk"
 	case h == arranges && !u.ensuresFolder(source), h == removes && createsFile(stage), u.createsOnce():
 		return "which may do otherwise the second time"

@@ -69,6 +69,9 @@ func (t *trial) traces(stage session.Stage) (traces []session.Trace) {
 		return nil
 	}
 	for _, f := range filesOf(stage) {
+		if f.Use == "exists" && t.isLibrarysCheck(stage, f.Path) {
+			continue
+		}
 		trace := session.Trace{Path: f.Path, Use: f.Use, State: stateOf(f.Path, f.Use), Existed: f.Signature != freshness.Absent}
 		if f.Use == "append" && t.madeAnew(stage, f.Path) {
 			trace.Content = stateOf(f.Path, "write")
@@ -93,6 +96,17 @@ func (t *trial) traces(stage session.Stage) (traces []session.Trace) {
 		traces = append(traces, session.Trace{Path: path, Use: lookedFor, State: stateOf(path, lookedFor)})
 	}
 	return traces
+}
+
+// isLibrarysCheck recognises a known library's look at a file that it goes on to write, whatever it finds.
+func (t *trial) isLibrarysCheck(stage session.Stage, path string) bool {
+	asks := func(s session.Stage) bool {
+		return slices.ContainsFunc(t.code.sourcesOf(s), func(source string) bool {
+			return slices.ContainsFunc(t.code.uses(source), func(u use) bool { return u.hazard == checks })
+		})
+	}
+	return slices.ContainsFunc(filesOf(stage), func(f probe.File) bool { return f.Path == path && f.Use == "write" }) &&
+		len(doubtsOf(stage)) == 0 && !asks(stage) && !slices.ContainsFunc(t.stages, asks)
 }
 
 // madeAnew spares the hashing of a log, which may be long.
