@@ -55,6 +55,8 @@ func TestRefreshRunsWhatFollowsFromAChangedAnswer(t *testing.T) {
 	p.run(0, "run", "a.ipynb")
 	equal(t, p.json(0, "run", "a.ipynb", "--refresh", "--dry-run").at("plan.cells").each("id"), []string{"c0", "c1", "c2", "c3"})
 	p.refreshes("c0")
+	p.refreshes("c0", "c2")
+	p.refreshes("", "c4")
 	p.write("answer", "2")
 	p.refreshes("c0 c1 c3")
 	equal(t, p.printed("a.ipynb", 3), "2\n")

@@ -110,7 +110,9 @@ func (n *Network) with(other *Network) *Network {
 func (g *Graph) Fetchers(cells []*notebook.Cell) (fetchers []*notebook.Cell) {
 	var starts []int
 	for _, c := range cells {
-		starts = append(starts, c.Index())
+		if v := g.Verdicts[c.Index()]; v.State != Fresh || v.Network != nil {
+			starts = append(starts, c.Index())
+		}
 	}
 	for _, i := range g.upFrom(starts) {
 		if c := g.Notebook.Cells()[i]; Runs(c) && g.Stamps.Of(c).UsedNetwork() {
