@@ -142,6 +142,9 @@ func (r *recording) tokenFor(w probe.Write, from seed, repeat, shaken bool) stri
 
 // cameFromOutside reports whether a value that can't be compared with the last one is likely to differ.
 func (r *recording) cameFromOutside(w probe.Write) bool {
+	if r.Stamp.UsedNetwork() && IsVariable(w.Name) && !r.isImport(r.Cell, w.Name) {
+		return true
+	}
 	return len(r.Facts.Effects) > 0 && w.Fingerprint == "" && r.ran[r.id].source != ""
 }
 

@@ -79,7 +79,7 @@ def only_reads(statement: Statement, name: str) -> bool:
     if type(value) is type(len):
         return bool(libraries.matching(libraries.owner(library_of(value.__module__)), "results", [value.__name__]))
     uses = list(_uses(statement, name))
-    keeps_rows = is_module or type(value).__name__ in ("Cursor", "DuckDBPyConnection")
+    keeps_rows = is_module or type(value).__name__ in ("Cursor", "cursor", "DuckDBPyConnection")
     return bool(uses) and all(load and _Use(statement, code, library, keeps_rows).reads(load) for code, load in uses)
 
 
@@ -110,7 +110,7 @@ class _Use:
                 elif self._is("results", above.attr):
                     fetches = above.attr.startswith("fetch") or above.attr in ("df", "pl", "arrow")
                     takes_some = above.attr in ("fetchone", "fetchmany") and (pending or node is start)
-                    return not fetches or (asked and not (takes_some and self.library == "sqlite3" and self.keeps_rows))
+                    return not fetches or (asked and not (takes_some and self.library != "duckdb" and self.keeps_rows))
                 elif not self._is("readers", above.attr):
                     return False
                 else:

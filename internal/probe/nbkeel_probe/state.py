@@ -77,7 +77,7 @@ def _take(module: str, code: types.CodeType) -> Snapshot:
 
 # The module that holds each generator, the function that seeds it, and its state.
 _GENERATORS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
-    "@random": ("random", "seed", lambda random: hash(random.getstate())),
+    "@random": ("random", "seed", lambda random: hash(random.getstate()[1])),
     "@numpy.random": ("numpy.random", "seed", lambda random: Fingerprint(random.get_state(legacy=False)).digest),
     "@torch.random": ("torch", "manual_seed", lambda torch: hash(bytes(torch.get_rng_state().numpy()))),
 }
