@@ -71,12 +71,12 @@ func TestManyFilesMakeASmallStamp(t *testing.T) {
 	p := newProject(t)
 	p.notebook("n.ipynb",
 		"import os\nos.makedirs('d', exist_ok=True)\nfor i in range(10_500):\n    open(f'd/{i}', 'w').close()",
-		"print(sum(len(open(f'd/{i}').read()) for i in range(10_500)))")
+		"print(sum(len(open(f'd/{i}').read()) for i in range(10_500)))", "!cat d/*")
 	p.run(0, "run", "n.ipynb")
-	equal(t, p.statesOfCells(), "fresh fresh")
+	equal(t, p.statesOfCells(), "fresh fresh fresh")
 	equal(t, len(p.read("n.ipynb")) < 4000, true)
 	p.write("d/10400", "1")
-	equal(t, p.statesOfCells(), "fresh unknown")
+	equal(t, p.statesOfCells(), "fresh unknown unknown")
 }
 
 func TestACellIsStaleOnceAKernelStartsWithAnotherValueOfWhatItRead(t *testing.T) {

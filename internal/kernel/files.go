@@ -17,6 +17,9 @@ import (
 // PortableVariable with the value 1 makes Linux do as other systems must: it traces no files, and forks no kernel.
 const PortableVariable = "NBKEEL_PORTABLE"
 
+// mostInFolder is how many files of one folder are looked at one by one.
+const mostInFolder = 2000
+
 // readWhileSaving are the settings that nbkeel and git read as outputs are saved. A cell that names one still reads it.
 var readWhileSaving = []string{workspace.SettingsFile, ".gitignore", ".gitattributes", ".pre-commit-config.yaml", "pyproject.toml", "jupytext.toml"}
 
@@ -55,8 +58,16 @@ func (e *Execution) addTraced(recording *filewatch.Recording) {
 		path := workspace.Resolve(f.Path)
 		t.known[path] = append(t.known[path], f)
 	}
+	inFolder := map[string]int{}
+	for path := range uses {
+		inFolder[filepath.Dir(path)]++
+	}
 	for _, path := range slices.Sorted(maps.Keys(uses)) {
-		t.add(path, uses[path])
+		if dir := filepath.Dir(path); inFolder[dir] > mostInFolder {
+			t.addCrowded(dir, uses[path])
+		} else {
+			t.add(path, uses[path])
+		}
 	}
 }
 
@@ -95,6 +106,17 @@ func (t *tracing) add(path string, use filewatch.Use) {
 	case slices.Contains(readWhileSaving, filepath.Base(path)):
 	case !t.has(path, "read", "module", "database", "write", "append") && !t.isModule(path):
 		t.note(probe.File{Path: path, Use: "read", Signature: now})
+	}
+}
+
+// addCrowded lets a folder stand for its files, as a stamp would, without a look at each.
+func (t *tracing) addCrowded(dir string, use filewatch.Use) {
+	f := probe.File{Path: dir, Use: "tree"}
+	if use.Written && t.Native.MayWrite {
+		f.Use = "fill"
+	}
+	if !slices.Contains(t.known[dir], f) {
+		t.Files, t.known[dir] = append(t.Files, f), append(t.known[dir], f)
 	}
 }
 
