@@ -89,3 +89,21 @@ func TestRefreshUsesAConnectionThatAnEarlierCellOpened(t *testing.T) {
 	p.refreshes("c0 c1 c2")
 	equal(t, p.printed("a.ipynb", 2), "2\n")
 }
+
+func TestRefreshAsksBeforeItSendsAgain(t *testing.T) {
+	p, _ := fetching(t)
+	p.notebook("a.ipynb", fetch, "import requests\nsent = requests.post(os.environ['SERVER'], 'a').ok")
+	p.run(0, "run", "a.ipynb")
+	contains(t, p.run(3, "run", "a.ipynb", "--refresh").output(), "cell 1 (c1) repeats an outside effect")
+	p.refreshes("c0", "c0")
+	p.refreshes("c0 c1", "--yes")
+}
+
+func TestAFetchInANewKernelOutdatesItsReaders(t *testing.T) {
+	p, _ := fetching(t)
+	p.notebook("a.ipynb", fetch, "print(n)")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "kernel", "stop", "a.ipynb")
+	p.write("answer", "2")
+	equal(t, p.json(0, "run", "a.ipynb", "c0").at("stale").each(""), []string{"c1"})
+}

@@ -95,10 +95,12 @@ func TestAReplayAsksForWhatItCannotSee(t *testing.T) {
 	for name, c := range map[string]struct{ source, reason string }{
 		"workers":        {"import joblib\ndef note(n):\n    with open('out', 'a') as f: f.write('x')\ndone = joblib.Parallel(2)(joblib.delayed(note)(n) for n in range(2))", "worker processes"},
 		"polars":         {"cfg = {'to': 'o' + 'ut'}\ndf.write_csv(cfg['to'])", "polars's write_csv"},
-		"by name":        {"cfg = {'to': 'out'}\ngetattr(df, 'write_' + 'csv')(cfg['to'])", "through polars"},
+		"by name":        {"cfg = {'to': 'out'}\ngetattr(df, 'write_' + 'csv')(cfg['to'])", "writing out"},
 		"stored call":    {"from pyarrow.parquet import write_table as save\ncfg = {'to': 'out'}\nsave(df.to_arrow(), cfg['to'])", "pyarrow's write_table"},
-		"duckdb":         {"import duckdb\nq = ['copy (select 1) to', \"'out'\"]\nduckdb.execute(' '.join(q))", "through duckdb"},
-		"C":              {"import ctypes\nstatus = ctypes.CDLL(None).system(b'echo x >> out')", "through ctypes"},
+		"duckdb":         {"import duckdb\nq = ['copy (select 1) to', \"'out'\"]\nduckdb.execute(' '.join(q))", "writing out"},
+		"C":              {"import ctypes\nstatus = ctypes.CDLL(None).system(b'echo x >> out')", "writing out"},
+		"unseen C":       {"import ctypes\npid = ctypes.CDLL(None).getpid()", "through ctypes"},
+		"unseen call":    {"text = getattr(df, 'write_' + 'csv')()", "through polars"},
 		"a local module": {"import helper\nn = helper.save(df)", "polars's write_csv"},
 		"a thread":       {"import threading, time\nthreading.Thread(target=time.sleep, args=[600], daemon=True).start()\nn = 1", "a thread that goes on"},
 	} {

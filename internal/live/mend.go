@@ -126,6 +126,8 @@ func mendPlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*
 	s.session.Inspect(func(ledger *freshness.Ledger) {
 		if targets := slices.DeleteFunc(append(mendTargets(graph, ledger, cells, named), again...), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
 			plan = graph.Mend(ledger, targets, settled, restart)
+		} else if len(settled) > 0 { // one of them may have overwritten the file of a cell below
+			plan = graph.Mend(ledger, nil, settled, "")
 		}
 	})
 	return plan

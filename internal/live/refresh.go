@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -42,7 +43,11 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 	return plan
 }
 
-// describeMend asks no consent for the fetches that a refresh is there to repeat.
+// sends finds the words by which a cell changes something on a server.
+var sends = lazy.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|view|index|schema))\b|` +
+	`\.(post|put|patch|delete|to_sql|to_gbq|write_database|commit|executemany|send\w*|upload\w*|put_\w+)\(`)
+
+// describeMend asks no consent for the fetches that a refresh is there to repeat. It does for a cell that sends, unless that was named.
 func (r *run) describeMend(plan freshness.Plan) *Plan {
 	if !r.in.Refresh {
 		return r.describe(plan)
@@ -50,7 +55,7 @@ func (r *run) describeMend(plan freshness.Plan) *Plan {
 	asked, in := *r, *r.in
 	asked.in, in.Stale = &in, false
 	asked.cells = slices.DeleteFunc(plan.Cells(), func(c *notebook.Cell) bool {
-		return !r.doc.Stamps.Of(c).UsedNetwork() && (len(in.Cells) == 0 || !slices.Contains(r.cells, c))
+		return (!r.doc.Stamps.Of(c).UsedNetwork() || sends().MatchString(c.Source())) && (len(in.Cells) == 0 || !slices.Contains(r.cells, c))
 	})
 	return asked.describe(plan)
 }
