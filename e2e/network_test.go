@@ -76,7 +76,7 @@ func TestRefreshFollowsValuesThatCannotBeCompared(t *testing.T) {
 		"rows = (row for row in db.execute('select n from t').fetchall())", "print(list(rows))")
 	p.run(0, "run", "a.ipynb")
 	p.write("answer", "2")
-	p.refreshes("c0 c1 c2 c3")
+	p.refreshes("c0 c1 c2 c3", "--yes")
 	equal(t, p.printed("a.ipynb", 3), "[(2,)]\n")
 }
 

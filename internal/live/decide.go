@@ -29,6 +29,9 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	if err := r.choose(); err != nil {
 		return plan, r.doc.Explain(err)
 	}
+	if r.session == nil || r.session.Ended() {
+		session.ExpectKernel(r.call, r.doc)
+	}
 	switch plan = r.planAsNamed(); {
 	case r.in.Refresh:
 		plan = r.planRefresh(ctx)

@@ -22,7 +22,7 @@ from .statement import Code, Statement
 from .world import signature
 
 _GROWS = frozenset("append extend insert pop remove add_handler addFilter".split())  # a second time is not the first
-_LOADING = "<loading>"
+_UNWATCHED = "<unwatched>"
 _PASS = ast.Pass()
 _CALLS = ("function", "builtin_function_or_method", "cython_function_or_method", "method", "_ArrayFunctionDispatcher")
 
@@ -118,8 +118,7 @@ class _Finder:
             yield Setting(library, grows=last in _GROWS, arguments=arguments)
 
     def _is_watched(self, library: str, path: list[str]) -> bool:
-        """Nothing is watched while a module loads."""
-        return self.code.scan.code.co_name != _LOADING and bool(libraries.matching(library, "watched", path))
+        return self.code.scan.code.co_name != _UNWATCHED and bool(libraries.matching(library, "watched", path))
 
     def _is_scoped(self, module: str, node: ast.AST | None) -> bool:
         """Whether a call to `warnings` is within catch_warnings(), which takes it back."""
@@ -175,9 +174,13 @@ def _top_level_sets(node: ast.stmt, scope: Mapping[str, Any]) -> bool:
     chain = syntax.chain_of(node.value) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
     if chain and type(scope.get(chain.root)) is types.FunctionType and is_users(scope[chain.root].__module__):
         return True
-    tree = ast.Module([node], [])
-    scan = Scan(compile(tree, "", "exec").replace(co_name=_LOADING), top_level=True, called=False)
-    return any(_Finder(Code(scan, scope, is_function=False, tree=tree), True, set(scope)).settings())
+    return any(_Finder(unwatched(ast.Module([node], []), scope, called=False), True, set(scope)).settings())
+
+
+def unwatched(tree: ast.Module, scope: Mapping[str, Any], called: bool) -> Code:
+    """Code that ran while no options were being compared, so that setting one is a setting too."""
+    scan = Scan(compile(tree, "", "exec").replace(co_name=_UNWATCHED), top_level=True, called=called)
+    return Code(scan, scope, is_function=False, tree=tree)
 
 
 def _place_of(value: Any, imported: bool) -> list[str]:

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any
 
-from . import describe
+from . import describe, earlier
 from .origin import is_local
 
 
@@ -45,10 +45,10 @@ class Sharing:
     def position(self, with_modules: bool = True) -> dict[str, Any]:
         """How many executions have ended, and the types of what the kernel now holds."""
         held = {name: type(value).__name__ for name, value in describe.user_variables(self.shell).items()}
-        if with_modules and self.shell.execution_count > 1:  # what that code set is not known to be the defaults
+        if with_modules and earlier.may_have_set(self.shell):
             held["@settings"] = ""
-            if any(map(is_local, list(sys.modules))):
-                held["@modules"] = ""
+        if with_modules and self.shell.execution_count > 1 and any(map(is_local, list(sys.modules))):
+            held["@modules"] = ""
         return {"serial": self.serial, "held": held}
 
     def begin(self, info: Any) -> None:

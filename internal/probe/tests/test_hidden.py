@@ -1,8 +1,11 @@
 """State that libraries keep, and variables that they reach by name or later."""
 
+import linecache
+import sys
 from pathlib import Path
 
 import pytest
+from nbkeel_probe import earlier
 
 IMPORTS = """import csv, dataclasses, functools, heapq, json, locale, logging, os, pprint, random, sys, time, warnings
 import matplotlib
@@ -131,3 +134,20 @@ def test_what_a_thread_may_be_changing_is_not_known(run):
     )
     assert "`rows`" in run("len(rows)", blind=True)["blind"]
     assert run("stop.set()\nt.join()\nlen(rows)").writes["rows"] == "changed"
+
+
+@pytest.mark.parametrize(
+    "source, sets",
+    [
+        ("df = pd.DataFrame({'a': [1]})\nprint(df)\ndf.describe()", False),
+        ("pd.set_option('display.width', 80)", True),
+        ("def f():\n    pd.options.display.width = 80\nf()\ndel f, pd", True),
+        ("import random\nrandom.seed(None)", True),
+        ("%precision", True),
+        ("import zmq", True),
+    ],
+)
+def test_what_ran_before_the_probe_was_watching(run, source, sets):
+    linecache.clearcache()
+    run("import pandas as pd", source)
+    assert earlier.may_have_set(sys.modules["IPython"].get_ipython()) == sets
