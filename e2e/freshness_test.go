@@ -94,7 +94,7 @@ func TestChangedEnvironmentIsStaleHereAndANoteElsewhere(t *testing.T) {
 	site := p.environment(env)
 	p.install(site, "1.0")
 	p.setenv("NBKEEL_PYTHON="+env, "PYTHONDONTWRITEBYTECODE=1")
-	p.notebook("a.ipynb", "import gadget", "print(gadget.__version__)", "print(1)")
+	p.notebook("a.ipynb", "import gadget", "print(gadget.__version__)", "x = 1")
 	p.run(0, "run", "a.ipynb")
 	check(t, os.RemoveAll(site+"/gadget-1.0.dist-info"))
 	p.install(site, "2.0.1")
