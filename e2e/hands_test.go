@@ -221,8 +221,7 @@ func TestSaveInTheMiddleOfARunIsMerged(t *testing.T) {
 	run.wait(0)
 	equal(t, fmt.Sprint(p.printed("a.ipynb", 1), p.printed("a.ipynb", 2)), "first\nsecond\n")
 	equal(t, []string{p.sources("a.ipynb")[0], p.sources("a.ipynb")[3]}, []string{"typed", "print('3rd')"})
-	equal(t, p.json(0, "status", "a.ipynb").at("cells").each("state"), []string{"", "fresh", "stale", "stale"})
-	p.json(0, "status", "a.ipynb").is("cells.2.reasons.0.name", "cell.released") // for which it had looked in vain
+	equal(t, p.json(0, "status", "a.ipynb").at("cells").each("state"), []string{"", "fresh", "fresh", "stale"})
 }
 
 func TestRunsQueueInTheOrderOfAsking(t *testing.T) {

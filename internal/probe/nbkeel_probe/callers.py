@@ -29,6 +29,16 @@ def is_machinery() -> bool:
     return False
 
 
+def users_line(frame: FrameType | None) -> tuple[str, int] | None:
+    """The innermost line of the user's code that is running."""
+    while frame is not None:
+        module = frame.f_globals.get("__name__")
+        if library_of(module) != "nbkeel_probe" and is_users(module):
+            return frame.f_code.co_filename, frame.f_lineno
+        frame = frame.f_back
+    return None
+
+
 def asker(frame: FrameType | None) -> tuple[str, set[str]]:
     """Returns who is behind a call, and the functions of the standard library that it went through."""
     who = USER

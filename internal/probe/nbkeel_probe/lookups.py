@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any, Callable
 
-STAT, GETENV = "nbkeel.stat", "nbkeel.getenv"
+STAT, STATTED, GETENV = "nbkeel.stat", "nbkeel.statted", "nbkeel.getenv"
 
 # Windows answers these without os.stat.
 _PATH_CHECKS = ("exists", "lexists", "isfile", "isdir", "islink")
@@ -29,6 +29,8 @@ class _Audited:
         except BaseException as error:
             error.__traceback__ = None  # leaves this frame out
             raise
+        finally:
+            sys.audit(STATTED)
 
     def __reduce__(self) -> str:
         return self.name

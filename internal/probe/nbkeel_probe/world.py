@@ -69,6 +69,8 @@ class World:
         self.imported_from: set[str] = set()  # folders that were listed only to find modules
         self.commands: list[Any] = []  # that it started
         self.words: set[str] = set()  # of its code so far
+        self.first_checks: dict[str, tuple[str, int] | None] = {}  # the line that first asked whether a path exists
+        self.awaited = ""  # the path that such a line is asking for again
 
     def note(self, name: Any, use: str, updates: bool = False) -> None:
         """Notes a use of a path. What a cell has itself written is no input to it."""
@@ -115,9 +117,23 @@ class World:
         if who == callers.LIBRARY and _NO_PATH.search(given):
             return  # it takes either a path or the data itself
         if function in _PRESENCE or not through.isdisjoint(_PRESENCE):
-            self.note(given, "exists")
+            self._checked(given, callers.users_line(frame))
         else:
             self.note(given, self._metadata_use(surely_no_times=who == callers.LIBRARY))
+
+    def _checked(self, name: str, line: tuple[str, int] | None) -> None:
+        """A line that asks for a path over and over is waiting for it, and the cell goes on with the last answer."""
+        path = os.path.abspath(name)
+        if (path, "exists") not in self.files:
+            self.note(name, "exists")
+            self.first_checks.update({path: line} if (path, "exists") in self.files else {})
+        elif line is not None and self.first_checks.get(path) == line:
+            self.awaited = path
+
+    def answered(self) -> None:
+        path, self.awaited = self.awaited, ""
+        if path:
+            self.files[path, "exists"]["signature"] = signature(path)
 
     def _metadata_use(self, surely_no_times: bool = False) -> str:
         only_size = surely_no_times or not self.words.isdisjoint(("st_size", "getsize"))
@@ -217,6 +233,7 @@ def _is_file(database: dict[str, Any]) -> bool:
 EVENTS: dict[str, Callable[..., None]] = {
     "open": World.opened,
     lookups.STAT: World.looked_at,
+    lookups.STATTED: World.answered,
     "os.rename": World.renamed,
     "os.mkdir": World.made_folder,
     "os.remove": World.removed,

@@ -58,6 +58,19 @@ def test_a_subprocess_is_an_effect(run):
     assert run("import subprocess, sys", "subprocess.run([sys.executable, '-V'])")["effects"] == ["subprocess"]
 
 
+@pytest.mark.parametrize(
+    "source, seen",
+    [
+        ("while not os.path.exists('a'):\n    os.mkfifo('a')", True),
+        ("for _ in range(2):\n    os.path.exists('a')\nos.mkfifo('a')", False),
+        ("os.path.exists('a')\nos.mkfifo('a')\nos.path.exists('a')", False),
+    ],
+)
+def test_only_a_wait_goes_by_the_last_answer(run, source, seen):
+    files = run("import os", source)["files"]
+    assert [file["signature"] != "absent" for file in files if file["use"] == "exists"] == [seen]
+
+
 def test_a_file_that_is_looked_for_in_vain(run):
     Path("d").mkdir()
     assert ("d/b.txt", "exists") in run("from pathlib import Path", "(Path('d') / 'b.txt').exists()").files
