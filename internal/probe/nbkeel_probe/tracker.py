@@ -43,6 +43,11 @@ _SOURCE = _words("getsource getsourcelines findsource co_firstlineno f_lineno tb
 _READ_ENVIRONMENT = _words("os time datetime locale tempfile pathlib getpass shutil urllib zoneinfo subprocess")
 
 
+def _loads_bytecode(name: Any, mode: Any, _: int) -> bool:
+    """An import opens hundreds of these, and no observer has a use for them."""
+    return mode == "r" and type(name) is str and name.endswith(".pyc") and "__pycache__" in name
+
+
 class Tracker:
     def __init__(self, shell: Any) -> None:
         self.namespace: dict[str, Any] = shell.user_ns
@@ -62,7 +67,7 @@ class Tracker:
         watched = {"compile", "exec", *effects.EVENTS}.union(*(o.EVENTS for o in self.listeners))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in watched:
+            if event in watched and not (event == "open" and _loads_bytecode(*arguments)):
                 self._observe(event, arguments)
 
         sys.addaudithook(audit)
