@@ -34,6 +34,12 @@ type entry struct {
 	displayID string
 }
 
+// newEntry keeps a stream's line ends as they come, as nbclient does. A shell line's are "\r\n".
+func newEntry(o notebook.Output, displayID string) *entry {
+	o.Text = ""
+	return &entry{output: o, text: screen.Screen{KeepCRLF: true}, displayID: displayID}
+}
+
 // overhead is what an output counts for apart from its content, so that empty ones are bounded too.
 const overhead = 64
 
@@ -104,8 +110,7 @@ func (a *Area) append(o notebook.Output, displayID string) {
 		}
 	}
 	if e == nil {
-		e = &entry{output: o, displayID: displayID}
-		e.output.Text = ""
+		e = newEntry(o, displayID)
 		a.entries = append(a.entries, e)
 	}
 	e.text.Write(o.Text)
@@ -176,7 +181,7 @@ func (a *Area) splitAt(from, n int) int {
 	if from == len(a.entries) || a.entries[from].output.Type != notebook.Stream || n < overhead+utf8.UTFMax {
 		return from
 	}
-	front := &entry{output: a.entries[from].output}
+	front := newEntry(a.entries[from].output, "")
 	front.text.Write(a.entries[from].text.Take(n - overhead))
 	a.entries = slices.Insert(a.entries, from, front)
 	return from + 1

@@ -60,7 +60,8 @@ func TestRecorder(t *testing.T) {
 		want   []string
 	}{
 		{"adjacent streams merge", []*Message{out("a"), out("b"), stream("stderr", "c"), out("d")}, []string{"stdout:ab", "stderr:c", "stdout:d"}},
-		{"overwriting", []*Message{out("10%"), out("\r"), out("99%\r"), out("\nab"), out("\bc")}, []string{"stdout:99%\nac"}},
+		{"overwriting", []*Message{out("10%"), out("\r"), out("99%\r"), out("\nab"), out("\bc")}, []string{"stdout:99%\r\nac"}},
+		{"line ends", []*Message{out("a\r\n\rb\nc\r"), out("d"), out("\n")}, []string{"stdout:a\r\nb\nd\n"}},
 		{"clear", []*Message{out("a"), message("a", "clear_output", `{}`)}, nil},
 		{"clear waits", []*Message{out("a"), wait}, []string{"stdout:a"}},
 		{"clear acts once", []*Message{out("a"), wait, out("b"), out("c")}, []string{"stdout:bc"}},

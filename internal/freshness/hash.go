@@ -36,13 +36,13 @@ func HashSource(source string) string {
 }
 
 // HashOutputs hashes what outputs say, in a way that survives an editor's saving them again: it
-// leaves out counts, metadata, key order, the form of numbers and where text is split.
+// leaves out counts, metadata, key order, the form of numbers, carriage returns in streams and where text is split.
 func HashOutputs(outputs []notebook.Output) string {
 	h := outputHasher{hasher: newHasher()}
 	for _, o := range outputs {
 		if o.Type == notebook.Stream {
 			h.beginStream(o.Name)
-			_, _ = io.WriteString(h, o.Text)
+			_, _ = io.WriteString(h, strings.ReplaceAll(o.Text, "\r", ""))
 		} else {
 			h.other(o.Type, o.ErrorName, o.ErrorValue, o.Data)
 		}
@@ -80,7 +80,7 @@ func hashStored(outputs []byte) string {
 		}
 		if kind := notebook.OutputType(rawjson.Text(kind)); kind == notebook.Stream {
 			h.beginStream(rawjson.Text(stream))
-			rawjson.WriteText(textSink{h, false}, text)
+			rawjson.WriteText(textSink{h, "\r"}, text)
 		} else {
 			h.other(kind, rawjson.Text(errorName), rawjson.Text(errorValue), data)
 		}
@@ -109,19 +109,23 @@ func (h *outputHasher) other(kind notebook.OutputType, errorName, errorValue str
 			h.json(rawjson.Decode(form))
 			continue
 		}
-		rawjson.WriteText(textSink{h, strings.HasPrefix(mediaType, "image/")}, form)
+		sink := textSink{Writer: h}
+		if strings.HasPrefix(mediaType, "image/") {
+			sink.dropped = "\n" // editors break base64 into lines as they please
+		}
+		rawjson.WriteText(sink, form)
 		_, _ = h.Write([]byte{0xff}) // which no text holds
 	}
 }
 
-// A textSink passes text to a hash. Editors break base64 into lines as they please, so it can drop line ends.
+// A textSink passes text to a hash, without some of the control characters.
 type textSink struct {
 	io.Writer
-	joinLines bool
+	dropped string
 }
 
 func (s textSink) WriteByte(c byte) (err error) {
-	if c != '\n' || !s.joinLines {
+	if strings.IndexByte(s.dropped, c) < 0 {
 		_, err = s.Write([]byte{c})
 	}
 	return err

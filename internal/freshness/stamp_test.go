@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/nbkeel/nbkeel/notebook"
@@ -31,6 +32,7 @@ func TestAStampSurvivesSavingAgain(t *testing.T) {
 	for name, c := range map[string]struct{ source, outputs, stamp, want string }{
 		"as it was":       {source, outputs, stamp, "fresh"},
 		"source as lines": {`["a = 1\r\n", "show(a)\n"]`, outputs, stamp, "fresh"},
+		"other line ends": {source, strings.Replace(outputs, `a\n`, `a\r\n`, 1), stamp, "fresh"},
 		"keys and numbers": {
 			source, shown(`{"application/json": {"y": [1000, 0], "x": 2}, "text/plain": ["1\n", "2"]}`),
 			`{"outputs": %[2]q, "source": %[1]q, "v": 1.0}`, "fresh",
@@ -73,7 +75,7 @@ func TestStoredOutputsHashAsDecodedOnesDo(t *testing.T) {
 	seen := map[string]string{}
 	for _, outputs := range []string{
 		`[]`,
-		`[{"output_type": "stream", "name": "stdout", "text": ["a\n", "\u00e9\ud83d\ude00"]}, {"output_type": "stream", "name": "stdout", "text": "b"}]`,
+		`[{"output_type": "stream", "name": "stdout", "text": ["a\r\n", "\u00e9\ud83d\ude00"]}, {"output_type": "stream", "name": "stdout", "text": "b"}]`,
 		`[{"output_type": "display_data", "data": {"image/png": "AAAA\nBBBB\n", "text/plain": ["a", "b"]}}]`,
 		`[{"output_type": "display_data", "data": {"image/png": "AAAABBBBa", "text/plain": "b"}}]`,
 		`[{"output_type": "execute_result", "data": {"application/json": {"a": 2.0}, "text/html": {"odd": true}}}]`,

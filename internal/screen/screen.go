@@ -10,9 +10,12 @@ import (
 
 // A Screen applies carriage returns and backspaces as JupyterLab does, across any chunking.
 type Screen struct {
-	text   []byte
-	line   int // where the last line starts
-	cursor int
+	KeepCRLF bool // a line that was ended with "\r\n" keeps that ending
+
+	text     []byte
+	line     int // where the last line starts
+	cursor   int
+	returned bool // the last character was a carriage return
 }
 
 // Write adds a chunk.
@@ -22,6 +25,7 @@ func (s *Screen) Write(chunk string) {
 		n := strings.IndexAny(chunk, "\r\n\b")
 		if n < 0 {
 			s.put(chunk)
+			s.returned = false
 			return
 		}
 		s.put(chunk[:n])
@@ -29,6 +33,9 @@ func (s *Screen) Write(chunk string) {
 		case '\r':
 			s.cursor = s.line
 		case '\n':
+			if s.KeepCRLF && s.returned && n == 0 {
+				s.text = append(s.text, '\r')
+			}
 			s.text = append(s.text, '\n')
 			s.line, s.cursor = len(s.text), len(s.text)
 		case '\b':
@@ -36,7 +43,7 @@ func (s *Screen) Write(chunk string) {
 			s.text = slices.Delete(s.text, s.cursor-size, s.cursor)
 			s.cursor -= size
 		}
-		chunk = chunk[n+1:]
+		chunk, s.returned = chunk[n+1:], chunk[n] == '\r'
 	}
 }
 

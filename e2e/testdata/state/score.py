@@ -52,7 +52,7 @@ def shown(cell):
             parts.append(f"!{out.ename}\n")
         else:
             parts.append(out.data.get("text/plain", "") + "\n")
-    return re.sub(r"0x[0-9a-f]{6,}", "0x", "".join(parts)).replace("\r\n", "\n")
+    return re.sub(r"0x[0-9a-f]{6,}", "0x", "".join(parts))
 
 
 def client_for(notebook, folder):
