@@ -117,3 +117,19 @@ func TestAnotherLanguagesFilesAreInputs(t *testing.T) {
 		equal(t, strings.TrimSpace(p.printed("n.ipynb", 0)), "2")
 	})
 }
+
+func TestClosingDuckDBChangesNoData(t *testing.T) {
+	bothWays(t, func(t *testing.T, p *project, _ bool) {
+		p.notebook("n.ipynb", "import atexit, duckdb", "con = duckdb.connect('w.duckdb')\ncon.execute('create or replace table t as select 1 v');",
+			"con.sql('select sum(v) from t').fetchall()")
+		p.run(0, "run", "n.ipynb")
+		p.run(0, "kernel", "stop", "n.ipynb")
+		equal(t, p.exists("w.duckdb.wal"), false)
+		equal(t, p.statesOfCells(), "fresh fresh fresh")
+
+		p.run(0, "run", "n.ipynb")
+		p.run(0, "eval", "n.ipynb", "atexit.register(lambda: con.execute('insert into t values (2)'));")
+		p.run(0, "kernel", "stop", "n.ipynb")
+		equal(t, p.statesOfCells(), "fresh unknown unknown")
+	})
+}

@@ -65,7 +65,7 @@ func FileToken(path string) string {
 		return "special"
 	}
 	signature := DatabaseSignature(path)
-	token := cachedHash(path, signature, info)
+	token := tokenBeforeMerge(path, cachedHash(path, signature, info))
 	hashed.add(path, signature, token)
 	return token
 }

@@ -150,6 +150,7 @@ func (e *Execution) Run(ctx context.Context) {
 	e.collect()
 	e.conclude(reply, stopped)
 	e.addTraced(recording)
+	k.noteDatabases(e.FileFacts())
 	e.storeFailure()
 	e.warnOfAnswers()
 }

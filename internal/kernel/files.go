@@ -39,6 +39,27 @@ func (e *Execution) FileFacts() *probe.Facts {
 	return &e.Untracked
 }
 
+func (k *Kernel) noteDatabases(facts *probe.Facts) {
+	for _, f := range facts.Files {
+		if f.Use == "database" || f.Changes() && evidence.DatabaseSignature(f.Path) != evidence.Signature(f.Path) {
+			k.databases.Store(f.Path, true)
+		}
+	}
+}
+
+// pendingMerges returns the databases that the kernel's end will rewrite, and their signatures for the probe to check.
+func (k *Kernel) pendingMerges() (map[string]evidence.PendingMerge, map[string]string) {
+	var paths []string
+	for path := range k.databases.Range {
+		paths = append(paths, path.(string))
+	}
+	merges, signatures := evidence.PendingMerges(paths), map[string]string{}
+	for path, merge := range merges {
+		signatures[path] = merge.Signature
+	}
+	return merges, signatures
+}
+
 // addTraced adds the files that the system saw in use. It names no process, so they count only for
 // code that could have used them unseen.
 func (e *Execution) addTraced(recording *filewatch.Recording) {

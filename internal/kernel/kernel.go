@@ -61,6 +61,8 @@ type Kernel struct {
 	supplier Supplier        // for what a person runs
 	given    map[string]bool // the credentials that it has had
 	streams  map[stream]*secret.Redactor
+
+	databases sync.Map // the paths of those that its code has used
 }
 
 // A process is what a Kernel's life hangs on: its own process, or a stay in someone else's.
@@ -321,8 +323,9 @@ func (k *Kernel) stop(only []string) {
 		return
 	}
 	request := jupyter.NewMessage(jupyter.Control, "shutdown_request", map[string]any{"restart": false})
+	merges, signatures := k.pendingMerges()
 	if k.HasProbe {
-		request = jupyter.Execute{Code: probe.Call("leave", map[string]any{"only": only}), Silent: true}.Message()
+		request = jupyter.Execute{Code: probe.Call("leave", map[string]any{"only": only, "databases": signatures}), Silent: true}.Message()
 	}
 	select {
 	case <-k.client.Go(request).Started():
@@ -330,7 +333,11 @@ func (k *Kernel) stop(only []string) {
 	case <-k.process.Exited():
 	case <-time.After(patience): // it is hung, or at other work
 	}
-	k.process.Kill()
+	if k.process.Kill(); k.HasProbe && k.Exit().Code == 0 {
+		for path, merge := range merges {
+			merge.Done(path)
+		}
+	}
 }
 
 func (k *Kernel) signal(e *Execution) {

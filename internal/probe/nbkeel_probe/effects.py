@@ -14,7 +14,7 @@ from typing import Any, Callable, Iterator
 from . import hazards, libraries
 from .origin import is_users, library_of, members
 from .reach import address
-from .world import signature
+from .signatures import signature
 
 _HOUSEKEEPING = (
     "importlib._bootstrap _frozen_importlib platform uuid ctypes.util threadpoolctl matplotlib.font_manager "

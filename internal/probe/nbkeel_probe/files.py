@@ -11,6 +11,7 @@ from . import effects, libraries, lookups, named, native, world
 from .environment import Environment
 from .modules import LocalModules, ModuleUse
 from .origin import is_local
+from .signatures import signature
 from .statement import Statement
 from .variables import Variables
 
@@ -116,7 +117,7 @@ class Files:
                 continue
             path, is_plain = os.path.expanduser(word), native.of_command(command) == native.OPENS
             self.world.suspect(path, even_absent=is_plain and word in spelt and "*" not in word)
-            if word not in spelt and world.signature(path) == "absent":
+            if word not in spelt and signature(path) == "absent":
                 self.level = native.LOOKS
 
     def _texts(self) -> set[str]:

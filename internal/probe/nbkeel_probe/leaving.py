@@ -14,17 +14,23 @@ from typing import Any
 
 from . import hazards
 from .origin import members
+from .signatures import database_signature
 
 _THREAD_SECONDS = 5  # for the threads that Python would wait for without end
 _LAYERS: dict[type, int] = {io.TextIOWrapper: 2, io.BufferedWriter: 4, io.BufferedRandom: 4, io.FileIO: 5}
 
 
-def leave(shell: Any, only: list[str] | None = None) -> None:
-    """With `only`, a checkpoint takes over the other variables, so no other clean-up may run."""
+def leave(shell: Any, only: list[str] | None, databases: dict[str, str]) -> None:
+    """With `only`, a checkpoint takes over the other variables, so no other clean-up may run.
+
+    The exit status is 0 only if the databases still had these signatures after the exit handlers.
+    """
+    status = 1
     try:
         gc.disable()  # it would close a file before the layers above it have been flushed
         if only is None:
             _run_exit_handlers(shell)
+        status = int(any(database_signature(path) != signature for path, signature in databases.items()))
         for name in list(shell.user_ns) if only is None else [*only, *_results(shell)]:
             shell.user_ns.pop(name, None)  # what it alone held is finalised, and so flushed
         _forget_results(shell)
@@ -32,7 +38,7 @@ def leave(shell: Any, only: list[str] | None = None) -> None:
         gc.collect()
         _flush_native_files()
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
 def _run_exit_handlers(shell: Any) -> None:

@@ -14,9 +14,9 @@ from .bytecode import Scan
 from .fingerprint import Fingerprint
 from .origin import file_of, is_foreign, is_local, is_standard, members
 from .reach import Reach, address
+from .signatures import signature
 from .state import Snapshot, differences
 from .statement import Code, Statement
-from .world import signature
 
 # With these, code may come at a function of a module without naming it, or show its text.
 _INDIRECT = frozenset(

@@ -18,8 +18,8 @@ from . import libraries, syntax
 from .bytecode import Scan
 from .origin import is_local, is_users, library_of, members, module_of
 from .reach import ATOMS, address
+from .signatures import signature
 from .statement import Code, Statement
-from .world import signature
 
 _GROWS = frozenset("append extend insert pop remove add_handler addFilter".split())  # a second time is not the first
 _UNWATCHED = "<unwatched>"

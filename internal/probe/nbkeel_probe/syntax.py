@@ -9,7 +9,7 @@ import tokenize
 from types import CodeType
 from typing import Any, Iterator, NamedTuple
 
-from .world import signature
+from .signatures import signature
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda)
 CALL, ITEM = "()", "[]"

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import stat
 import sys
 from types import FrameType
 from typing import Any, Callable
 
 from . import callers, lookups, native
 from .origin import is_foreign
-
-_stat = os.stat  # which raises no event
+from .signatures import database_signature, signature
 
 _LISTED = 10_000  # uses of files; for the rest, only their folders are noted
 _CHANGES = ("write", "append")
@@ -21,21 +19,6 @@ _PRESENCE = frozenset("exists lexists isfile isdir islink is_file is_dir is_syml
 _INCIDENTAL = frozenset("realpath resolve which makedirs mkdir rmtree copy copy2 copyfile copystat copymode".split())
 _NO_PATH = re.compile(r'[{}<>",]')
 _TIMES = re.compile(r"(st_|get)(\wtime|birthtime)(_ns)?|st_(mode|[ug]id)")
-
-
-def signature(path: str) -> str:
-    """Changes when a file does. nbkeel compares it with its own, to know that it hashes what the cell saw."""
-    try:
-        info = _stat(path)
-    except (OSError, ValueError):
-        return "absent"
-    return "folder" if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
-
-
-def database_signature(path: str) -> str:
-    """A database's latest changes are in its write-ahead log."""
-    logs = (signature(path + ending) for ending in ("-wal", ".wal"))
-    return " ".join([signature(path), *(log for log in logs if log[0] in "123456789")])
 
 
 def working_folder() -> str:
