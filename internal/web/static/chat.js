@@ -2,9 +2,16 @@
 (() => {
   let following = true;
   let lastTop = 0;
+  const noteScroll = (log) => {
+    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
+    following = atEnd || (following && log.scrollTop >= lastTop); // it may have grown since it was last scrolled
+    lastTop = log.scrollTop;
+  };
   const follow = () => {
     const log = document.getElementById("chat-log");
-    if (log && following) log.scrollTop = log.scrollHeight;
+    if (!log || !following) return;
+    log.scrollTop = log.scrollHeight;
+    lastTop = log.scrollTop; // the event for this may come as one with that for the person's own scroll
   };
   const resized = new ResizeObserver(follow);
 
@@ -15,11 +22,11 @@
     if (chat.closest("#chat-panel")) nbkeel.refresh(chat);
   });
 
-  addEventListener("scroll", ({ target: log }) => {
-    if (log.id !== "chat-log") return;
-    const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 24;
-    following = atEnd || (following && log.scrollTop >= lastTop); // it may have grown since it was last scrolled
-    lastTop = log.scrollTop;
+  addEventListener("scroll", ({ target }) => target.id === "chat-log" && noteScroll(target), true);
+
+  addEventListener("nbkeel:showing", ({ target }) => {
+    const log = target.id === "chat" && document.getElementById("chat-log");
+    if (log) noteScroll(log); // its event waits for the next frame
   }, true);
 
   addEventListener("nbkeel:shown", ({ target }) => target.id === "chat" && follow());
