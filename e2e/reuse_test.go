@@ -178,10 +178,15 @@ func TestVerifyReusesUnknownCodeOnceTwoRunsAgree(t *testing.T) {
 }
 
 func TestVerifyRunsACellThatFindsItsOwnFileTheSecondTime(t *testing.T) {
-	p := newProject(t)
-	p.notebook("a.ipynb", slow+"import os\nhad = os.path.exists('cache')\nopen('cache', 'w').close()", "print(had)")
-	p.verified("reproduced", "", "--write")
-	p.verified("differs", "")
+	t.Parallel()
+	for name, makes := range map[string]string{"file": "open('cache', 'w').close()", "folder": "os.makedirs('cache', exist_ok=True)"} {
+		t.Run(name, func(t *testing.T) {
+			p := newProject(t)
+			p.notebook("a.ipynb", slow+"import os\nhad = os.path.exists('cache')\n"+makes, "print(had)")
+			p.verified("reproduced", "", "--write")
+			p.verified("differs", "")
+		})
+	}
 }
 
 func TestVerifyFollowsFilesThatStampsLeaveOut(t *testing.T) {

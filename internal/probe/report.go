@@ -35,27 +35,28 @@ type Variable struct {
 // Facts are what one execution read and changed. A name that starts with @ is the state of a library
 // or of the process, such as @numpy.random or @environ.
 type Facts struct {
-	Blind        string          `json:"blind"` // why they may be incomplete
-	Reads        []string        `json:"reads"`
-	DisplayReads []string        `json:"display_reads"` // state that only matters if a value was turned into text
-	ToText       bool            `json:"to_text"`       // the code may have done that, other than for an output
-	Writes       []Write         `json:"writes"`
-	Deletes      []string        `json:"deletes"`
-	Files        []File          `json:"files"`
-	Cwd          string          `json:"cwd"`        // when it ended
-	Folders      []string        `json:"folders"`    // that it made, or tried to
-	Modules      []File          `json:"modules"`    // the local ones that it loaded, in whatever way
-	ModuleUse    *ModuleUse      `json:"module_use"` // nil if it used none
-	Native       Native          `json:"native"`
-	Environment  []string        `json:"environment"` // the variables that it read, as the kernel was started with them
-	Effects      []string        `json:"effects"`     // network, subprocess, and random for a draw with no seed
-	Keys         map[string]Keys `json:"keys"`        // of the dicts and frames of which it used only some
-	Settings     []Setting       `json:"settings"`
-	ShowsSource  bool            `json:"shows_source"` // it may have shown the text of functions
-	Outside      Outside         `json:"outside"`
-	Objects      []string        `json:"objects"` // the variables that it read which were more than plain data
-	Packages     []Package       `json:"packages"`
-	Frames       *Frames         `json:"frames"` // nil if it wrote none
+	Blind          string          `json:"blind"` // why they may be incomplete
+	Reads          []string        `json:"reads"`
+	DisplayReads   []string        `json:"display_reads"` // state that only matters if a value was turned into text
+	ToText         bool            `json:"to_text"`       // the code may have done that, other than for an output
+	Writes         []Write         `json:"writes"`
+	Deletes        []string        `json:"deletes"`
+	Files          []File          `json:"files"`
+	Cwd            string          `json:"cwd"`             // when it ended
+	Folders        []string        `json:"folders"`         // that it made, or tried to
+	CheckedResults []string        `json:"checked_results"` // that it looked at before it made or changed them
+	Modules        []File          `json:"modules"`         // the local ones that it loaded, in whatever way
+	ModuleUse      *ModuleUse      `json:"module_use"`      // nil if it used none
+	Native         Native          `json:"native"`
+	Environment    []string        `json:"environment"` // the variables that it read, as the kernel was started with them
+	Effects        []string        `json:"effects"`     // network, subprocess, and random for a draw with no seed
+	Keys           map[string]Keys `json:"keys"`        // of the dicts and frames of which it used only some
+	Settings       []Setting       `json:"settings"`
+	ShowsSource    bool            `json:"shows_source"` // it may have shown the text of functions
+	Outside        Outside         `json:"outside"`
+	Objects        []string        `json:"objects"` // the variables that it read which were more than plain data
+	Packages       []Package       `json:"packages"`
+	Frames         *Frames         `json:"frames"` // nil if it wrote none
 }
 
 // Keys are the keys of a dict, or the columns of a frame, that an execution used.

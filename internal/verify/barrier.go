@@ -74,6 +74,9 @@ func unfollowedFiles(stage session.Stage) string {
 	if file := stage.Observed.SystemFiles.Volatile; file != "" {
 		return "looks at " + file + ", which nbkeel does not follow"
 	}
+	if checked := stage.Report.Facts.CheckedResults; len(checked) > 0 {
+		return "looks at " + filepath.Base(checked[0]) + " and then changes it, so it may do otherwise the second time"
+	}
 	for _, f := range stage.Report.Facts.Files {
 		switch {
 		case f.Use == "database":

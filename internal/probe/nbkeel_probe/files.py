@@ -178,6 +178,7 @@ class Files:
             "files": files + (list(self.modules.loaded.values()) if uses_local else []),
             "cwd": world.working_folder(),
             "folders": sorted(self.world.folders),
+            "checked_results": self.world.checked_results(),
             "modules": loaded,
             "module_use": self.module_use.report() if uses_local else None,
             "effects": sorted(self.world.effects),

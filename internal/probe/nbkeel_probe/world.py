@@ -53,6 +53,7 @@ class World:
         self.commands: list[Any] = []  # that it started
         self.words: set[str] = set()  # of its code so far
         self.first_checks: dict[str, tuple[str, int] | None] = {}  # the line that first asked whether a path exists
+        self.users_looks: set[str] = set()  # the paths whose metadata its own code asked for
         self.awaited = ""  # the path that such a line is asking for again
 
     def note(self, name: Any, use: str, updates: bool = False) -> None:
@@ -99,6 +100,8 @@ class World:
             return  # its own settings and caches
         if who == callers.LIBRARY and _NO_PATH.search(given):
             return  # it takes either a path or the data itself
+        if who == callers.USER and len(self.users_looks) < _LISTED:
+            self.users_looks.add(os.path.abspath(given))
         if function in _PRESENCE or not through.isdisjoint(_PRESENCE):
             self._checked(given, callers.users_line(frame))
         else:
@@ -201,12 +204,24 @@ class World:
         for path, (before, absolute) in self.watched.items():
             if all((path, use) not in self.files for use in (*_CHANGES, "database")) and signature(path) != before:
                 self._add(path, "write", before, absolute)
-        results = self.folders | {path for path, use in self.files if use in _CHANGES}
+        results = self._results()
         return [
             file
             for (path, use), file in self.files.items()
             if not (use in _METADATA and path in results) and (use != "database" or _is_file(file))
         ]
+
+    def _results(self) -> set[str]:
+        return self.folders | {path for path, use in self.files if use in _CHANGES}
+
+    def checked_results(self) -> list[str]:
+        """The paths that its code looked at and then changed, so that the same look would now show something else."""
+        results = self._results() & self.users_looks
+        return sorted(
+            path
+            for (path, use), file in self.files.items()
+            if path in results and use in _METADATA and (use != "exists" or file["signature"] == "absent")
+        )[:10]
 
 
 def _is_file(database: dict[str, Any]) -> bool:
