@@ -1,5 +1,6 @@
 """Runs the probe in an IPython shell in this process, with no kernel round it."""
 
+import functools
 import os
 import sys
 
@@ -41,6 +42,11 @@ class Facts(dict):
         return next(write for write in self["writes"] if write["name"] == name)
 
 
+# An audit hook can't be removed, so the tests share one. Unlike a function, a partial adds no frame to the stack.
+AUDIT_HOOK = functools.partial(lambda *_: None)
+sys.addaudithook(AUDIT_HOOK)
+
+
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     """Runs cells in an empty folder and an empty namespace, and returns the facts of the last."""
@@ -51,7 +57,9 @@ def run(tmp_path, monkeypatch):
     shell = InteractiveShell.instance(config=Config(HistoryManager=Config(enabled=False)))
     shell.reset()
     sys.modules["__main__"] = shell.user_module
-    tracker = Tracker(shell)
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "addaudithook", lambda hook: AUDIT_HOOK.__setstate__((hook, (), {}, None)))
+        tracker = Tracker(shell)
 
     def run_cells(*sources, fails=False, blind=False):
         for source in sources:
