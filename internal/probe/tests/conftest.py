@@ -1,6 +1,7 @@
 """Runs the probe in an IPython shell in this process, with no kernel round it."""
 
 import functools
+import gc
 import os
 import sys
 
@@ -55,6 +56,7 @@ def run(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(str(tmp_path))
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the shell replaces it
     shell = InteractiveShell.instance(config=Config(HistoryManager=Config(enabled=False)))
+    gc.freeze()  # or the reset would go through all that earlier tests have imported
     shell.reset()
     sys.modules["__main__"] = shell.user_module
     with monkeypatch.context() as patch:
