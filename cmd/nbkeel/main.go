@@ -68,6 +68,7 @@ func run(args []string) int {
 	offerPersonasToCells()
 	server := &daemon.Server{Version: version(), Pool: &live.Pool{}}
 	service := &flows.Service{Remote: remote.For, Performer: &perform.Performer{Dispatcher: dispatcher, Version: version()}}
+	op.Reserve = service.Reserve
 	defer service.Close()
 	server.Registry = slices.Concat(files.Ops(), history.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),
 		[]*op.Op{check.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),

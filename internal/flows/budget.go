@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 
-// reserve is op.Reserve.
-func (s *Service) reserve(ctx context.Context, caller *op.Caller, q budget.Quote) (budget.Reservation, error) {
+// Reserve is op.Reserve.
+func (s *Service) Reserve(ctx context.Context, caller *op.Caller, q budget.Quote) (budget.Reservation, error) {
 	at, err := s.site(ctx, &op.Call{Caller: *caller})
 	if err != nil {
 		return budget.Reservation{}, err

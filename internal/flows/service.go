@@ -32,9 +32,8 @@ type Client interface {
 	Do(ctx context.Context, operation string, input, result any) error
 }
 
-// Ops returns the operations, and has this service keep the budgets for all of the process's requests to models.
+// Ops returns the operations.
 func (s *Service) Ops() []*op.Op {
-	op.Reserve = s.reserve
 	return []*op.Op{
 		s.planOp(), s.listOp(), s.getOp(), s.saveOp(), s.deleteOp(), s.checkOp(), s.reviewOp(),
 		s.estimateOp(),

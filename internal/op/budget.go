@@ -11,7 +11,7 @@ import (
 const PayerVariable = "NBKEEL_PAYER"
 
 // Reserve reserves a request in the budget of a caller's Payer. Flows use the operations, so this package
-// can't import them, and they set it.
+// can't import them, and main sets it.
 var Reserve = func(context.Context, *Caller, budget.Quote) (budget.Reservation, error) {
 	return budget.Reservation{}, fault.New(fault.Refused, "this process can't keep a flow's budget").Next("report it with this message")
 }
