@@ -67,7 +67,7 @@ func (p *Pool) copyRuns(file string) (slots []slot) {
 }
 
 // notebookFile returns the file whose cells the slot's kernel runs.
-func (s slot) notebookFile() string {
+func (s *slot) notebookFile() string {
 	file, _, _ := strings.Cut(s.file, copyMark)
 	return file
 }
