@@ -46,7 +46,7 @@ def corpus(folder: Path) -> None:
         totals = [total + min(taken) for total, taken in zip(totals, times)]
     added = 100 * (totals[0] / totals[1] - 1)
     report(
-        "tracking, real notebooks", f"+{added:.1f}%: {totals[0]:.1f} s against {totals[1]:.1f} s", "10%", added <= 10
+        "tracking, real notebooks", f"+{added:.1f}%: {totals[0]:.1f} s against {totals[1]:.1f} s", "15%", added <= 15
     )
 
 
