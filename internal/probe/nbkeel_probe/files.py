@@ -10,7 +10,7 @@ from typing import Any
 from . import effects, libraries, lookups, named, native, world
 from .environment import Environment
 from .modules import LocalModules, ModuleUse
-from .origin import is_local
+from .origin import is_local, working_folder
 from .signatures import signature
 from .statement import Statement
 from .variables import Variables
@@ -176,7 +176,7 @@ class Files:
         loaded, self.modules.unreported = self.modules.unreported, []
         return {
             "files": files + (list(self.modules.loaded.values()) if uses_local else []),
-            "cwd": world.working_folder(),
+            "cwd": working_folder(),
             "folders": sorted(self.world.folders),
             "checked_results": self.world.checked_results(),
             "modules": loaded,
@@ -188,6 +188,6 @@ class Files:
                 "may_write": self.may_write,
                 "began": self.began,
                 "trees": trees,
-                "imported_from": sorted(self.world.imported_from | {world.working_folder()}),
+                "imported_from": sorted(self.world.imported_from | {working_folder()}),
             },
         }

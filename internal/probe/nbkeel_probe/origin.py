@@ -39,9 +39,27 @@ def _is_installers(folder: str) -> bool:
 _TARGETS = list(filter(_is_installers, map(os.path.abspath, os.environ.get("PYTHONPATH", "").split(os.pathsep))))
 
 
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
+_PROJECT = os.path.join(working_folder(), "")  # the folder that the kernel starts in
+
+
+@functools.lru_cache(maxsize=None)
+def _foreign_inside(project: str) -> tuple[str, ...]:
+    return tuple(folder for folder in _foreign_folders() if not project.startswith(folder))
+
+
 def is_foreign(path: str) -> bool:
     """Whether an absolute path belongs to Python, to an installed package or to the system."""
-    return (path + os.sep).startswith(_foreign_folders()) or not _INSTALLED.isdisjoint(path.split(os.sep))
+    folders = _foreign_folders()
+    if path.startswith(_PROJECT):  # which is the user's wherever it lies, as in /dev/shm
+        folders = _foreign_inside(_PROJECT)
+    return (path + os.sep).startswith(folders) or not _INSTALLED.isdisjoint(path.split(os.sep))
 
 
 def members(owner: Any) -> Mapping[str, Any]:

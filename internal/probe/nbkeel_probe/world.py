@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any, Callable
 
 from . import callers, lookups, native
-from .origin import is_foreign
+from .origin import is_foreign, working_folder
 from .signatures import database_signature, signature
 
 _LISTED = 10_000  # uses of files; for the rest, only their folders are noted
@@ -19,13 +19,6 @@ _PRESENCE = frozenset("exists lexists isfile isdir islink is_file is_dir is_syml
 _INCIDENTAL = frozenset("realpath resolve which makedirs mkdir rmtree copy copy2 copyfile copystat copymode".split())
 _NO_PATH = re.compile(r'[{}<>",]')
 _TIMES = re.compile(r"(st_|get)(\wtime|birthtime)(_ns)?|st_(mode|[ug]id)")
-
-
-def working_folder() -> str:
-    try:
-        return os.getcwd()
-    except OSError:
-        return ""
 
 
 def _from_folder(name: Any, folder: int | None) -> Any:

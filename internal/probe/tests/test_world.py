@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from nbkeel_probe import origin
 
 
 @pytest.mark.parametrize(
@@ -114,3 +115,10 @@ def test_only_variables_that_the_kernel_started_with_are_inputs(run, monkeypatch
         "NONE",
         "PATH",
     ]
+
+
+def test_a_project_in_a_folder_of_the_system_is_the_users(monkeypatch):
+    monkeypatch.setattr(origin, "_PROJECT", "/dev/shm/project/")
+    assert not origin.is_foreign("/dev/shm/project/a.csv")
+    assert origin.is_foreign("/dev/shm/sem.a")
+    assert origin.is_foreign("/dev/shm/project/.venv/lib/site-packages/a.py")
