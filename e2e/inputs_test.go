@@ -127,9 +127,36 @@ func TestClosingDuckDBChangesNoData(t *testing.T) {
 		equal(t, p.exists("w.duckdb.wal"), false)
 		equal(t, p.statesOfCells(), "fresh fresh fresh")
 
-		p.run(0, "run", "n.ipynb")
-		p.run(0, "eval", "n.ipynb", "atexit.register(lambda: con.execute('insert into t values (2)'));")
-		p.run(0, "kernel", "stop", "n.ipynb")
-		equal(t, p.statesOfCells(), "fresh unknown unknown")
+		for _, late := range []string{
+			"atexit.register(lambda: con.execute('insert into t values (2)'));",
+			"class Log:\n  def __del__(self): self.con.execute('insert into t values (3)')\nlog = Log()\nlog.con = con",
+		} {
+			p.run(0, "run", "n.ipynb")
+			p.run(0, "eval", "n.ipynb", late)
+			p.run(0, "kernel", "stop", "n.ipynb")
+			equal(t, p.statesOfCells(), "fresh unknown unknown")
+		}
 	})
+}
+
+func TestADatabaseWrittenAgainWithTheSameDataKeepsItsReadersFresh(t *testing.T) {
+	for _, library := range []string{"duckdb", "sqlite3"} {
+		for _, ending := range []string{"con.commit()", "con.commit()\ncon.close()"} {
+			t.Run(library+" "+ending, func(t *testing.T) {
+				p := newProject(t)
+				write := func(value string) string {
+					return "con = " + library + ".connect('w.db')\ncon.execute('drop table if exists t')\n" +
+						"con.execute('create table t as select " + value + " v')\n" + ending + ";"
+				}
+				p.notebook("n.ipynb", "import "+library, write("1"), library+".connect('w.db').execute('select v from t').fetchall()")
+				p.run(0, "run", "n.ipynb")
+				p.run(0, "kernel", "stop", "n.ipynb")
+				p.run(0, "run", "n.ipynb", "c0", "c1")
+				equal(t, p.statesOfCells(), "fresh fresh fresh")
+				p.run(0, "edit", "n.ipynb", "c1", "--source", write("2"))
+				p.run(0, "run", "n.ipynb", "c1")
+				equal(t, p.statesOfCells(), "fresh fresh stale")
+			})
+		}
+	}
 }

@@ -203,6 +203,18 @@ func TestVerifyFollowsFilesThatStampsLeaveOut(t *testing.T) {
 	p.verified("differs", "")
 }
 
+func TestVerifyStartsAgainAfterAnEditInsideAPackage(t *testing.T) {
+	p := newProject(t)
+	p.setenv("PYTHONPATH=" + p.path("site-packages"))
+	p.write("site-packages/rates/__init__.py", "from .table import rate")
+	p.write("site-packages/rates/table.py", "rate = 1")
+	p.notebook("a.ipynb", slow+"from rates import rate", "print(rate)")
+	p.verified("reproduced", "", "--write", "--trust")
+	p.verified("reproduced", "c0", "--trust")
+	p.write("site-packages/rates/table.py", "rate = 22")
+	p.verified("differs", "", "--trust")
+}
+
 func TestVerifyStartsAgainWhenWhatItStartedFromChanges(t *testing.T) {
 	p := newProject(t)
 	p.setenv("REGION=north")

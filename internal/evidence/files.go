@@ -25,8 +25,9 @@ const (
 )
 
 const (
-	folder = freshness.Folder
-	tick   = 10 * time.Millisecond
+	folder     = freshness.Folder
+	unreadable = "unreadable"
+	tick       = 10 * time.Millisecond
 )
 
 // Signature is a file's size and time, in the probe's form.
@@ -65,7 +66,11 @@ func FileToken(path string) string {
 		return "special"
 	}
 	signature := DatabaseSignature(path)
-	token := tokenBeforeMerge(path, cachedHash(path, signature, info))
+	hash := cachedHash(path, signature, info)
+	token := tokenOfData(path, hash)
+	if token != hash {
+		rewritten.add(path, signature, hash)
+	}
 	hashed.add(path, signature, token)
 	return token
 }
@@ -135,12 +140,12 @@ func changeField(info os.FileInfo) reflect.Value {
 func hashFile(path string) string {
 	f, err := os.Open(path)
 	if err != nil {
-		return "unreadable"
+		return unreadable
 	}
 	defer f.Close()
 	h := sha256.New()
 	if err := copyContent(h, f); err != nil {
-		return "unreadable"
+		return unreadable
 	}
 	return fmt.Sprintf("%.6x", h.Sum(nil))
 }

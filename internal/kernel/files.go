@@ -45,6 +45,9 @@ func (k *Kernel) noteDatabases(facts *probe.Facts) {
 			k.databases.Store(f.Path, true)
 		}
 	}
+	for _, d := range facts.Databases {
+		evidence.NoteData(d.Path, d.Signature, d.Digest)
+	}
 }
 
 // pendingMerges returns the databases that the kernel's end will rewrite, and their signatures for the probe to check.

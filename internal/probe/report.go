@@ -42,6 +42,7 @@ type Facts struct {
 	Writes         []Write         `json:"writes"`
 	Deletes        []string        `json:"deletes"`
 	Files          []File          `json:"files"`
+	Databases      []Database      `json:"databases"`       // those that it changed, as far as they could be hashed
 	Cwd            string          `json:"cwd"`             // when it ended
 	Folders        []string        `json:"folders"`         // that it made, or tried to
 	CheckedResults []string        `json:"checked_results"` // that it looked at before it made or changed them
@@ -115,6 +116,13 @@ type File struct {
 	Absolute  bool   `json:"absolute"`  // the code gave it as an absolute path
 	Updates   bool   `json:"updates"`   // the write may rest on what was there, as a move does
 	Inferred  bool   `json:"inferred"`  // the write was seen on the disk, and may be another program's
+}
+
+// A Database is what a SQLite or DuckDB file held when an execution ended.
+type Database struct {
+	Path      string `json:"path"`
+	Signature string `json:"signature"`
+	Digest    string `json:"digest"` // of its tables and their definitions
 }
 
 // Native says what an execution may have done with files in native code and in other processes.

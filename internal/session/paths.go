@@ -136,7 +136,7 @@ func (u fileUses) add(file string, f probe.File) {
 		use.After, use.Created, use.Inferred = evidence.FileToken(f.Path), use.Created || f.Signature == freshness.Absent, f.Inferred
 	case "database":
 		use.Before, use.Database = evidence.EarlierToken(f.Path, f.Signature), true
-		if now := evidence.FileToken(f.Path); now != use.Before {
+		if now := evidence.FileToken(f.Path); now != use.Before || evidence.Rewritten(f.Path, f.Signature) {
 			use.After, use.Created, use.Appended = now, f.Signature == freshness.Absent, true
 		}
 	case "exists", "size", "stat":

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -23,6 +24,7 @@ type Pass struct {
 	File    string
 	Session *Session
 	Stages  []Stage
+	Modules []string         // the files of all the modules that its checkpoints have loaded
 	Limits  workspace.Limits // which cut its outputs
 	// Unconfirmed is set if the notebook holds outputs of code that may differ from process to process,
 	// and only this pass's kernel or its copies have given them.
@@ -55,6 +57,11 @@ type Trace struct {
 
 // PackagesChanged reports whether a package that the pass imported is no longer the same on disk.
 func (t *Pass) PackagesChanged() bool {
+	for _, file := range t.Modules {
+		if info, err := os.Stat(file); err == nil && evidence.ChangedSince(info, t.Stages[0].Began) {
+			return true
+		}
+	}
 	t.Session.mu.Lock()
 	defer t.Session.mu.Unlock()
 	for _, p := range t.Session.witness.packages {

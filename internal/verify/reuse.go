@@ -31,6 +31,7 @@ func (t *trial) resume(ctx context.Context, pass *session.Pass) bool {
 			return slices.ContainsFunc(stages, func(s session.Stage) bool { return s.After == p })
 		})
 		t.session, t.stages, t.reused, t.unconfirmed = opened, slices.Clone(stages), n, pass.Unconfirmed
+		t.modules = pass.Modules
 		return true
 	}
 	timeline.Close()
@@ -94,7 +95,7 @@ func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Resul
 			t.blocked, t.result.NotReused = true, view.CellName(t.doc.Cell(earlier.ID))+" "+why
 		}
 	}
-	if !t.blocked {
+	if !t.blocked && t.session.Kernel.Ask(ctx, "module_files", struct{}{}, &t.modules) == nil {
 		t.session.Checkpoint(ctx, t.doc.Workspace.Checkpoints)
 		if why := t.session.Timeline.Refusal(stage.After); why != "" && t.result.NotReused == "" {
 			t.result.NotReused = view.CellName(cell) + " has no checkpoint, as " + why
@@ -112,7 +113,7 @@ func (t *trial) retire() {
 		if t.result.Written {
 			t.markEchoes()
 		}
-		t.shelf.Put(&session.Pass{File: t.doc.File(), Session: t.session, Stages: t.stages, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
+		t.shelf.Put(&session.Pass{File: t.doc.File(), Session: t.session, Stages: t.stages, Modules: t.modules, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
 	}
 	t.session = nil
 }

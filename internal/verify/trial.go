@@ -42,6 +42,7 @@ type trial struct {
 	earlier       []session.Stage // those of the last run
 	resuming      bool            // those are being judged
 	unconfirmed   bool            // as in session.Pass
+	modules       []string        // the files that its checkpoints have loaded
 	reused        int             // how many of the stages come from the last run
 	checked       int             // how many of the stages are known to be no barrier
 	blocked       bool            // one is, so later checkpoints would be of no use

@@ -44,9 +44,10 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         _methods.update(join=_sharing.join, part=_sharing.part, recall=_sharing.recall)
     elif track:
         from .forking import Forker
+        from .system_files import module_files
 
         forker = Forker(tracker, holdings)
-        _methods.update(checkpoint=forker.checkpoint, resumed=forker.resumed)
+        _methods.update(checkpoint=forker.checkpoint, resumed=forker.resumed, module_files=module_files)
     placeholders.install(_shell(), _sharing)
     hooks.Hooks(_shell(), _publish, tracker, _sharing).install()
     ai.Ai(_shell(), tracker, _sharing).install()

@@ -7,11 +7,11 @@ import threading
 import time
 from typing import Any
 
-from . import effects, libraries, lookups, named, native, world
+from . import contents, effects, libraries, lookups, named, native, world
 from .environment import Environment
 from .modules import LocalModules, ModuleUse
 from .origin import is_local, working_folder
-from .signatures import signature
+from .signatures import database_signature, signature
 from .statement import Statement
 from .variables import Variables
 
@@ -26,6 +26,7 @@ class Files:
         self.variables, self.modules = variables, modules
         self.handles: dict[str, bool] = {}  # files that may still be open for writing, and whether named absolutely
         self.databases: dict[str, dict[str, bool]] = {}  # the same, by the variable or library that may have them open
+        self.sqlite: set[str] = set()  # the databases that Python's own module has opened
         self.environment = Environment()
         self.busy: set[int] = set()  # the threads that are noting an event
         lookups.install()
@@ -65,6 +66,7 @@ class Files:
             return
         self.statements.append(statement)
         self.world.words |= statement.words
+        self.world.strings.update(*(code.scan.strings for code in statement.codes))
         holders = self._holders(statement)
         if holders:
             self.world.watch(self.handles)
@@ -160,7 +162,24 @@ class Files:
             for name in bound:
                 self.databases.pop(name, None)
             for holder in self._holders(statement) | bound if databases else ():
-                self.databases[holder] = {**self.databases.get(holder, {}), **databases}
+                if self._may_keep(holder, statement):
+                    self.databases[holder] = {**self.databases.get(holder, {}), **databases}
+
+    @staticmethod
+    def _may_keep(holder: str, statement: Statement) -> bool:
+        """A described library has only those databases open that were given to its default connection."""
+        is_described = holder.startswith("@") and libraries.is_described(holder[1:])
+        return not is_described or native.may_attach(statement, named.texts(statement))
+
+    def _contents(self, files: list[dict[str, Any]]) -> list[dict[str, str]]:
+        found = []
+        self.sqlite |= self.world.sqlite
+        for path, before in ((file["path"], file["signature"]) for file in files if file["use"] == "database"):
+            if database_signature(path) not in (before, "absent") and self.statements:
+                values = list(self.statements[0].namespace.values())
+                content = contents.of_database(path, values, by_sqlite3=path in self.sqlite)
+                found += [{"path": path, **content}] if content else []
+        return found
 
     def end(self, uses_local: bool) -> dict[str, Any]:
         """Returns its part of the facts."""
@@ -176,6 +195,7 @@ class Files:
         loaded, self.modules.unreported = self.modules.unreported, []
         return {
             "files": files + (list(self.modules.loaded.values()) if uses_local else []),
+            "databases": self._contents(files),
             "cwd": working_folder(),
             "folders": sorted(self.world.folders),
             "checked_results": self.world.checked_results(),

@@ -23,19 +23,21 @@ _LAYERS: dict[type, int] = {io.TextIOWrapper: 2, io.BufferedWriter: 4, io.Buffer
 def leave(shell: Any, only: list[str] | None, databases: dict[str, str]) -> None:
     """With `only`, a checkpoint takes over the other variables, so no other clean-up may run.
 
-    The exit status is 0 only if the databases still had these signatures after the exit handlers.
+    The exit status is 0 only if the databases still had these signatures after all of the user's code.
     """
     status = 1
     try:
         gc.disable()  # it would close a file before the layers above it have been flushed
         if only is None:
             _run_exit_handlers(shell)
-        status = int(any(database_signature(path) != signature for path, signature in databases.items()))
+        connections = _duckdb_connections() if databases else []  # closing the last one changes the signature
         for name in list(shell.user_ns) if only is None else [*only, *_results(shell)]:
             shell.user_ns.pop(name, None)  # what it alone held is finalised, and so flushed
         _forget_results(shell)
         _close_files()
         gc.collect()
+        status = int(any(database_signature(path) != signature for path, signature in databases.items()))
+        connections.clear()
         _flush_native_files()
     finally:
         os._exit(status)
@@ -52,6 +54,10 @@ def _run_exit_handlers(shell: Any) -> None:
         if not thread.daemon:
             thread.join(max(deadline - time.monotonic(), 0))
     atexit._run_exitfuncs()
+
+
+def _duckdb_connections() -> list[Any]:
+    return [found for found in gc.get_referents(*gc.get_objects()) if type(found).__name__ == "DuckDBPyConnection"]
 
 
 def _results(shell: Any) -> list[str]:

@@ -101,4 +101,4 @@ def trees(names: set[str]) -> Iterator[str]:
 
 def _shared_folders() -> tuple[str, ...]:
     """Other programs change these all the time."""
-    return os.path.expanduser("~"), tempfile.tempdir or "", "/tmp", "/var/tmp"
+    return os.path.expanduser("~"), tempfile.tempdir or "", "/tmp", "/var/tmp", "/dev/shm"

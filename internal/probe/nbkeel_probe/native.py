@@ -110,6 +110,11 @@ def may_connect(statement: Statement, texts: set[str]) -> bool:
     return has_connections and (not _CONNECTS.isdisjoint(statement.words) or any(map(_ATTACH.search, texts)))
 
 
+def may_attach(statement: Statement, texts: set[str]) -> bool:
+    """Whether a statement may give a database to a connection that was there before."""
+    return any(map(_ATTACH.search, texts)) or any("default_connection" in word for word in statement.words)
+
+
 def catches(statement: Statement) -> bool:
     """Whether code may go on after a file was not found."""
     return "suppress" in statement.words or any(

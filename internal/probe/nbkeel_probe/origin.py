@@ -8,7 +8,19 @@ import sys
 import types
 from typing import Any, Mapping
 
-_SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/usr/lib", "/usr/share/", "/usr/local/lib", "/usr/local/share/")
+# How the paths start that libraries use for ends of their own. Any other file of the system may be the user's data.
+_SYSTEM = tuple(
+    folder + name
+    for folder, names in {
+        "/usr/": "lib local/lib",
+        "/usr/share/": "ca-certificates fonts locale matplotlib python zoneinfo",
+        "/usr/local/share/": "fonts jupyter",
+        "/etc/": "fonts ipython jupyter localtime matplotlibrc mime.types os-release pki python ssl timezone",
+        "/dev/shm/": "joblib_memmapping_folder_ pym- sem.",
+    }.items()
+    for name in names.split()
+)
+_SETTINGS = (".config/matplotlib", ".ipython", ".matplotlib", ".cache/matplotlib", ".fonts")  # in the user's home
 _INSTALLED = {"site-packages", "dist-packages", "__pycache__"}
 
 
@@ -19,9 +31,7 @@ def _foreign_folders() -> tuple[str, ...]:
     folders += (
         [os.path.dirname(os.path.dirname(sys.modules["IPython"].__file__ or ""))] if "IPython" in sys.modules else []
     )
-    folders += [
-        os.path.join(home, name) for name in (".config", ".ipython", ".matplotlib", ".cache/matplotlib", ".fonts")
-    ]
+    folders += [os.path.join(home, name) for name in _SETTINGS]
     folders += _TARGETS
     return _SYSTEM + tuple(os.path.join(folder, "") for folder in folders)
 
@@ -54,12 +64,18 @@ def _foreign_inside(project: str) -> tuple[str, ...]:
     return tuple(folder for folder in _foreign_folders() if not project.startswith(folder))
 
 
+def is_volatile(path: str) -> bool:
+    """Whether an absolute path has no lasting content."""
+    return path.startswith(("/proc/", "/sys/", "/dev/")) and not path.startswith("/dev/shm/")
+
+
 def is_foreign(path: str) -> bool:
     """Whether an absolute path belongs to Python, to an installed package or to the system."""
     folders = _foreign_folders()
     if path.startswith(_PROJECT):  # which is the user's wherever it lies, as in /dev/shm
         folders = _foreign_inside(_PROJECT)
-    return (path + os.sep).startswith(folders) or not _INSTALLED.isdisjoint(path.split(os.sep))
+    path += os.sep
+    return is_volatile(path) or path.startswith(folders) or not _INSTALLED.isdisjoint(path.split(os.sep))
 
 
 def members(owner: Any) -> Mapping[str, Any]:

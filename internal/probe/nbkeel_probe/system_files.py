@@ -11,11 +11,10 @@ import sys
 from types import FrameType
 from typing import Any
 
-from .origin import is_foreign, is_standard, is_users, library_of
+from .origin import file_of, is_foreign, is_standard, is_users, is_volatile, library_of
 from .statement import Statement
 
 _CODE = (".py", ".pyc", ".so", ".pyd")
-_VOLATILE = ("/proc/", "/sys/", "/dev/")
 _LISTED = 500
 
 
@@ -36,9 +35,9 @@ class SystemFiles:
         path = os.path.abspath(os.fsdecode(given))
         if path.endswith(_CODE) or path == os.devnull or not is_foreign(path):
             return
-        if not path.startswith(_VOLATILE) and len(self.paths) < _LISTED:
+        if not is_volatile(path) and len(self.paths) < _LISTED:
             self.paths.add(path)
-        elif not self.volatile and (not path.startswith(_VOLATILE) or _is_users_doing(path)):
+        elif not self.volatile and (not is_volatile(path) or _is_users_doing(path)):
             self.volatile = path
 
     def statement(self, statement: Statement) -> None:
@@ -46,6 +45,11 @@ class SystemFiles:
 
     def end(self, facts: dict[str, Any]) -> None:
         facts["system_files"], self.paths = {"read": sorted(self.paths), "volatile": self.volatile}, set()
+
+
+def module_files(shell: Any) -> list[str]:
+    """The files of all the loaded modules that are not the user's own."""
+    return sorted(filter(is_foreign, set(map(file_of, sys.modules.copy().values()))))
 
 
 def _startup_files(shell: Any) -> set[str]:

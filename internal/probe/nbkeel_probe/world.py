@@ -9,7 +9,7 @@ from types import FrameType
 from typing import Any, Callable
 
 from . import callers, lookups, native
-from .origin import is_foreign, working_folder
+from .origin import is_foreign, is_volatile, working_folder
 from .signatures import database_signature, signature
 
 _LISTED = 10_000  # uses of files; for the rest, only their folders are noted
@@ -45,6 +45,8 @@ class World:
         self.imported_from: set[str] = set()  # folders that were listed only to find modules
         self.commands: list[Any] = []  # that it started
         self.words: set[str] = set()  # of its code so far
+        self.strings: set[str] = set()  # the same
+        self.sqlite: set[str] = set()  # the databases that it opened with Python's own module
         self.first_checks: dict[str, tuple[str, int] | None] = {}  # the line that first asked whether a path exists
         self.users_looks: set[str] = set()  # the paths whose metadata its own code asked for
         self.awaited = ""  # the path that such a line is asking for again
@@ -55,7 +57,7 @@ class World:
             return
         given = os.fsdecode(name)
         path = os.path.abspath(given)
-        if (path, use) in self.files or (path, "write") in self.files or is_foreign(path) or "ipykernel_" in path:
+        if (path, use) in self.files or (path, "write") in self.files or self._is_left_out(given, path):
             return
         if len(self.files) >= _LISTED:
             self._add(os.path.dirname(path), "fill" if use in _CHANGES else "tree", "", os.path.isabs(given))
@@ -65,6 +67,10 @@ class World:
             self.imported_from.update([path] if use == "list" else [])
             return
         self._add(path, use, before, os.path.isabs(given), updates=updates)
+
+    def _is_left_out(self, given: str, path: str) -> bool:
+        """The files of Python, of packages and of the system count only where the cell names them."""
+        return "ipykernel_" in path or (is_foreign(path) and (given not in self.strings or is_volatile(path)))
 
     def _add(self, path: str, use: str, before: str, absolute: bool, **marks: bool) -> None:
         self.files[path, use] = {"path": path, "use": use, "signature": before, "absolute": absolute, **marks}
@@ -154,6 +160,7 @@ class World:
         path = re.sub(r"^file:(//(?=/))?([^?]*).*", r"\2", name)
         if path not in ("", ":memory:") and "mode=memory" not in name:
             self.note(path, "database")
+            self.sqlite.add(os.path.abspath(path))
 
     def started(self, command: Any) -> None:
         if not callers.is_machinery():
@@ -177,7 +184,7 @@ class World:
     def suspect(self, name: str, even_absent: bool) -> None:
         """Native code and other programs open files unseen, so text that names a file stands for that."""
         path = os.path.abspath(name)
-        if path not in self.suspects and not is_foreign(path):
+        if path not in self.suspects and not self._is_left_out(name, path):
             self.suspects[path] = signature(path), os.path.isabs(name)
         if even_absent:
             self.missing.add(path)

@@ -1,5 +1,6 @@
 """State outside the variables: libraries, the process and files."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -117,8 +118,20 @@ def test_only_variables_that_the_kernel_started_with_are_inputs(run, monkeypatch
     ]
 
 
+@pytest.mark.parametrize("path", ["/etc/passwd", "/dev/shm/nbkeel-none.csv", "~/.config/app/a.toml", "/etc/os-release"])
+def test_a_file_of_the_system_counts(run, path):
+    path = os.path.expanduser(path)
+    facts = run("import contextlib", f"with contextlib.suppress(OSError): open({path!r}).close()")
+    assert [file["path"] for file in facts["files"]] == [path]
+
+
+def test_what_libraries_keep_in_the_system_does_not_count(run):
+    source = "zoneinfo.ZoneInfo.no_cache('Asia/Tokyo'), open('/dev/null').close()"
+    assert not run("import zoneinfo", source).files
+
+
 def test_a_project_in_a_folder_of_the_system_is_the_users(monkeypatch):
-    monkeypatch.setattr(origin, "_PROJECT", "/dev/shm/project/")
-    assert not origin.is_foreign("/dev/shm/project/a.csv")
-    assert origin.is_foreign("/dev/shm/sem.a")
-    assert origin.is_foreign("/dev/shm/project/.venv/lib/site-packages/a.py")
+    monkeypatch.setattr(origin, "_PROJECT", "/usr/lib/project/")
+    assert not origin.is_foreign("/usr/lib/project/a.csv")
+    assert origin.is_foreign("/usr/lib/a.csv")
+    assert origin.is_foreign("/usr/lib/project/.venv/lib/site-packages/a.py")
