@@ -62,6 +62,20 @@ func (l *Ledger) hasKeys(need Need, h holding) bool {
 	return need.keys != nil && l.partsOf(h.Token).agree(l.partsOf(need.token), need.keys)
 }
 
+// withLinks adds the variables that a use of these reads too, though no text names them.
+func (w *walk) withLinks(names []string) []string {
+	for i := 0; i < len(names); i++ {
+		if maker := w.origins[names[i]].cell; maker != nil {
+			for linked := range strings.FieldsSeq(w.Stamps.Of(maker).Links[names[i]]) {
+				if w.origins[linked].cell != nil && !slices.Contains(names, linked) {
+					names = append(names, linked)
+				}
+			}
+		}
+	}
+	return names
+}
+
 func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen bool) {
 	if w.nodes == nil {
 		return
@@ -103,6 +117,9 @@ func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen b
 				names = append(names, name)
 			}
 		}
+	}
+	if !seen {
+		names = w.withLinks(names)
 	}
 	oldText := seen && w.showsOldText(stamp)
 	slices.Sort(names)

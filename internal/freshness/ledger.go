@@ -97,7 +97,8 @@ func (l *Ledger) Record(s Subject, e Execution) Record {
 	}
 	r.Stamp = Stamp{
 		Source: HashSource(e.Source), Outputs: HashOutputs(e.Outputs), Seen: e.Complete && r.Facts.Blind == "", Effects: r.Facts.Effects,
-		Reads: map[string]Version{}, Writes: map[string]string{}, Keys: map[string]string{}, Shares: map[string]string{}, Packages: map[string]string{},
+		Reads: map[string]Version{}, Writes: map[string]string{}, Keys: map[string]string{}, Shares: map[string]string{},
+		Links: map[string]string{}, Packages: map[string]string{},
 	}
 	for _, p := range r.Facts.Packages {
 		r.Stamp.Packages[p.Name] = p.Version

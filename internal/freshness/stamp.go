@@ -26,6 +26,7 @@ type Stamp struct {
 	Free   []string           // names that it looked for, and no cell had made
 	Writes map[string]string  // the token of each value that it left
 	Keys   map[string]string  // for a name of which it read only some keys or columns, those, between tabs
+	Links  map[string]string  // the same, for the others that any use of it reads too
 	Shares map[string]string  // for a name that it wrote, the others that share memory with it, between spaces
 
 	Effects  []string          // network, subprocess, random

@@ -53,6 +53,8 @@ func decodeStamp(text []byte) *Stamp {
 			s.Writes = decodePairs(words, verbatim)
 		case "shares":
 			s.Shares = decodePairs(words, verbatim)
+		case "links":
+			s.Links = decodePairs(words, verbatim)
 		case "effects":
 			s.Effects = decodeWords(words)
 		case "packages":
@@ -158,6 +160,7 @@ func (s *Stamp) encode() []byte {
 	add("free", encodeWords(s.Free, " "))
 	add("writes", encodePairs(s.Writes))
 	add("shares", encodePairs(s.Shares))
+	add("links", encodePairs(s.Links))
 	add("effects", encodeWords(s.Effects, " "))
 	add("packages", encodePairs(s.Packages))
 	return rawjson.Style{}.Quote(strings.Join(fields, "; "))

@@ -181,6 +181,9 @@ func (r *recording) hold(w probe.Write, token string) {
 	if shares := slices.DeleteFunc(slices.Clone(w.Shares), r.madeBelow); len(shares) > 0 {
 		r.Stamp.Shares[w.Name] = strings.Join(shares, " ")
 	}
+	if len(w.Links) > 0 {
+		r.Stamp.Links[w.Name] = strings.Join(w.Links, " ")
+	}
 }
 
 // detachSharers doubts the variables, made further down, that were tied to an object which this cell

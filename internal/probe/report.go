@@ -101,6 +101,7 @@ type Write struct {
 	How         How         `json:"how"`
 	Fingerprint string      `json:"fingerprint"` // "" if the value can't be seen into
 	Shares      []string    `json:"shares"`      // variables that it is a part of, or that are a part of it
+	Links       []string    `json:"links"`       // variables that any use of it reads too, as a cursor does its connection
 	Parts       [][2]string `json:"parts"`       // the fingerprint of each key or column
 	Finalised   bool        `json:"finalised"`   // it does something when it is dropped
 	Keys        []string    `json:"keys"`        // the options that were Set

@@ -64,14 +64,15 @@ def _reads_of(value: Any, namespace: dict[str, Any]) -> set[str]:
 class Links:
     def __init__(self) -> None:
         self.reads: dict[str, set[str]] = {}  # by the variable, or by @ and the library, that holds the link
-        self.sources: dict[
-            str, set[str]
-        ] = {}  # the objects that a variable is a view of, as a cursor is of a connection
+        self.sources: dict[str, set[str]] = {}  # what a variable is a view of, as a cursor is of a connection
 
     def of(self, names: set[str], used: set[str]) -> set[str]:
         """What code reads besides these variables and libraries."""
         holders = [*names, "@", *("@" + library for library in used)]
         return set().union(*(links[h] for links in (self.reads, self.sources) for h in holders if h in links))
+
+    def held_by(self, name: str) -> set[str]:
+        return self.reads.get(name, set()) | self.sources.get(name, set())
 
     def give_to_library(self, library: str, names: set[str]) -> None:
         """What Python or IPython themselves keep may be called from any code."""

@@ -280,6 +280,8 @@ class Tracker:
         drawn, moved = self.generators.after(may_seed=uses_local and not _SEEDING.isdisjoint(self.modules.words))
         figure_read, written = self.figures.after(_plots(run))
         unseen, facts["settings"] = self.hidden.end(ways, facts["deletes"])
+        for write in facts["writes"]:
+            write["links"] = sorted(self.hidden.links.held_by(write["name"]) & self.variables.entries.keys())
         written += [{"name": n, "how": "bound", "fingerprint": state} for n, state in {**moved, **run.states}.items()]
         for name, changes in run.options.after().items():
             digest = Fingerprint(sorted(changes.items())).digest
