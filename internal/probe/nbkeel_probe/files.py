@@ -7,7 +7,7 @@ import threading
 import time
 from typing import Any
 
-from . import contents, effects, libraries, lookups, named, native, world
+from . import contents, effects, libraries, lookups, named, native, scans, world
 from .environment import Environment
 from .modules import LocalModules, ModuleUse
 from .origin import is_local, working_folder
@@ -184,6 +184,9 @@ class Files:
     def end(self, uses_local: bool) -> dict[str, Any]:
         """Returns its part of the facts."""
         self._note_workers()
+        for statement in filter(scans.may_keep_lazy_frame, self.statements):
+            for path, use in scans.uses(named.texts(statement)):
+                self.world.note(path, use)
         for words, imports in self.modules.ran_on_import():
             level = native.of_libraries(words, set(map(libraries.owner, imports)))
             self._doubt(level, named.candidates(words) if level else set())

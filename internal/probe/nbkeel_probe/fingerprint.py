@@ -272,6 +272,12 @@ def _cell(cell: Any) -> Any:
         return None
 
 
+def _cached(function: Any) -> list[Any]:
+    """The function with its arguments and results. A bounded cache has those twice, once in links that show nothing."""
+    parts = gc.get_referents(function)
+    return [p for p in parts if type(p) is not dict or type(next(iter(p.values()), 0)).__name__ != "_lru_list_elem"]
+
+
 _PARTS: dict[type, Any] = {
     types.CodeType: lambda code: (code.co_code, code.co_consts, code.co_names, code.co_varnames, code.co_argcount),
     types.MethodType: lambda method: (method.__func__, method.__self__),
@@ -285,5 +291,5 @@ _PARTS: dict[type, Any] = {
     staticmethod: lambda method: method.__func__,
     classmethod: lambda method: method.__func__,
     functools.cached_property: lambda p: p.func,
-    _Cached: lambda cached: (cached.__wrapped__, cached.cache_info().currsize),
+    _Cached: _cached,
 }
