@@ -68,7 +68,7 @@ func (p *Pool) eval(ctx context.Context, call *op.Call, in *EvalInput) (*Ran, er
 		}
 		return result, err
 	}
-	if t.session.Point().Parent == nil || t.session.WorthACheckpoint() {
+	if t.session.Point().Parent == nil || t.session.WorthACheckpoint(session.Costly) {
 		t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
 	}
 	defer t.beginSpan(doc.Action.ID)()

@@ -16,6 +16,10 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
+// checkpointInterval is the work between two checkpoints inside a run. Each costs a kernel with the data
+// libraries loaded about 0.1 s, in the fork and in copying the pages that it then writes.
+const checkpointInterval = 1500 * time.Millisecond
+
 func (r *run) execute(ctx context.Context) error {
 	if r.in.Stale || r.in.Refresh {
 		return r.mend(ctx)
@@ -59,7 +63,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			return
 		}
 		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
-		if s == r.session && r.in.Output == "" && s.WorthACheckpoint() {
+		if s == r.session && r.in.Output == "" && s.WorthACheckpoint(checkpointInterval) {
 			s.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
 		}
 		if !r.in.Try && r.in.Output == "" { // otherwise the notebook does not get the outputs

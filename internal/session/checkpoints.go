@@ -85,9 +85,9 @@ func worth(took time.Duration) time.Duration {
 	return took
 }
 
-// WorthACheckpoint reports whether the work since the last one was slow, or should not be repeated.
-func (s *Session) WorthACheckpoint() bool {
-	return s.Shared() == nil && (s.unsaved >= Costly || s.unrepeatable)
+// WorthACheckpoint reports whether the work since the last one took that long, or should not be repeated.
+func (s *Session) WorthACheckpoint(least time.Duration) bool {
+	return s.Shared() == nil && (s.unsaved >= least || s.unrepeatable)
 }
 
 func (t *Timeline) touch(p *Point) {

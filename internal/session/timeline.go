@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// Costly is how much work a checkpoint must save to be worth its fork in the middle of a run.
+	// Costly is how much work is worth a fork, or a mention, where it would have to be done again.
 	Costly = 250 * time.Millisecond
 	// keptLedgers is how many of the latest points can be gone back to, beside those that are pinned.
 	keptLedgers = 64

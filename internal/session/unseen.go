@@ -75,7 +75,7 @@ func writesIn(tree evidence.Tree, since time.Time, absolute bool, seen map[strin
 
 var (
 	farPath    = lazy.Regexp(`['"]((?:/|~/|\.\./|[A-Za-z]:[\\/])[^'"\n]+)['"]|(?:^|[\s=<>(])((?:/|~/|\.\./)[^\s'"<>|;,()]+)`)
-	systemPath = lazy.Regexp(`^/((proc|sys|dev|etc|usr|s?bin|lib\w*)(/|$)|(var/)?tmp$|$)`)
+	systemPath = lazy.Regexp(`^/((proc|sys|dev/fd|(usr/(local/)?)?(s?bin|lib\w*))(/|$)|(dev(/\w+)?|etc|usr|(var/)?tmp|)$)`)
 	variable   = lazy.Regexp(`[$*?{\[].*`)
 )
 

@@ -86,7 +86,7 @@ func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Resul
 		stage.Agreed = stage.Ended
 	}
 	t.stages = append(t.stages, stage)
-	if t.blocked || !session.GoesOn(cell, ran.Execution) || !t.session.WorthACheckpoint() {
+	if t.blocked || !session.GoesOn(cell, ran.Execution) || !t.session.WorthACheckpoint(session.Costly) {
 		return
 	}
 	for ; t.checked < len(t.stages) && !t.blocked; t.checked++ {

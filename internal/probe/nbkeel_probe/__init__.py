@@ -6,6 +6,7 @@ IOPub messages of its own type.
 
 from __future__ import annotations
 
+import gc
 import json
 import sys
 from typing import Any, Callable
@@ -51,6 +52,8 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
     placeholders.install(_shell(), _sharing)
     hooks.Hooks(_shell(), _publish, tracker, _sharing).install()
     ai.Ai(_shell(), tracker, _sharing).install()
+    if not shared:
+        gc.freeze()  # collections then leave the kernel's own objects alone, whose pages a checkpoint shares
 
 
 _methods: dict[str, Callable[..., Any]] = {"variables": describe.variables, "leave": leaving.leave}

@@ -30,7 +30,7 @@ def leave(shell: Any, only: list[str] | None, databases: dict[str, str]) -> None
         gc.disable()  # it would close a file before the layers above it have been flushed
         if only is None:
             _run_exit_handlers(shell)
-        connections = _duckdb_connections() if databases else []  # closing the last one changes the signature
+        connections = _duckdb_connections(shell) if databases else []  # closing the last one changes the signature
         for name in list(shell.user_ns) if only is None else [*only, *_results(shell)]:
             shell.user_ns.pop(name, None)  # what it alone held is finalised, and so flushed
         _forget_results(shell)
@@ -56,8 +56,9 @@ def _run_exit_handlers(shell: Any) -> None:
     atexit._run_exitfuncs()
 
 
-def _duckdb_connections() -> list[Any]:
-    return [found for found in gc.get_referents(*gc.get_objects()) if type(found).__name__ == "DuckDBPyConnection"]
+def _duckdb_connections(shell: Any) -> list[Any]:
+    held = gc.get_referents(shell.user_ns, *gc.get_objects())
+    return [found for found in held if type(found).__name__ == "DuckDBPyConnection"]
 
 
 def _results(shell: Any) -> list[str]:

@@ -43,9 +43,14 @@ _SOURCE = _words("getsource getsourcelines findsource co_firstlineno f_lineno tb
 _READ_ENVIRONMENT = _words("os time datetime locale tempfile pathlib getpass shutil urllib zoneinfo subprocess")
 
 
-def _loads_bytecode(name: Any, mode: Any, _: int) -> bool:
-    """An import opens hundreds of these, and no observer has a use for them."""
-    return mode == "r" and type(name) is str and name.endswith(".pyc") and "__pycache__" in name
+def _loads_package(event: str, arguments: tuple[Any, ...]) -> bool:
+    """An import opens and runs hundreds of installed modules, and no observer has a use for those."""
+    what = arguments[0] if arguments else None
+    if event == "open":
+        return arguments[1] == "r" and type(what) is str and what.endswith(".pyc") and "__pycache__" in what
+    if event != "exec" or type(what) is not CodeType or "site-packages" not in what.co_filename.split(os.sep):
+        return False
+    return sys._getframe(2).f_code.co_name == "_call_with_frames_removed"
 
 
 class Tracker:
@@ -67,7 +72,7 @@ class Tracker:
         watched = {"compile", "exec", *effects.EVENTS}.union(*(o.EVENTS for o in self.listeners))
 
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
-            if event in watched and not (event == "open" and _loads_bytecode(*arguments)):
+            if event in watched and not _loads_package(event, arguments):
                 self._observe(event, arguments)
 
         sys.addaudithook(audit)
