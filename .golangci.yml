@@ -16,8 +16,8 @@ linters:
           files: ["**/notebook/*.go", "**/jupyter/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/nbkeel/nbkeel/internal/rawjson
-            - github.com/nbkeel/nbkeel/internal/screen
+            - github.com/nbkeel/nbkeel/internal/base/rawjson
+            - github.com/nbkeel/nbkeel/internal/base/ansi
           deny:
             - pkg: github.com/nbkeel/nbkeel/internal
               desc: the public packages know nothing of the program

@@ -11,7 +11,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // A job is a piece of everyday work on one notebook, through MCP alone. It counts what its agents spend.
@@ -47,7 +47,7 @@ func (j *job) call(a agent, tool string, args arguments, isError bool) string {
 	text := a.call(tool, args, isError).text
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.calls, j.tokens = j.calls+1, j.tokens+view.Tokens(text)
+	j.calls, j.tokens = j.calls+1, j.tokens+textview.Tokens(text)
 	return text
 }
 
@@ -67,7 +67,7 @@ func TestJobToolList(t *testing.T) {
 	check(t, err)
 	text, err := json.Marshal(listed.Tools)
 	check(t, err)
-	tools, instructions := view.Tokens(string(text)), view.Tokens(a.InitializeResult().Instructions)
+	tools, instructions := textview.Tokens(string(text)), textview.Tokens(a.InitializeResult().Instructions)
 	if t.Logf("%d tools in %d tokens, instructions in %d", len(listed.Tools), tools, instructions); len(listed.Tools) > 12 || tools+instructions > 5200 {
 		t.Error("every conversation pays for the list: trim it")
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/nbkeel/nbkeel/internal/screen"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -30,14 +30,14 @@ type Area struct {
 
 type entry struct {
 	output    notebook.Output
-	text      screen.Screen // of a stream
+	text      ansi.Screen // of a stream
 	displayID string
 }
 
 // newEntry keeps a stream's line ends as they come, as nbclient does. A shell line's are "\r\n".
 func newEntry(o notebook.Output, displayID string) *entry {
 	o.Text = ""
-	return &entry{output: o, text: screen.Screen{KeepCRLF: true}, displayID: displayID}
+	return &entry{output: o, text: ansi.Screen{KeepCRLF: true}, displayID: displayID}
 }
 
 // overhead is what an output counts for apart from its content, so that empty ones are bounded too.
@@ -168,7 +168,7 @@ func (a *Area) trim() {
 		}
 	}
 	a.entries = slices.Delete(a.entries, from, to)
-	a.notice.text = screen.Screen{}
+	a.notice.text = ansi.Screen{}
 	a.notice.text.Write(fmt.Sprintf("[nbkeel cut %d bytes of output here, to keep within the limit of %d%s]\n", a.cut, a.Limit, where))
 	a.size = sizeOf(a.entries)
 }

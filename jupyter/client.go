@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // ErrClosed reports that the connection to the kernel ended before it answered.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/screen"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
 )
 
 // StartOptions say where and how a kernel runs.
@@ -34,7 +34,7 @@ type Process struct {
 
 	process   *os.Process
 	state     *os.ProcessState // set before exited is closed; nil if it could not be learnt
-	log       screen.Tail
+	log       ansi.Tail
 	exited    chan struct{}
 	interrupt func(*os.Process) error
 }

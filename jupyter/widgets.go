@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // A CellType is the kind of a cell. A faulty file may hold others than the three below.

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // StampKey is the entry of a cell's metadata that nbkeel owns. This package reads only its "id":

@@ -12,7 +12,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // How many containers lie round each part of a notebook.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // An OutputType is the kind of an output.

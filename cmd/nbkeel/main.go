@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/nbkeel/nbkeel/internal/access"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/cli"
 	"github.com/nbkeel/nbkeel/internal/credentials"
@@ -30,7 +31,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/review"
 	"github.com/nbkeel/nbkeel/internal/room"
 	"github.com/nbkeel/nbkeel/internal/sandbox"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/setup"
 	"github.com/nbkeel/nbkeel/internal/verify"
 	"github.com/nbkeel/nbkeel/internal/versions"
@@ -49,10 +49,10 @@ func main() {
 		return
 	}
 	paceCollector()
-	os.Exit(run(os.Args[1:]))
+	os.Exit(start(os.Args[1:]))
 }
 
-func run(args []string) int {
+func start(args []string) int {
 	// The first signal asks the work to stop and keep what it has; a second one ends the program.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // offerPersonasToCells lets %%ai cells ask personas.

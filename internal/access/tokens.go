@@ -12,11 +12,11 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const tokenPrefix = "nbk_"
@@ -87,7 +87,7 @@ type Created struct {
 }
 
 // Render implements op.Result.
-func (c *Created) Render(p *view.Page) { p.Text(c.Value) }
+func (c *Created) Render(p *textview.Page) { p.Text(c.Value) }
 
 func create(ctx context.Context, call *op.Call, tokens *store.Store, in *CreateInput) (_ *Created, err error) {
 	t := store.NewToken()
@@ -130,7 +130,7 @@ type Tokens struct {
 }
 
 // Render implements op.Result.
-func (l *Tokens) Render(p *view.Page) {
+func (l *Tokens) Render(p *textview.Page) {
 	for _, t := range l.Tokens {
 		notes := []string{t.Name, "in " + t.Workspace}
 		if t.CanExecute && (t.Role == Viewer || t.Role == Editor) {

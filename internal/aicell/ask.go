@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Personas is the way to the personas. They use the operations that run cells, so this package can't

@@ -3,8 +3,8 @@ package aicell
 import (
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Spend is what calls took. The zero value stands for none, or one that was turned away.
@@ -58,16 +58,16 @@ func (t *Tally) Spent() Spend {
 }
 
 // Render adds a line to a result. again is the way to have a replayed question asked anew.
-func (t *Tally) Render(p *view.Page, again string) {
+func (t *Tally) Render(p *textview.Page, again string) {
 	if t == nil {
 		return
 	}
 	var parts []string
 	if t.Calls > 0 {
-		parts = append(parts, view.Count(t.Calls, "model call")+": "+t.usage().String())
+		parts = append(parts, textview.Count(t.Calls, "model call")+": "+t.usage().String())
 	}
 	if t.Replayed > 0 {
-		parts = append(parts, view.Count(t.Replayed, "recorded answer")+" replayed at no cost ("+again+")")
+		parts = append(parts, textview.Count(t.Replayed, "recorded answer")+" replayed at no cost ("+again+")")
 	}
 	p.Text(strings.Join(parts, "; "))
 }

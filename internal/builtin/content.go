@@ -10,9 +10,9 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -37,7 +37,7 @@ func (c *content) addFile(mime string, data []byte) {
 	if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mime) && len(data) > 0 && len(data) <= maxPicture {
 		c.pictures = append(c.pictures, model.Picture{MIME: mime, Data: data})
 	} else {
-		c.add("[%s of type %q can't be shown to you]", view.Count(len(data), "byte"), mime)
+		c.add("[%s of type %q can't be shown to you]", textview.Count(len(data), "byte"), mime)
 	}
 }
 
@@ -103,7 +103,7 @@ func toolResult(result *mcp.CallToolResult) model.ToolResult {
 		c.add("%s", text)
 	}
 	text := secret.Redact(strings.Join(c.texts, "\n")) // before the cut, which could leave half a secret
-	return model.ToolResult{Text: view.Clip(text, maxResultTokens, ""), Pictures: c.pictures, IsError: result.IsError}
+	return model.ToolResult{Text: textview.Clip(text, maxResultTokens, ""), Pictures: c.pictures, IsError: result.IsError}
 }
 
 // title names a call by its tool and, if it has one, its path.

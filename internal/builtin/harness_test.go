@@ -15,12 +15,12 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/model/modeltest"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // The test program is also the MCP server that the agent starts.
@@ -65,7 +65,7 @@ func toolServer() *mcp.Server {
 		case verdict.Waiting == nil:
 			return "written"
 		}
-		var page view.Page
+		var page textview.Page
 		verdict.Waiting.Render(&page)
 		_ = verdict.Waiting.Approval.Decide(gate.Answer{Allowed: true, By: "ann"})
 		return page.String()

@@ -12,9 +12,9 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 const startPatience = time.Minute
@@ -65,7 +65,7 @@ func (s *server) connect(ctx context.Context) (*mcp.ClientSession, error) {
 			return s.conn, nil
 		}
 	}
-	var said screen.Tail
+	var said ansi.Tail
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
 	conn, err := mcp.NewClient(&mcp.Implementation{Name: "nbkeel", Version: "1"}, nil).Connect(ctx, s.transport(&said), nil)
@@ -85,7 +85,7 @@ func (s *server) unusable(why string) error {
 	return fault.New(fault.IO, "the MCP server %s did not start: %s", s.spec.Name, secret.Redact(why)).Next("check its settings, and that it starts by itself")
 }
 
-func (s *server) transport(stderr *screen.Tail) mcp.Transport {
+func (s *server) transport(stderr *ansi.Tail) mcp.Transport {
 	cmd := exec.Command(s.spec.Command, s.spec.Args...)
 	cmd.Dir, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = s.dir, stderr, time.Second, ownGroup()
 	cmd.Env = os.Environ()
@@ -111,7 +111,7 @@ func (s *server) close() {
 }
 
 // lastWords returns the end of a program's standard error, in one line.
-func lastWords(stderr *screen.Tail) string {
+func lastWords(stderr *ansi.Tail) string {
 	words := strings.Fields(secret.Redact(stderr.String()))
 	return strings.Join(words[max(0, len(words)-50):], " ")
 }

@@ -10,9 +10,9 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/retry"
 )
 
 const (

@@ -13,13 +13,13 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -85,7 +85,7 @@ func (c *Chat) attach(ctx context.Context, references []Reference) (attachments 
 			a.content, err = readPicture(string(path))
 		default:
 			a.content, err = persona.ReadText(string(path))
-			a.content = view.Clip(secret.Redact(a.content), c.ws.Limits.ResultTokens, "; the file has it all")
+			a.content = textview.Clip(secret.Redact(a.content), c.ws.Limits.ResultTokens, "; the file has it all")
 		}
 		if err != nil {
 			return nil, err
@@ -102,7 +102,7 @@ func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, ce
 		input.Cells = []op.CellRef{cell}
 	}
 	request := op.Request{Op: c.options.Dispatcher.Registry.Get("read"), Input: input, Caller: c.options.Person}
-	request.Caller.Audience = view.Tools
+	request.Caller.Audience = textview.Tools
 	answer, err := c.options.Dispatcher.Do(ctx, request)
 	if err != nil {
 		return err
@@ -122,7 +122,7 @@ func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, ce
 
 func readPicture(path string) (string, error) {
 	if info, err := os.Stat(path); err == nil && (!info.Mode().IsRegular() || info.Size() > maxPicture) {
-		return "", fault.New(fault.Limit, "%s is not a picture of at most %s", path, view.Bytes(maxPicture)).Next("attach a smaller one")
+		return "", fault.New(fault.Limit, "%s is not a picture of at most %s", path, textview.Bytes(maxPicture)).Next("attach a smaller one")
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {

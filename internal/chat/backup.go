@@ -14,9 +14,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/retry"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // JupyterLab saves a chat from what it read when it opened the file, and so drops what nbkeel has added
@@ -38,7 +38,7 @@ type backup struct {
 }
 
 func backupPath(chat string) string {
-	return filepath.Join(home.Root(), backupFolder, fmt.Sprintf("%.16x.jsonl", sha256.Sum256([]byte(chat))))
+	return filepath.Join(statedir.Root(), backupFolder, fmt.Sprintf("%.16x.jsonl", sha256.Sum256([]byte(chat))))
 }
 
 // backupOf returns the backup of the chat in a file, or nil if there is none or the file now holds another chat.
@@ -53,7 +53,7 @@ func backupOf(path string, f *File) *backup {
 }
 
 func (b *backup) save(path string) error {
-	if _, err := home.Dir(backupFolder); err != nil {
+	if _, err := statedir.Dir(backupFolder); err != nil {
 		return err
 	}
 	return atomicfile.Write(backupPath(path), bytes.NewReader(slices.Concat(encode(path), encode(b))))
@@ -130,7 +130,7 @@ func keepRepaired(path string) (stop func()) {
 
 // pruneBackups removes the old backups of chats that are gone.
 func pruneBackups() {
-	dir := filepath.Join(home.Root(), backupFolder)
+	dir := filepath.Join(statedir.Root(), backupFolder)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		path := filepath.Join(dir, entry.Name())

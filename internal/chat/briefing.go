@@ -7,8 +7,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // briefing tells a persona what it can't know: where it is, if it has seen nothing yet; why it was refused;
@@ -49,15 +49,15 @@ func story(messages []Message, budget int) string {
 		text := m.Body
 		if details := m.Metadata.Details; details != nil {
 			for _, call := range details.Tools {
-				text += fmt.Sprintf("\n(tool: %s, %s)", view.Shorten(call.Title, 120), call.Status)
+				text += fmt.Sprintf("\n(tool: %s, %s)", textview.Shorten(call.Title, 120), call.Status)
 			}
 		}
 		if text = strings.TrimSpace(text); text == "" {
 			continue
 		}
-		text = m.Sender + ": " + view.Clip(text, budget/4, "") + "\n"
-		if room -= view.Tokens(text); room < 0 {
-			told = append(told, fmt.Sprintf("[%s left out]\n", view.Count(i+1, "earlier message")))
+		text = m.Sender + ": " + textview.Clip(text, budget/4, "") + "\n"
+		if room -= textview.Tokens(text); room < 0 {
+			told = append(told, fmt.Sprintf("[%s left out]\n", textview.Count(i+1, "earlier message")))
 			break
 		}
 		told = append(told, text)

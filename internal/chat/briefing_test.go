@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 func TestALongStoryKeepsItsEndAndDeclaresTheCut(t *testing.T) {
@@ -16,7 +16,7 @@ func TestALongStoryKeepsItsEndAndDeclaresTheCut(t *testing.T) {
 	text := story(append(messages, Message{Sender: "pat", Body: strings.Repeat("word ", 10_000) + "the end"}), 1000)
 	first, rest, _ := strings.Cut(text, "\n")
 	if !strings.HasSuffix(first, "earlier messages left out]") || !strings.Contains(rest, "message 998\nann: message 999\npat: ") ||
-		!strings.HasSuffix(rest, "the end\n") || view.Tokens(text) > 1200 {
-		t.Errorf("got %d tokens:\n%s", view.Tokens(text), text)
+		!strings.HasSuffix(rest, "the end\n") || textview.Tokens(text) > 1200 {
+		t.Errorf("got %d tokens:\n%s", textview.Tokens(text), text)
 	}
 }

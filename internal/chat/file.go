@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const extension = ".chat"
@@ -64,7 +64,7 @@ type Details struct {
 func (d *Details) ending() string {
 	switch {
 	case d.Error != "":
-		return "*(failed: " + view.Shorten(d.Error, 300) + ")*"
+		return "*(failed: " + textview.Shorten(d.Error, 300) + ")*"
 	case d.Stop == persona.Stopped:
 		return "*(stopped)*"
 	}

@@ -3,8 +3,8 @@ package check
 import (
 	"fmt"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/merge"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 func (c *checker) conflicts() {
@@ -15,7 +15,7 @@ func (c *checker) conflicts() {
 		if merge.ShowsBothRuns(cell) {
 			c.report(cell, Finding{
 				Rule: Conflict, Message: "it has the outputs of both sides of a merge",
-				Fix: fmt.Sprintf("run it again: nbkeel run %s %s", view.Word(c.doc.Name), view.Word(cell.ID())),
+				Fix: fmt.Sprintf("run it again: nbkeel run %s %s", textview.Word(c.doc.Name), textview.Word(cell.ID())),
 			})
 		}
 	}

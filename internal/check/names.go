@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/pysource"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -121,12 +121,12 @@ func (n *names) need(cell codeCell, use pysource.Use, reader string, sure bool) 
 
 func (n *names) explain(cell *notebook.Cell, variable string) Finding {
 	if by := n.deleted[variable]; by != nil {
-		return Finding{Rule: Undefined, Other: by.ID(), Message: "was deleted by " + view.CellName(by), Fix: "delete it later, or define it again"}
+		return Finding{Rule: Undefined, Other: by.ID(), Message: "was deleted by " + textview.CellName(by), Fix: "delete it later, or define it again"}
 	}
 	definers := n.definers[variable]
 	if i := slices.IndexFunc(definers, func(d *notebook.Cell) bool { return d.Index() > cell.Index() }); i >= 0 {
 		return Finding{
-			Rule: DefinedBelow, Other: definers[i].ID(), Message: "is defined only below, in " + view.CellName(definers[i]),
+			Rule: DefinedBelow, Other: definers[i].ID(), Message: "is defined only below, in " + textview.CellName(definers[i]),
 			Fix: fmt.Sprintf("move that cell, or its definition of `%s`, above this one", variable),
 		}
 	}

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -21,7 +21,7 @@ func (c *checker) staleOutputs(verdicts []freshness.Verdict) {
 		}
 		c.report(c.doc.Cells()[i], Finding{
 			Rule: Stale, Message: "its output is stale: " + strings.Join(why, "; "),
-			Fix: fmt.Sprintf("run what is needed: nbkeel run %s --stale", view.Word(c.doc.Name)),
+			Fix: fmt.Sprintf("run what is needed: nbkeel run %s --stale", textview.Word(c.doc.Name)),
 		})
 	}
 }
@@ -38,8 +38,8 @@ func (c *checker) counts(verdicts []freshness.Verdict) {
 		if above != nil && cell.ExecutionCount() <= above.ExecutionCount() && (!fresh(cell) || !fresh(above)) {
 			c.report(cell, Finding{
 				Rule:    OutOfOrder,
-				Message: fmt.Sprintf("it ran as [%d], but %s above it ran as [%d]", cell.ExecutionCount(), view.CellName(above), above.ExecutionCount()),
-				Fix:     fmt.Sprintf("run it all from the top: nbkeel verify %s --write", view.Word(c.doc.Name)),
+				Message: fmt.Sprintf("it ran as [%d], but %s above it ran as [%d]", cell.ExecutionCount(), textview.CellName(above), above.ExecutionCount()),
+				Fix:     fmt.Sprintf("run it all from the top: nbkeel verify %s --write", textview.Word(c.doc.Name)),
 			})
 		}
 		above = cell
@@ -59,5 +59,5 @@ func (c *checker) storedErrors() {
 
 // brief makes text from a notebook fit in a message.
 func brief(text string) string {
-	return view.Shorten(strings.Join(strings.Fields(screen.Plain(text)), " "), 120)
+	return textview.Shorten(strings.Join(strings.Fields(ansi.Plain(text)), " "), 120)
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Report is the result of check.
@@ -27,7 +27,7 @@ func (r *Report) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (r *Report) Render(p *view.Page) {
+func (r *Report) Render(p *textview.Page) {
 	switch r.format {
 	case "json":
 		text, _ := json.Marshal(r)
@@ -41,7 +41,7 @@ func (r *Report) Render(p *view.Page) {
 	}
 }
 
-func (r *Report) renderText(p *view.Page) {
+func (r *Report) renderText(p *textview.Page) {
 	for i, f := range r.Findings {
 		if i == 0 || r.Findings[i-1].Path != f.Path {
 			p.Gap()
@@ -55,11 +55,11 @@ func (r *Report) renderText(p *view.Page) {
 	}
 	p.Gap()
 	if len(r.Findings) == 0 {
-		p.Line("nothing found in %s", view.Count(r.Notebooks, "notebook"))
+		p.Line("nothing found in %s", textview.Count(r.Notebooks, "notebook"))
 		return
 	}
 	p.Line("%s in %s; to silence one, put `# nbkeel: ignore[RULE]` on its line",
-		view.Count(len(r.Findings), "finding"), view.Count(r.Notebooks, "notebook"))
+		textview.Count(len(r.Findings), "finding"), textview.Count(r.Notebooks, "notebook"))
 }
 
 // placed returns the message, after its place in the notebook.
@@ -68,9 +68,9 @@ func (f Finding) placed() string {
 	case f.Index < 0:
 		return f.Message
 	case f.Line == 0:
-		return fmt.Sprintf("%s: %s", view.Cell(f.Index, f.ID), f.Message)
+		return fmt.Sprintf("%s: %s", textview.Cell(f.Index, f.ID), f.Message)
 	}
-	return fmt.Sprintf("%s, line %d: %s", view.Cell(f.Index, f.ID), f.Line, f.Message)
+	return fmt.Sprintf("%s, line %d: %s", textview.Cell(f.Index, f.ID), f.Line, f.Message)
 }
 
 // printable keeps a notebook's text from starting a line of its own, or steering the terminal.
@@ -92,7 +92,7 @@ func (f Finding) annotation() string {
 }
 
 // RenderBrief lists the first few findings under a heading, without their cures.
-func RenderBrief(p *view.Page, heading string, findings []Finding) {
+func RenderBrief(p *textview.Page, heading string, findings []Finding) {
 	const listed = 8
 	if len(findings) > 0 {
 		p.Text(heading)
@@ -101,6 +101,6 @@ func RenderBrief(p *view.Page, heading string, findings []Finding) {
 		p.Text("  " + printable(f.placed()))
 	}
 	if more := len(findings) - listed; more > 0 {
-		p.Line("  and %s more", view.Number(more))
+		p.Line("  and %s more", textview.Number(more))
 	}
 }

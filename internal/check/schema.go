@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -38,7 +38,7 @@ func (c *checker) schema() {
 	c.cellSchemas(minor, fit)
 }
 
-func (c *checker) upgrade() string { return "nbkeel upgrade " + view.Word(c.doc.Name) }
+func (c *checker) upgrade() string { return "nbkeel upgrade " + textview.Word(c.doc.Name) }
 
 // oldFaults looks only at the outline, as upgrading writes the cells anew.
 func oldFaults(root *rawjson.Value, major int) []string {
@@ -69,7 +69,7 @@ func (c *checker) cellSchemas(minor int, fit fitter) {
 	}
 	for _, g := range all.groups {
 		if g.others > 0 {
-			g.Message += fmt.Sprintf(" (and %s below)", view.Count(g.others, "more cell"))
+			g.Message += fmt.Sprintf(" (and %s below)", textview.Count(g.others, "more cell"))
 		}
 		c.report(g.first, g.Finding)
 	}

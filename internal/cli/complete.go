@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // isCompleting reports whether a shell asks what may come next. No other command pays for the answers.
@@ -116,11 +116,11 @@ func (c *CLI) cells(cmd *cobra.Command, args []string, typed string) (offers []s
 	}
 	for _, cell := range outline.Cells {
 		name := cell.ID
-		if view.Word(name) != name || strings.HasPrefix(name, "-") { // a shell must not be handed what it would read as more than a word
+		if textview.Word(name) != name || strings.HasPrefix(name, "-") { // a shell must not be handed what it would read as more than a word
 			name = fmt.Sprint(cell.Index)
 		}
 		if strings.HasPrefix(name, typed) && !slices.Contains(args[1:], name) {
-			offers = append(offers, fmt.Sprintf("%s\t%d: %s", name, cell.Index, strings.Join(strings.Fields(view.Visible(cell.Summary)), " ")))
+			offers = append(offers, fmt.Sprintf("%s\t%d: %s", name, cell.Index, strings.Join(strings.Fields(textview.Visible(cell.Summary)), " ")))
 		}
 	}
 	return offers, directive

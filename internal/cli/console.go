@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A console shows a chat: the replies on standard output, and all else on standard error. Nothing that an
@@ -50,14 +50,14 @@ func (c *console) note(text string) { c.event(persona.Event{Note: text}) }
 func (c *console) show(e persona.Event) {
 	switch {
 	case e.Text != "" && !c.quiet:
-		write(c.stdout, view.Visible(e.Text))
+		write(c.stdout, textview.Visible(e.Text))
 		if c.midLine = c.stdout; strings.HasSuffix(e.Text, "\n") {
 			c.midLine = nil
 		}
 	case e.Note != "":
 		c.aside(e.Note)
 	case e.Tool != nil:
-		title := view.Shorten(e.Tool.Title, 120)
+		title := textview.Shorten(e.Tool.Title, 120)
 		if e.Tool.Status == "failed" {
 			c.aside("✗ " + title)
 		} else if c.tools[e.Tool.ID] != title {
@@ -71,7 +71,7 @@ func (c *console) show(e persona.Event) {
 
 func (c *console) aside(text string) {
 	c.breakLine()
-	if text = view.Visible(text); isTerminal(c.stderr) {
+	if text = textview.Visible(text); isTerminal(c.stderr) {
 		text = "\x1b[2m" + text + "\x1b[0m"
 	}
 	write(c.stderr, text+"\n")
@@ -114,7 +114,7 @@ func (c *console) prompt(name string, goingOn bool) {
 	if goingOn {
 		name = strings.Repeat(".", len(name))
 	}
-	write(c.stderr, view.Visible(name)+"> ")
+	write(c.stderr, textview.Visible(name)+"> ")
 	c.midLine = c.stderr
 }
 

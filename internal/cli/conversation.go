@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/chat"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A conversation is a chat at a terminal, or through pipes.
@@ -50,7 +50,7 @@ func (c *CLI) chat(ctx context.Context, f chatFlags) (err error) {
 	}
 	if f.watch {
 		v.watch = v.chat.Watch(f.budget)
-		v.note("watching the data checks, for at most " + view.Count(f.budget, "turn"))
+		v.note("watching the data checks, for at most " + textview.Count(f.budget, "turn"))
 	}
 	if f.message != "" {
 		v.send(ctx, f.message)
@@ -65,7 +65,7 @@ func (v *conversation) greet() {
 	if f, err := chat.Read(v.chat.Path); err == nil {
 		messages := f.Messages()
 		for _, m := range messages[max(len(messages)-4, 0):] {
-			v.note(m.Sender + ": " + view.Shorten(m.Body, 150))
+			v.note(m.Sender + ": " + textview.Shorten(m.Body, 150))
 		}
 	}
 	v.note(fmt.Sprintf("talking to %s, and saving in %s; /help says more", v.chat.Persona(), v.person.Name(v.chat.Path)))
@@ -179,7 +179,7 @@ func (v *conversation) turn(ctx context.Context, take func(context.Context) (*ch
 		v.status = exitDone
 	}
 	if err != nil {
-		write(v.stderr, view.Visible("nbkeel: "+fault.From(err).Text())+"\n")
+		write(v.stderr, textview.Visible("nbkeel: "+fault.From(err).Text())+"\n")
 		v.status = exitFor(fault.From(err).Code)
 	}
 }
@@ -206,7 +206,7 @@ func (v *conversation) conclude(turn *chat.Turn) {
 		v.note(strings.Join(facts, "; "))
 	}
 	for _, path := range turn.Running {
-		v.note("its code may still be running; to stop that: nbkeel kernel interrupt " + view.Word(v.person.Name(path)))
+		v.note("its code may still be running; to stop that: nbkeel kernel interrupt " + textview.Word(v.person.Name(path)))
 	}
 }
 
@@ -214,7 +214,7 @@ func (v *conversation) conclude(turn *chat.Turn) {
 func (v *conversation) ask(ctx context.Context, a *gate.Approval) {
 	defer v.hold()()
 	if !v.interactive {
-		page := &view.Page{}
+		page := &textview.Page{}
 		a.Render(page)
 		page.Line("  answer with: nbkeel approvals allow %[1]s, or nbkeel approvals deny %[1]s --reason TEXT", a.ID)
 		write(v.stderr, page.String())

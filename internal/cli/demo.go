@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/demo"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 type demoStep struct {
@@ -56,7 +56,7 @@ func (c *CLI) demoCommand() *cobra.Command {
 func (c *CLI) play(ctx context.Context, args []string, show bool) demoStep {
 	command := "nbkeel"
 	for _, arg := range args {
-		command += " " + view.Word(arg)
+		command += " " + textview.Word(arg)
 	}
 	var output bytes.Buffer
 	inner := &CLI{Dispatcher: c.Dispatcher, Stdout: &output, Stderr: &output}

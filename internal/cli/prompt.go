@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 // offerPrompt lets an operation that needs a secret ask for it.

@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nbkeel/nbkeel/internal/access"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/server"
 	"github.com/nbkeel/nbkeel/internal/web"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 type serveFlags struct {

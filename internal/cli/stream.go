@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -21,14 +21,14 @@ type stream struct {
 	mu             sync.Mutex
 	stdout, stderr io.Writer
 	terminal       bool
-	pending        map[string]*screen.Screen // unfinished lines, by stream
-	midLine        bool                      // the terminal's cursor is not at the start of a line
-	shown          bool                      // it has printed an output
-	told           []string                  // the progress that it has printed
+	pending        map[string]*ansi.Screen // unfinished lines, by stream
+	midLine        bool                    // the terminal's cursor is not at the start of a line
+	shown          bool                    // it has printed an output
+	told           []string                // the progress that it has printed
 }
 
 func newStream(stdout, stderr io.Writer) *stream {
-	return &stream{stdout: stdout, stderr: stderr, terminal: isTerminal(stdout), pending: map[string]*screen.Screen{}}
+	return &stream{stdout: stdout, stderr: stderr, terminal: isTerminal(stdout), pending: map[string]*ansi.Screen{}}
 }
 
 func isTerminal(stream any) bool {
@@ -48,7 +48,7 @@ func (s *stream) event(e op.Event) {
 		s.text(e.Output.Name, e.Output.Text)
 	case e.Output != nil:
 		s.endLines()
-		var page view.Page
+		var page textview.Page
 		digest.Render(&page, digest.Whole([]notebook.Output{*e.Output}, false), 0, "")
 		write(s.stdout, page.String())
 	case e.Progress != "" && isTerminal(s.stderr):
@@ -67,9 +67,9 @@ func (s *stream) text(name, text string) {
 		return
 	}
 	if s.pending[name] == nil {
-		s.pending[name] = &screen.Screen{}
+		s.pending[name] = &ansi.Screen{}
 	}
-	s.pending[name].Write(screen.StripANSI(text))
+	s.pending[name].Write(ansi.StripANSI(text))
 	write(s.stdout, s.pending[name].TakeLines())
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/trial"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 func (c *CLI) clusterCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/cluster"
-	"github.com/nbkeel/nbkeel/internal/fault"
 )
 
 func (c *CLI) workerCommand() *cobra.Command {

@@ -9,10 +9,10 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/temporal"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/engine"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 

@@ -19,11 +19,11 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/log"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const callTime = 3 * time.Second

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -19,7 +19,7 @@ const (
 )
 
 // placeholder matches plain text that only names an object.
-var placeholder = lazy.Regexp(`^(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>|<Figure size [^>]*>|<PIL\.[^>]*>|alt\.\w+\(\.\.\.\))?$`)
+var placeholder = lazyregexp.Regexp(`^(?:<[\w.]+(?: object)?(?: at 0x[0-9a-fA-F]+)?>|<Figure size [^>]*>|<PIL\.[^>]*>|alt\.\w+\(\.\.\.\))?$`)
 
 // bundle compares every form that both sides have, and reports the first that differs.
 func (o Options) bundle(a, b notebook.Bundle) *Difference {
@@ -100,7 +100,7 @@ func relabel(d *Difference, kind, message string) *Difference {
 	return d
 }
 
-var pdfDate = lazy.Regexp(`/(?:CreationDate|ModDate) ?\(D:[^)]*\)`)
+var pdfDate = lazyregexp.Regexp(`/(?:CreationDate|ModDate) ?\(D:[^)]*\)`)
 
 // opaque compares a form that can't be looked into.
 func opaque(form string, a, b notebook.Bundle) *Difference {

@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -53,7 +53,7 @@ func Outputs(stored, fresh []notebook.Output, options Options) []Difference {
 	var differences []Difference
 	for _, d := range found {
 		if d != nil {
-			d.Message = view.Shorten(readable(d.Message), 240)
+			d.Message = textview.Shorten(readable(d.Message), 240)
 			differences = append(differences, *d)
 		}
 	}
@@ -100,7 +100,7 @@ func unmatched(how string, outputs []notebook.Output) *Difference {
 	if len(outputs) == 0 {
 		return nil
 	}
-	d := &Difference{Kind: kindOutputs, Message: view.Count(len(outputs), how+" output") + ": " + describe(outputs[0])}
+	d := &Difference{Kind: kindOutputs, Message: textview.Count(len(outputs), how+" output") + ": " + describe(outputs[0])}
 	if len(outputs) > 1 {
 		d.Message += ", …"
 	}

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -117,10 +117,12 @@ func clip(line string, start, width int) string {
 }
 
 func readable(text string) string {
-	return strings.ToValidUTF8(digest.HideBase64(screen.StripANSI(text)), string(utf8.RuneError))
+	return strings.ToValidUTF8(digest.HideBase64(ansi.StripANSI(text)), string(utf8.RuneError))
 }
 
-func excerpt(text string) string { return view.Shorten(clip(text, 0, 4*excerptWidth), excerptWidth) }
+func excerpt(text string) string {
+	return textview.Shorten(clip(text, 0, 4*excerptWidth), excerptWidth)
+}
 
 func change(a, b string) string {
 	a, b = focus(a, b, excerptWidth)

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // A departure is the first place where two JSON values differ.
@@ -92,7 +92,7 @@ func (o Options) jsonObject(a, b *rawjson.Value) *departure {
 
 func (o Options) jsonArray(a, b []*rawjson.Value) *departure {
 	if len(a) != len(b) {
-		return &departure{what: change(view.Count(len(a), "element"), view.Count(len(b), "element"))}
+		return &departure{what: change(textview.Count(len(a), "element"), textview.Count(len(b), "element"))}
 	}
 	for i := range a {
 		if d := o.jsonValue(a[i], b[i]); d != nil {

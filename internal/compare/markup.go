@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 // markup compares HTML or SVG tag by tag. With embedsOnly, it compares just the content that a
@@ -128,7 +128,7 @@ func (w *outliner) renumber(text string) string {
 	return out.String()
 }
 
-var generatedName = lazy.Regexp(`^[a-z_]+_[0-9a-f]{32}$`)
+var generatedName = lazyregexp.Regexp(`^[a-z_]+_[0-9a-f]{32}$`)
 
 // name also counts as ids the variables that folium names after its elements.
 func (w *outliner) name(word string) string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 // A rule replaces one kind of noise in a line with a mark.
@@ -39,15 +39,15 @@ const (
 // places is the noise that says where something was in memory or on disk. It is noise even in data.
 var places = sync.OnceValue(func() []rule {
 	return []rule{
-		{[]string{" at 0x"}, lazy.Regexp(`((?:<[^<>]*?|\w>|\bobject|; to '[\w.]+') at )0x[0-9a-fA-F]{6,16}\b`), "${1}<address>"},
-		{[]string{" at 0x"}, lazy.Regexp(`(\b(?:Generator|RandomState)\(\w+\) at )0x[0-9a-fA-F]{6,16}\b`), "${1}<address>"},
-		{[]string{": 0x"}, lazy.Regexp(`<(environment|bytecode|pointer): 0x[0-9a-fA-F]+>`), "<$1: <address>>"},
-		{[]string{"<ipython-input-"}, lazy.Regexp(`<ipython-input-\d+-[0-9a-f]+>`), "<cell>"},
-		{[]string{"In["}, lazy.Regexp(`\bCell In\[\d+\]`), "<cell>"},
-		{[]string{"/tmp/", "/var/folders/", "Temp", "TEMP"}, lazy.Regexp(`(^|[^\w.])` + temporaryRoot), "${1}<tmp>/"},
-		{[]string{"ipykernel_"}, lazy.Regexp(`(?:<tmp>/)?ipykernel_\d+[\\/]+\d+\.py`), "<cell>"},
-		{[]string{".py, line "}, lazy.Regexp(`\(\d{5,}\.py, line `), "(<cell>, line "},
-		{[]string{"<tmp>/"}, lazy.Regexp(`<tmp>/` + temporaryName), "<tmp>/<name>"},
+		{[]string{" at 0x"}, lazyregexp.Regexp(`((?:<[^<>]*?|\w>|\bobject|; to '[\w.]+') at )0x[0-9a-fA-F]{6,16}\b`), "${1}<address>"},
+		{[]string{" at 0x"}, lazyregexp.Regexp(`(\b(?:Generator|RandomState)\(\w+\) at )0x[0-9a-fA-F]{6,16}\b`), "${1}<address>"},
+		{[]string{": 0x"}, lazyregexp.Regexp(`<(environment|bytecode|pointer): 0x[0-9a-fA-F]+>`), "<$1: <address>>"},
+		{[]string{"<ipython-input-"}, lazyregexp.Regexp(`<ipython-input-\d+-[0-9a-f]+>`), "<cell>"},
+		{[]string{"In["}, lazyregexp.Regexp(`\bCell In\[\d+\]`), "<cell>"},
+		{[]string{"/tmp/", "/var/folders/", "Temp", "TEMP"}, lazyregexp.Regexp(`(^|[^\w.])` + temporaryRoot), "${1}<tmp>/"},
+		{[]string{"ipykernel_"}, lazyregexp.Regexp(`(?:<tmp>/)?ipykernel_\d+[\\/]+\d+\.py`), "<cell>"},
+		{[]string{".py, line "}, lazyregexp.Regexp(`\(\d{5,}\.py, line `), "(<cell>, line "},
+		{[]string{"<tmp>/"}, lazyregexp.Regexp(`<tmp>/` + temporaryName), "<tmp>/<name>"},
 	}
 })
 
@@ -68,25 +68,25 @@ const (
 var timings = sync.OnceValue(func() []rule {
 	levels := []string{"TRACE", "DEBUG", "INFO", "SUCCESS", "WARN", "ERROR", "CRITICAL", "FATAL"}
 	return []rule{
-		{[]string{"CPU times: "}, lazy.Regexp(`CPU times: (?:user .*)?total: ` + duration), "CPU times: <time>"},
-		{[]string{" per loop"}, lazy.Regexp(duration + ` (?:±|\+-) ` + duration + ` per loop \(mean [^)]*\)`), "<time> per loop"},
-		{[]string{" per loop"}, lazy.Regexp(`[\d,]+ loops?, best of \d+: ` + duration + ` per loop`), "<time> per loop"},
-		{[]string{"s/step", "s/epoch", "s/sample"}, lazy.Regexp(`(?:\b\d+s (?:- )?)?` + seconds + `/(step|epoch|sample)\b`), "<time>/$1"},
-		{[]string{"it/s", "s/it"}, lazy.Regexp(amount + ` ?(?:it/s|s/it)\b`), "<rate>"},
-		{[]string{"ETA"}, lazy.Regexp(`\bETA:? +(?:` + duration + `|\d+:\d\d)`), "ETA <time>"},
+		{[]string{"CPU times: "}, lazyregexp.Regexp(`CPU times: (?:user .*)?total: ` + duration), "CPU times: <time>"},
+		{[]string{" per loop"}, lazyregexp.Regexp(duration + ` (?:±|\+-) ` + duration + ` per loop \(mean [^)]*\)`), "<time> per loop"},
+		{[]string{" per loop"}, lazyregexp.Regexp(`[\d,]+ loops?, best of \d+: ` + duration + ` per loop`), "<time> per loop"},
+		{[]string{"s/step", "s/epoch", "s/sample"}, lazyregexp.Regexp(`(?:\b\d+s (?:- )?)?` + seconds + `/(step|epoch|sample)\b`), "<time>/$1"},
+		{[]string{"it/s", "s/it"}, lazyregexp.Regexp(amount + ` ?(?:it/s|s/it)\b`), "<rate>"},
+		{[]string{"ETA"}, lazyregexp.Regexp(`\bETA:? +(?:` + duration + `|\d+:\d\d)`), "ETA <time>"},
 		{
 			[]string{"ook", "lapsed", "ime", "ed in", "one in", "emaining"},
-			lazy.Regexp(`(?i)\b(took|elapsed(?:[ _]time)?|remaining:|time[ _](?:taken|spent|used)|(?:finished|completed|done|executed|trained|loaded) in|` +
+			lazyregexp.Regexp(`(?i)\b(took|elapsed(?:[ _]time)?|remaining:|time[ _](?:taken|spent|used)|(?:finished|completed|done|executed|trained|loaded) in|` +
 				`(?:wall|cpu|run|running|execution|training|fit|inference|total)[ _]?time)(?: is| was)?[:=]? *` + duration),
 			"$1 <time>",
 		},
-		{[]string{"lapsed"}, lazy.Regexp(`(?i)\b(elapsed(?: time)?): *\d+\.\d+(?:e-\d+)?$`), "$1 <time>"},
-		{[]string{"lapsed"}, lazy.Regexp(duration + ` elapsed\b`), "<time> elapsed"},
-		{levels, lazy.Regexp(`^(\[?)` + moment + `(\]?` + field + `(?:\[?[A-Za-z_][\w.]*\]?` + field + `)?\[?` + level + `)`), "$1<time>$2"},
-		{levels, lazy.Regexp(`^(\[?` + level + `\]? *[-|:]? *\[?)` + moment), "$1<time>"},
-		{[]string{"["}, lazy.Regexp(`^(\[(?:[DIWEC] )?)` + moment + `(\] [A-Za-z\[])`), "$1<time>$2"},
-		{[]string{","}, lazy.Regexp(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}(` + field + `[A-Za-z\[])`), "<time>$1"},
-		{[]string{": I ", ": W ", ": E "}, lazy.Regexp(`^` + moment + `(: [IWE] )`), "<time>$1"},
+		{[]string{"lapsed"}, lazyregexp.Regexp(`(?i)\b(elapsed(?: time)?): *\d+\.\d+(?:e-\d+)?$`), "$1 <time>"},
+		{[]string{"lapsed"}, lazyregexp.Regexp(duration + ` elapsed\b`), "<time> elapsed"},
+		{levels, lazyregexp.Regexp(`^(\[?)` + moment + `(\]?` + field + `(?:\[?[A-Za-z_][\w.]*\]?` + field + `)?\[?` + level + `)`), "$1<time>$2"},
+		{levels, lazyregexp.Regexp(`^(\[?` + level + `\]? *[-|:]? *\[?)` + moment), "$1<time>"},
+		{[]string{"["}, lazyregexp.Regexp(`^(\[(?:[DIWEC] )?)` + moment + `(\] [A-Za-z\[])`), "$1<time>$2"},
+		{[]string{","}, lazyregexp.Regexp(`^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d,\d{3}(` + field + `[A-Za-z\[])`), "<time>$1"},
+		{[]string{": I ", ": W ", ": E "}, lazyregexp.Regexp(`^` + moment + `(: [IWE] )`), "<time>$1"},
 	}
 })
 
@@ -94,10 +94,10 @@ var timings = sync.OnceValue(func() []rule {
 // of time in scikit-learn's diagram of a search, which cuts mean_fit_time down to me...me.
 var fitTimes = sync.OnceValue(func() []rule {
 	return []rule{
-		{[]string{"Date:"}, lazy.Regexp(`(\bDate:[\s|&}]*)(?:\pL+\.?, \d\d \pL+\.? \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d)`), "$1<date>"},
-		{[]string{"Time:"}, lazy.Regexp(`(\bTime:[\s|&}]*)` + clock), "$1<time>"},
-		{[]string{"refit_time_ "}, lazy.Regexp(`^(refit_time_ .*\| float \| )` + amount + `$`), "$1<time>"},
-		{[]string{"cv_results_ "}, lazy.Regexp(`('(?:me|st)\.\.\.me': )array\([^)]*\)`), "$1<times>"},
+		{[]string{"Date:"}, lazyregexp.Regexp(`(\bDate:[\s|&}]*)(?:\pL+\.?, \d\d \pL+\.? \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d)`), "$1<date>"},
+		{[]string{"Time:"}, lazyregexp.Regexp(`(\bTime:[\s|&}]*)` + clock), "$1<time>"},
+		{[]string{"refit_time_ "}, lazyregexp.Regexp(`^(refit_time_ .*\| float \| )` + amount + `$`), "$1<time>"},
+		{[]string{"cv_results_ "}, lazyregexp.Regexp(`('(?:me|st)\.\.\.me': )array\([^)]*\)`), "$1<times>"},
 	}
 })
 

@@ -10,7 +10,7 @@ import (
 	"image"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -45,7 +45,7 @@ func (o Options) pictureChange(a, b []byte) string {
 	case x.size != y.size:
 		return fmt.Sprintf("size: %d×%d → %d×%d", x.size.X, x.size.Y, y.size.X, y.size.Y)
 	case len(x.frames) != len(y.frames):
-		return change(view.Count(len(x.frames), "frame"), view.Count(len(y.frames), "frame"))
+		return change(textview.Count(len(x.frames), "frame"), textview.Count(len(y.frames), "frame"))
 	}
 	changed, total := 0, len(x.frames)*x.size.X*x.size.Y
 	for i := range x.frames {
@@ -54,7 +54,7 @@ func (o Options) pictureChange(a, b []byte) string {
 	if changed == 0 || float64(changed) <= o.PixelTolerance*float64(total) {
 		return ""
 	}
-	return fmt.Sprintf("%s of %s pixels differ", view.Number(changed), view.Number(total))
+	return fmt.Sprintf("%s of %s pixels differ", textview.Number(changed), textview.Number(total))
 }
 
 // changedPixels compares premultiplied colours, so the colour of a transparent pixel doesn't count.

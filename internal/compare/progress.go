@@ -3,14 +3,14 @@ package compare
 import (
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 var (
-	progressBar = lazy.Regexp(`^.*?(?:\d+%\|[^|]*\| *\S+ |\d\S* )\[(?:\d+:)?\d\d:\d\d(?:<[\d:?]+)?, +(?:\?|[\d.]+) ?(?:[^\s,\]]*/s|s/[^\s,\]]+)(?:, [^\]]*)?\]`)
-	timeitNote  = lazy.Regexp(`^The slowest run took \S+ times longer than the fastest\.`)
+	progressBar = lazyregexp.Regexp(`^.*?(?:\d+%\|[^|]*\| *\S+ |\d\S* )\[(?:\d+:)?\d\d:\d\d(?:<[\d:?]+)?, +(?:\?|[\d.]+) ?(?:[^\s,\]]*/s|s/[^\s,\]]+)(?:, [^\]]*)?\]`)
+	timeitNote  = lazyregexp.Regexp(`^The slowest run took \S+ times longer than the fastest\.`)
 )
 
 // withoutProgress removes what is there in one run and not in the next: which states of a tqdm bar

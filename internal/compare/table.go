@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/table"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // html compares what two fragments say, and then what their text leaves out.
@@ -53,9 +53,9 @@ func (o Options) table(a, b grid) *Difference {
 func (o Options) tableChange(a, b grid, at int) string {
 	switch {
 	case a.rows != b.rows:
-		return change(view.Count(a.rows, "row"), view.Count(b.rows, "row"))
+		return change(textview.Count(a.rows, "row"), textview.Count(b.rows, "row"))
 	case a.columns != b.columns:
-		return change(view.Count(a.columns, "column"), view.Count(b.columns, "column"))
+		return change(textview.Count(a.columns, "column"), textview.Count(b.columns, "column"))
 	case at == len(a.lines):
 		return fmt.Sprintf("%q is new", excerpt(b.lines[at]))
 	case at == len(b.lines):

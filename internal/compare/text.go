@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/screen"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
 )
 
 func (o Options) text(a, b string) *Difference {
@@ -16,7 +16,7 @@ func (o Options) text(a, b string) *Difference {
 	return o.compareLines(o.clean(split(a)), o.clean(split(b)))
 }
 
-func split(text string) []string { return strings.Split(screen.Plain(text), "\n") }
+func split(text string) []string { return strings.Split(ansi.Plain(text), "\n") }
 
 func isBlank(line string) bool { return strings.TrimSpace(line) == "" }
 

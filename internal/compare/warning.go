@@ -3,13 +3,13 @@ package compare
 import (
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 var (
-	pythonWarning = lazy.Regexp(`^(\S.*?):\d+: \w*(?:Warning|Deprecation)\w*:`)
-	rWarning      = lazy.Regexp(`^Warning(?: messages?:$| message in .*:| in .* :)`)
-	rWarningItem  = lazy.Regexp(`^(?:\d+: |In .* :|  )`)
+	pythonWarning = lazyregexp.Regexp(`^(\S.*?):\d+: \w*(?:Warning|Deprecation)\w*:`)
+	rWarning      = lazyregexp.Regexp(`^Warning(?: messages?:$| message in .*:| in .* :)`)
+	rWarningItem  = lazyregexp.Regexp(`^(?:\d+: |In .* :|  )`)
 )
 
 // longestWarning bounds, in lines, the search for a warning's end.

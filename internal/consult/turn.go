@@ -10,11 +10,11 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 func (a *Adviser) withModel(q Question) turn {
@@ -48,12 +48,12 @@ func (a *Adviser) withModel(q Question) turn {
 func (a *Adviser) brokenOff(request model.Request, reply model.Reply) flow.Usage {
 	u := reply.Usage
 	if u.Tokens() == u.OutputTokens {
-		u.InputTokens = view.Tokens(request.System)
+		u.InputTokens = textview.Tokens(request.System)
 		for _, m := range request.Messages {
-			u.InputTokens += view.Tokens(m.Text)
+			u.InputTokens += textview.Tokens(m.Text)
 		}
 	}
-	u.OutputTokens, u.Uncounted = max(u.OutputTokens, view.Tokens(reply.Text)), false
+	u.OutputTokens, u.Uncounted = max(u.OutputTokens, textview.Tokens(reply.Text)), false
 	return flow.Spent(u.Tokens(), a.Model.Cost(u))
 }
 

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Ops returns the operations.
@@ -49,7 +49,7 @@ type SetInput struct {
 type Kept struct{ secret.Stored }
 
 // Render implements op.Result.
-func (k *Kept) Render(p *view.Page) {
+func (k *Kept) Render(p *textview.Page) {
 	p.Line("stored %s in %s; cells use it as %s", k.Name, describe(k.Place), secret.Placeholder(k.Name))
 }
 
@@ -125,7 +125,7 @@ func list(context.Context, *op.Call, *struct{}) (*Listing, error) {
 }
 
 // Render implements op.Result.
-func (l *Listing) Render(p *view.Page) {
+func (l *Listing) Render(p *textview.Page) {
 	if len(l.Credentials) == 0 {
 		p.Aside("no credential is stored; add one with: nbkeel secret set NAME")
 	}

@@ -8,9 +8,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // build identifies the program that this process would start as the daemon, or is "" if that has gone.
@@ -45,7 +45,7 @@ func (s *Server) understands(line []byte, r request) bool {
 
 func (s *Server) tooOld(r request) *fault.Error {
 	return fault.New(fault.Conflict, "the daemon is another build of nbkeel (%s; this is %s), and can't do this", s.Version, r.Version).
-		Next("run `nbkeel daemon stop`, which ends its %s; the notebooks keep their outputs", view.Count(s.Pool.Len(), "kernel"))
+		Next("run `nbkeel daemon stop`, which ends its %s; the notebooks keep their outputs", textview.Count(s.Pool.Len(), "kernel"))
 }
 
 // warnOfBuild tells each caller once that the work is done by another build.

@@ -14,8 +14,8 @@ import (
 
 	quickjson "github.com/segmentio/encoding/json"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -51,7 +51,7 @@ func (c Client) Do(ctx context.Context, r op.Request, start bool) (op.Answer, er
 		case !start:
 			return op.Answer{}, op.ErrNoDaemon
 		case time.Since(spawned) > 2*time.Second:
-			if ended, err = Spawn(home.Root(), os.Environ(), ServeArgument); err != nil {
+			if ended, err = Spawn(statedir.Root(), os.Environ(), ServeArgument); err != nil {
 				return op.Answer{}, notStarted(err)
 			}
 			spawned = time.Now()
@@ -73,7 +73,7 @@ func notStarted(err error) error {
 	if build() == "" {
 		return fault.New(fault.IO, "can't start the daemon, as nbkeel has been moved or removed since this process began").Next("start this process again, from where nbkeel is now")
 	}
-	return fault.New(fault.IO, "can't start the daemon: %v", err).Next("check that %s can be written and its disk has room, or set NBKEEL_HOME", home.Root())
+	return fault.New(fault.IO, "can't start the daemon: %v", err).Next("check that %s can be written and its disk has room, or set NBKEEL_HOME", statedir.Root())
 }
 
 // Spawn starts this program so that it outlives its parent, with its errors going to the daemon's log.
@@ -81,7 +81,7 @@ func notStarted(err error) error {
 func Spawn(dir string, env []string, args ...string) (ended <-chan error, err error) {
 	self, err := os.Executable()
 	if err == nil {
-		err = os.MkdirAll(home.Root(), 0o700)
+		err = os.MkdirAll(statedir.Root(), 0o700)
 	}
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func Spawn(dir string, env []string, args ...string) (ended <-chan error, err er
 	defer log.Close()
 	cmd := exec.Command(self, args...)
 	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, log, detached()
-	cmd.Env = append(slices.Clone(env), "NBKEEL_HOME="+home.Root())
+	cmd.Env = append(slices.Clone(env), "NBKEEL_HOME="+statedir.Root())
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // examineTime is how long a daemon may be silent before it counts as hung.

@@ -9,11 +9,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -39,7 +39,7 @@ type job struct {
 	followers []*follower
 	progress  string
 	ran       []string
-	recent    screen.Screen
+	recent    ansi.Screen
 	claimed   bool
 }
 
@@ -171,7 +171,7 @@ func (j *job) pending() frame {
 	defer j.mu.Unlock()
 	result, _ := json.Marshal(&Pending{
 		Status: "running", Job: j.id, Ran: append([]string{}, j.ran...), Progress: j.progress,
-		Output: screen.Plain(j.recent.String()), Seconds: int(time.Since(j.started).Seconds()),
+		Output: ansi.Plain(j.recent.String()), Seconds: int(time.Since(j.started).Seconds()),
 	})
 	return frame{Op: waitName, Result: result}
 }

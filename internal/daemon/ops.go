@@ -7,8 +7,8 @@ import (
 	"runtime/metrics"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -50,7 +50,7 @@ type Pending struct {
 func (*Pending) Outcome() op.Outcome { return op.Waiting }
 
 // Render implements op.Result.
-func (w *Pending) Render(p *view.Page) {
+func (w *Pending) Render(p *textview.Page) {
 	p.Line("running as job %s, for %d s so far %s", w.Job, w.Seconds, w.Progress)
 	if w.Output != "" && !p.Streamed {
 		p.Text("--- latest output, not final\n" + w.Output)
@@ -80,13 +80,13 @@ type Status struct {
 }
 
 // Render implements op.Result.
-func (s *Status) Render(p *view.Page) {
+func (s *Status) Render(p *textview.Page) {
 	if !s.Running {
 		p.Text("the daemon is not running; it starts when a kernel is needed")
 		return
 	}
 	p.Line("the daemon is running: pid %d, nbkeel %s, up %s, %s, %s",
-		s.PID, s.Version, time.Since(s.Started).Round(time.Second), view.Count(s.Kernels, "kernel"), view.Count(s.Jobs, "job"))
+		s.PID, s.Version, time.Since(s.Started).Round(time.Second), textview.Count(s.Kernels, "kernel"), textview.Count(s.Jobs, "job"))
 }
 
 func (s *Server) statusOp() *op.Op {
@@ -123,6 +123,6 @@ func (s *Server) stopOp() *op.Op {
 		}
 		kernels := s.Pool.Len()
 		s.leave()
-		return &op.Message{Message: "stopped the daemon and " + view.Count(kernels, "kernel")}, nil
+		return &op.Message{Message: "stopped the daemon and " + textview.Count(kernels, "kernel")}, nil
 	})
 }

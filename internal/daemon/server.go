@@ -13,9 +13,9 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/nbkeel/nbkeel/internal/cleanup"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/cleanup"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -46,7 +46,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lock := flock.New(filepath.Join(filepath.Dir(path), home.DaemonLock))
+	lock := flock.New(filepath.Join(filepath.Dir(path), statedir.DaemonLock))
 	waiting, cancel := context.WithTimeout(ctx, time.Second) // for one that is leaving
 	defer cancel()
 	if locked, err := lock.TryLockContext(waiting, 5*time.Millisecond); waiting.Err() != nil && !locked {

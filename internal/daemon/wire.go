@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -36,8 +36,8 @@ type frame struct {
 }
 
 func socketPath() (string, error) {
-	dir, err := home.Sockets()
+	dir, err := statedir.Sockets()
 	return filepath.Join(dir, "daemon.sock"), err
 }
 
-func logPath() string { return filepath.Join(home.Root(), "daemon.log") }
+func logPath() string { return filepath.Join(statedir.Root(), "daemon.log") }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -36,7 +36,7 @@ func TestText(t *testing.T) {
 		code("e", `x = 1\ny = \u001b3`, prints("same")), code("k", "kept", ""), code("o", "print(x)", prints("total 1.0000002")),
 		code("t", "text", `, "cell_type": "raw", "metadata": {"tags": ["a"]}`), code("m", "moves", ""), code("n", "new", prints("a\nb")))
 	fresh, stale := freshness.Verdict{State: freshness.Fresh}, freshness.Verdict{State: freshness.Stale, Reasons: []freshness.Reason{{Kind: freshness.Edited}}}
-	r, p := Notebooks(before, after), &view.Page{}
+	r, p := Notebooks(before, after), &textview.Page{}
 	r.Label([]freshness.Verdict{fresh, fresh, fresh, fresh, fresh, fresh}, []freshness.Verdict{stale, stale, stale, {}, fresh, fresh})
 	r.Render(p)
 	want := `@@ the notebook

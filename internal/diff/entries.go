@@ -5,9 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -61,7 +61,7 @@ func brief(v *rawjson.Value) string {
 	if v == nil {
 		return ""
 	}
-	return view.Shorten(digest.HideBase64(string(rawjson.Style{}.Encode(v, 0).Bytes())), entryWidth)
+	return textview.Shorten(digest.HideBase64(string(rawjson.Style{}.Encode(v, 0).Bytes())), entryWidth)
 }
 
 func attachmentEntries(before, after map[string]notebook.Bundle) (entries []Entry) {

@@ -4,9 +4,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -56,7 +56,7 @@ func firstOutputs(outputs []notebook.Output) (changes []Output) {
 			d.Kind, d.New = gist.Kind, output
 		} else if text := strings.TrimRight(gist.Text, "\n"); !strings.HasSuffix(gist.Summary, text) {
 			d.Message = "new: " + gist.Kind
-			d.Diff = "+" + strings.ReplaceAll(view.Clip(text, shownTokens, ""), "\n", "\n+") + "\n"
+			d.Diff = "+" + strings.ReplaceAll(textview.Clip(text, shownTokens, ""), "\n", "\n+") + "\n"
 		}
 		changes = append(changes, Output{Difference: d})
 	}

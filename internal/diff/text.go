@@ -6,12 +6,12 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Render lays the differences out as text.
-func (r *Result) Render(p *view.Page) {
+func (r *Result) Render(p *textview.Page) {
 	if len(r.Metadata) > 0 {
 		p.Text("@@ the notebook")
 		renderEntries(p, "", r.Metadata)
@@ -20,7 +20,7 @@ func (r *Result) Render(p *view.Page) {
 		c.render(p)
 	}
 	if len(r.Stale) > 0 {
-		p.Text(visible("unchanged, and now stale: " + view.List(r.Stale)))
+		p.Text(visible("unchanged, and now stale: " + textview.List(r.Stale)))
 	}
 }
 
@@ -37,18 +37,18 @@ func (r *Result) Summary() string {
 	var parts []string
 	for _, what := range []string{"changed", "added", "deleted", "moved", "unchanged"} {
 		if n := counts[what]; n > 0 && parts == nil {
-			parts = append(parts, view.Count(n, "cell")+" "+what)
+			parts = append(parts, textview.Count(n, "cell")+" "+what)
 		} else if n > 0 {
-			parts = append(parts, view.Number(n)+" "+what)
+			parts = append(parts, textview.Number(n)+" "+what)
 		}
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no cells")
 }
 
-func (c *Cell) render(p *view.Page) {
-	p.Text(visible(fmt.Sprintf("@@ %s %s: %s", view.Cell(c.Index, c.ID), c.Type, c.What())))
+func (c *Cell) render(p *textview.Page) {
+	p.Text(visible(fmt.Sprintf("@@ %s %s: %s", textview.Cell(c.Index, c.ID), c.Type, c.What())))
 	if c.Source == nil && c.After != nil {
-		p.Text(" " + visible(view.Shorten(c.After.Source(), 70)))
+		p.Text(" " + visible(textview.Shorten(c.After.Source(), 70)))
 	}
 	RenderHunks(p, c.Source)
 	renderEntries(p, "metadata.", c.Metadata)
@@ -61,7 +61,7 @@ func (c *Cell) render(p *view.Page) {
 	case c.After != nil && c.After.HasOutputs() && c.State != "":
 		p.Line("@ outputs unchanged, %s", c.state())
 	case c.After == nil && c.Before.HasOutputs():
-		p.Line("@ and %s", view.Count(len(c.Before.Outputs()), "output"))
+		p.Line("@ and %s", textview.Count(len(c.Before.Outputs()), "output"))
 	}
 	for _, o := range c.Outputs {
 		for line := range strings.Lines(o.Message + "\n" + o.Diff) {
@@ -94,7 +94,7 @@ func (p *Place) state() string {
 }
 
 // RenderHunks lays changes to a text out as in a unified diff.
-func RenderHunks(p *view.Page, hunks []Hunk) {
+func RenderHunks(p *textview.Page, hunks []Hunk) {
 	for _, h := range hunks {
 		if h.NewLine > 1 {
 			p.Line("@ line %d", h.NewLine)
@@ -105,7 +105,7 @@ func RenderHunks(p *view.Page, hunks []Hunk) {
 	}
 }
 
-func renderEntries(p *view.Page, prefix string, entries []Entry) {
+func renderEntries(p *textview.Page, prefix string, entries []Entry) {
 	for _, e := range entries {
 		p.Text(visible(fmt.Sprintf("@ %s%s: %s → %s", prefix, e.Key, cmp.Or(e.Old, "(none)"), cmp.Or(e.New, "(none)"))))
 	}

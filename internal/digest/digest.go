@@ -10,10 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/screen"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/table"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -42,7 +42,7 @@ func (d Output) Brief() string {
 	case about != d.Kind: // it has a count of lines
 		return about
 	}
-	return d.Kind + ": " + view.Shorten(start, 32)
+	return d.Kind + ": " + textview.Shorten(start, 32)
 }
 
 // Alike reports whether two lists of outputs give a reader the same text and pictures.
@@ -78,11 +78,11 @@ func Whole(outputs []notebook.Output, verbatim bool) []Output {
 		case d.Kind == "picture":
 			d.savePicture(o.Data)
 		case verbatim && len(o.Traceback) > 0:
-			d.Text = screen.Plain(strings.Join(o.Traceback, "\n"))
+			d.Text = ansi.Plain(strings.Join(o.Traceback, "\n"))
 		case verbatim && o.Data["text/plain"] != nil:
-			d.Text = screen.Plain(o.Data.Text("text/plain"))
+			d.Text = ansi.Plain(o.Data.Text("text/plain"))
 		case verbatim && o.Type == notebook.Stream:
-			d.Text = screen.Plain(o.Text)
+			d.Text = ansi.Plain(o.Text)
 		}
 		digests = append(digests, d)
 	}
@@ -112,11 +112,11 @@ func Of(o notebook.Output) Output {
 		d.Kind, d.Text = cmp.Or(o.Name, "stdout"), o.Text
 	case notebook.Error:
 		d.Kind, d.Text = "error", Traceback(o)
-		d.Summary = "error " + view.Shorten(errorMessage(o), 80)
+		d.Summary = "error " + textview.Shorten(errorMessage(o), 80)
 	default:
 		d.choose(o.Data)
 	}
-	if d.Text = HideBase64(screen.Plain(d.Text)); d.Summary == "" {
+	if d.Text = HideBase64(ansi.Plain(d.Text)); d.Summary == "" {
 		d.Summary = summarise(d.Kind, d.Text)
 	}
 	return d
@@ -124,10 +124,10 @@ func Of(o notebook.Output) Output {
 
 func summarise(kind, text string) string {
 	if lines := strings.Count(strings.TrimSpace(text), "\n") + 1; lines > 1 {
-		kind += ", " + view.Count(lines, "line")
+		kind += ", " + textview.Count(lines, "line")
 	}
 	if first, _, _ := strings.Cut(strings.TrimSpace(text), "\n"); first != "" {
-		return kind + ": " + view.Shorten(first, 50)
+		return kind + ": " + textview.Shorten(first, 50)
 	}
 	return kind
 }
@@ -152,7 +152,7 @@ func (d *Output) choose(data notebook.Bundle) {
 	case columns > 0 && !strings.Contains(shown, plain) || columns > 0 && plain == "":
 		header, _, _ := strings.Cut(shown[strings.LastIndexByte(shown[:max(strings.IndexByte(shown, '|'), 0)], '\n')+1:], "\n")
 		d.Kind, d.Text = "table", shown
-		d.Summary = fmt.Sprintf("table, %s shown: %s", view.Count(rows, "row"), view.Shorten(strings.Trim(header, "| "), 60))
+		d.Summary = fmt.Sprintf("table, %s shown: %s", textview.Count(rows, "row"), textview.Shorten(strings.Trim(header, "| "), 60))
 	case plain != "" && (len(data) == 1 || !isPlaceholder(plain)):
 		d.Kind, d.Text = "text", plain
 	case data["text/markdown"] != nil:
@@ -191,7 +191,7 @@ func describeChart(mediaType string, spec *rawjson.Value) string {
 }
 
 // Render adds outputs to a page, clipped to a budget of tokens between them; 0 is none.
-func Render(p *view.Page, outputs []Output, tokens int, more string) {
+func Render(p *textview.Page, outputs []Output, tokens int, more string) {
 	for _, o := range outputs {
 		switch {
 		case o.Picture != "":
@@ -207,7 +207,7 @@ func Render(p *view.Page, outputs []Output, tokens int, more string) {
 			if tokens > 0 {
 				share = max(tokens/len(outputs), 100)
 			}
-			p.Text(view.Clip(text, share, more))
+			p.Text(textview.Clip(text, share, more))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -100,7 +100,7 @@ func TestPicturesAndStreamsOnAPage(t *testing.T) {
 		t.Fatal(err)
 	}
 	encoded := base64.StdEncoding.EncodeToString(picture.Bytes())
-	page := &view.Page{Audience: view.Tools}
+	page := &textview.Page{Audience: textview.Tools}
 	Render(page, Whole([]notebook.Output{
 		{Type: notebook.Stream, Name: "stderr", Text: "10%"}, {Type: notebook.Stream, Name: "stderr", Text: "\r99%\n"},
 		displayed(t, `"image/png":"`+encoded[:8]+`\n`+encoded[8:]+`\n"`), displayed(t, `"image/png":"?"`),

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/cleanup"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/cleanup"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -75,7 +75,7 @@ func (d *Output) savePicture(data notebook.Bundle) {
 
 // Keep saves a picture and returns its path. It names the file for its content, so that showing a picture again adds nothing.
 func Keep(content []byte, extension string) (string, error) {
-	dir, err := home.Dir("pictures")
+	dir, err := statedir.Dir("pictures")
 	if err != nil {
 		return "", err
 	}

@@ -3,8 +3,8 @@ package digest
 import (
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -13,18 +13,18 @@ import (
 func Traceback(o notebook.Output) string {
 	var t trace
 	for _, entry := range o.Traceback {
-		t.add(strings.Trim(screen.Plain(entry), "\n"))
+		t.add(strings.Trim(ansi.Plain(entry), "\n"))
 	}
 	t.flush(true)
 	text := strings.Join(t.lines, "\n")
-	if value := strings.TrimSpace(screen.Plain(o.ErrorValue)); text == "" || !strings.Contains(text, value) && !strings.Contains(text, o.ErrorName+":") {
+	if value := strings.TrimSpace(ansi.Plain(o.ErrorValue)); text == "" || !strings.Contains(text, value) && !strings.Contains(text, o.ErrorName+":") {
 		text = strings.TrimLeft(text+"\n"+errorMessage(o), "\n")
 	}
-	return view.Clip(HideBase64(text), 800, "")
+	return textview.Clip(HideBase64(text), 800, "")
 }
 
 func errorMessage(o notebook.Output) string {
-	name, value := screen.Plain(o.ErrorName), strings.TrimSpace(screen.Plain(o.ErrorValue))
+	name, value := ansi.Plain(o.ErrorName), strings.TrimSpace(ansi.Plain(o.ErrorValue))
 	if name == "" || value == "" {
 		return name + value
 	}
@@ -63,14 +63,14 @@ func (t *trace) add(entry string) {
 // flush says how many frames were left out. The last library frame may be the one that raised.
 func (t *trace) flush(keepLast bool) {
 	if t.repeated > 0 {
-		t.lines = append(t.lines, "  … "+view.Count(t.repeated, "repeated frame"))
+		t.lines = append(t.lines, "  … "+textview.Count(t.repeated, "repeated frame"))
 	}
 	n := len(t.library)
 	if keepLast && n > 0 {
 		n--
 	}
 	if n > 0 {
-		t.lines = append(t.lines, "  … "+view.Count(n, "library frame"))
+		t.lines = append(t.lines, "  … "+textview.Count(n, "library frame"))
 	}
 	t.lines, t.library, t.repeated = append(t.lines, t.library[n:]...), nil, 0
 }
@@ -107,7 +107,7 @@ func frame(entry string) (place, code string, ok bool) {
 		if strings.HasPrefix(code, "'Could not get source") {
 			return place, "", true
 		}
-		return place, "\n    " + view.Shorten(code, 200), true
+		return place, "\n    " + textview.Shorten(code, 200), true
 	}
 	compiled := strings.Contains(place, ".pyx in ") || strings.Contains(place, ".pxi in ")
 	return place, "", compiled || strings.HasPrefix(place, "File ") && strings.Contains(place, ", in ")

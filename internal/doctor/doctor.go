@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/daemon"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Input is the input of doctor.
@@ -57,19 +57,19 @@ func (r *Report) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (r *Report) Render(p *view.Page) {
+func (r *Report) Render(p *textview.Page) {
 	const margin = "\n                    "
 	for _, f := range r.Findings {
 		text := f.Message
 		if f.Fix != "" {
 			text += "\nfix: " + f.Fix
 		}
-		p.Line("%-8s %-10s %s", f.Level, f.Check, strings.ReplaceAll(view.Visible(text), "\n", margin))
+		p.Line("%-8s %-10s %s", f.Level, f.Check, strings.ReplaceAll(textview.Visible(text), "\n", margin))
 	}
 	if r.Problems == 0 {
 		p.Text("no problems")
 	} else {
-		p.Text(view.Count(r.Problems, "problem"))
+		p.Text(textview.Count(r.Problems, "problem"))
 	}
 }
 

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/internal/sandbox"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -31,15 +31,15 @@ func (v *visit) workspace(context.Context) {
 }
 
 func (v *visit) home(context.Context) {
-	if _, err := home.Sockets(); v.fails(err) {
+	if _, err := statedir.Sockets(); v.fails(err) {
 		return
 	}
 	const elsewhere = "set NBKEEL_HOME to another folder"
-	if err := writable(home.Root()); err != nil {
-		v.tell(Problem, fault.New(fault.IO, "%s can't be written: %v", home.Root(), err).Next(elsewhere))
+	if err := writable(statedir.Root()); err != nil {
+		v.tell(Problem, fault.New(fault.IO, "%s can't be written: %v", statedir.Root(), err).Next(elsewhere))
 		return
 	}
-	v.room(home.Root(), "make room there, or "+elsewhere)
+	v.room(statedir.Root(), "make room there, or "+elsewhere)
 }
 
 // room tells how full a folder's disk is. A save needs room for a second copy of the notebook.
@@ -49,14 +49,14 @@ func (v *visit) room(dir, fix string) {
 		v.ok("%s", dir)
 		return
 	}
-	tight := fault.New(fault.IO, "the disk of %s is nearly full: %s are free", dir, view.Bytes(free)).Next("%s", fix)
+	tight := fault.New(fault.IO, "the disk of %s is nearly full: %s are free", dir, textview.Bytes(free)).Next("%s", fix)
 	switch {
 	case free < 50<<20:
 		v.tell(Problem, tight)
 	case free < 1<<30:
 		v.tell(Note, tight)
 	default:
-		v.ok("%s, with %s free", dir, view.Bytes(free))
+		v.ok("%s, with %s free", dir, textview.Bytes(free))
 	}
 }
 
@@ -90,7 +90,7 @@ func (v *visit) kernel(ctx context.Context) {
 	k, err := kernel.Try(ctx, v.call, search, choice)
 	if errors.Is(err, kernel.ErrNoIPykernel) {
 		v.tell(Note, fault.New(fault.Kernel, "%s (%s) has no ipykernel, so the first run will download it into nbkeel's cache", choice, choice.Why).
-			Next("with no network then, install it now: %s -m pip install ipykernel", view.Word(choice.Python)))
+			Next("with no network then, install it now: %s -m pip install ipykernel", textview.Word(choice.Python)))
 		return
 	}
 	if v.fails(err) {
@@ -109,7 +109,7 @@ func notStarted(choice interpreter.Choice) error {
 	if choice.Python == "" {
 		return note.Next("if you trust %s, run a cell to try it", choice.Spec.Dir)
 	}
-	return note.Next("if you trust it, try it with: nbkeel doctor --python %s", view.Word(choice.Python))
+	return note.Next("if you trust it, try it with: nbkeel doctor --python %s", textview.Word(choice.Python))
 }
 
 func (v *visit) daemonState(ctx context.Context) {
@@ -118,10 +118,10 @@ func (v *visit) daemonState(ctx context.Context) {
 	case !status.Running:
 		v.ok("not running; it starts when a kernel is needed")
 	case own:
-		v.ok("running as pid %d, with %s", status.PID, view.Count(status.Kernels, "kernel"))
+		v.ok("running as pid %d, with %s", status.PID, textview.Count(status.Kernels, "kernel"))
 	default:
 		v.tell(Note, fault.New(fault.Conflict, "the daemon is another build, nbkeel %s, and stays while it has kernels", status.Version).
-			Next("nbkeel daemon stop, when you can spare the variables of its %s", view.Count(status.Kernels, "kernel")))
+			Next("nbkeel daemon stop, when you can spare the variables of its %s", textview.Count(status.Kernels, "kernel")))
 	}
 }
 

@@ -15,15 +15,15 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/evidence"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/room"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -42,7 +42,7 @@ type Ref struct {
 	Reader *Reader
 	// Warn takes what the caller should know besides its result, worded for Audience. It may be nil.
 	Warn     func(string)
-	Audience view.Audience
+	Audience textview.Audience
 	// Check, if set, may refuse the notebook as it was found by Open or, with writing, by Update.
 	Check func(doc *Document, writing bool) error
 	// Rehearse, if set, is given what Update would save, and nothing is saved.

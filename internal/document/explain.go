@@ -8,11 +8,11 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/room"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -34,7 +34,7 @@ func (r Ref) Explain(err error) error {
 	switch {
 	case errors.Is(err, notebook.ErrOldVersion):
 		return fault.New(fault.Usage, "%s is older than format version 4, so it can be read but not changed", r.Name).
-			Next("upgrade it first: nbkeel upgrade %s", view.Word(r.Name))
+			Next("upgrade it first: nbkeel upgrade %s", textview.Word(r.Name))
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return fault.New(fault.Interrupted, "stopped while waiting for %s, which another program has locked", r.Name).Next("nothing was changed; try again when that program has finished")
 	case errors.Is(err, atomicfile.ErrChanged):
@@ -62,12 +62,12 @@ func (r Ref) notFound() error {
 }
 
 func (r Ref) makeCall() string {
-	return r.Audience.Say("nbkeel new "+view.Word(r.Name), `notebook_edit(action="new")`)
+	return r.Audience.Say("nbkeel new "+textview.Word(r.Name), `notebook_edit(action="new")`)
 }
 
 func (r Ref) notAFile() error {
 	if info, err := os.Stat(r.Path); err == nil && info.IsDir() {
-		list := r.Audience.Say("nbkeel health "+view.Word(r.Name), fmt.Sprintf("notebook_read(path=%q)", r.Name+"/"))
+		list := r.Audience.Say("nbkeel health "+textview.Word(r.Name), fmt.Sprintf("notebook_read(path=%q)", r.Name+"/"))
 		return fault.New(fault.Usage, "%s is a folder, not a file", r.Name).Next("name one .ipynb file; to list them: %s", list)
 	}
 	return fault.New(fault.Usage, "%s is not a file", r.Name).Next("name one .ipynb file")
@@ -81,7 +81,7 @@ func (r Ref) explainParse(parse *notebook.ParseError) error {
 	case notebook.Truncated:
 		return e.Next("a save or download was cut short; restore it from git or from .ipynb_checkpoints")
 	case notebook.ConflictMarkers:
-		return e.Next("finish the merge, or take one side: git checkout --ours (or --theirs) %s", view.Word(r.Name))
+		return e.Next("finish the merge, or take one side: git checkout --ours (or --theirs) %s", textview.Word(r.Name))
 	case notebook.LFSPointer:
 		return e.Next("fetch its content: git lfs pull")
 	case notebook.WrongEncoding:

@@ -6,7 +6,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/git"
+	"github.com/nbkeel/nbkeel/internal/base/git"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // An editor that saves a copy which it loaded a while ago drops all that nbkeel has saved since. That
@@ -130,7 +130,7 @@ func (d *Document) tellOnce() {
 func (d *Document) warnOfLoss() {
 	if d.Action.Op != "recover" {
 		d.warn(fmt.Sprintf("%s was saved by another program, %s\n  if that was not meant, this brings it back and keeps what is new: %s", d.Name, d.sighting.Warning,
-			d.Audience.Say("nbkeel recover "+view.Word(d.Name), `notebook_undo(action="recover")`)))
+			d.Audience.Say("nbkeel recover "+textview.Word(d.Name), `notebook_undo(action="recover")`)))
 	}
 }
 
@@ -144,7 +144,7 @@ func describeLoss(lost journal.Entry, dropped []journal.Entry) string {
 	for _, c := range lost.Changes {
 		cells = append(cells, c.Cell)
 	}
-	return fmt.Sprintf("probably from an old copy, and that dropped the work of %s on %s: %s", view.List(who), view.Count(len(cells), "cell"), view.List(cells))
+	return fmt.Sprintf("probably from an old copy, and that dropped the work of %s on %s: %s", textview.List(who), textview.Count(len(cells), "cell"), textview.List(cells))
 }
 
 // wholeActions lists the actions that have no save before the dropped ones.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/jupytext"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -34,11 +34,11 @@ func (h *hold) timeAmongPairs(nb *notebook.Notebook, held func() []byte) (time.T
 	}
 	text, err := os.ReadFile(script)
 	inStep, edited := err == nil && pairing.Matches(script, string(text), old), !sameInputs(old, nb, notebook.RunKeys())
-	name, sync := filepath.Base(script), "jupytext --sync "+view.Word(h.ref.Name)
+	name, sync := filepath.Base(script), "jupytext --sync "+textview.Word(h.ref.Name)
 	switch {
 	case !inStep && edited:
 		return time.Time{}, fault.New(fault.Conflict, "%s has changes that %s lacks, and after this edit jupytext would drop one side's", name, h.ref.Name).
-			Next("nothing was changed; bring them in with %s, and edit again. To drop them instead: touch %s", sync, view.Word(h.ref.Name))
+			Next("nothing was changed; bring them in with %s, and edit again. To drop them instead: touch %s", sync, textview.Word(h.ref.Name))
 	case !inStep:
 		h.ref.warn(name + " has changes that " + h.ref.Name + " lacks, so they did not run\n  bring them in: " + sync)
 	case edited || !sameInputs(old, nb, nil): // the script may have stamps to lose

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/git"
+	"github.com/nbkeel/nbkeel/internal/base/git"
 	"github.com/nbkeel/nbkeel/internal/jupytext"
 	"github.com/nbkeel/nbkeel/notebook"
 )

@@ -11,10 +11,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -177,7 +177,7 @@ func (d *Document) Shown(cells ...*notebook.Cell) {
 }
 
 // Quote returns a cell's text for a message.
-func Quote(c *notebook.Cell) string { return view.Clip(digest.HideBase64(c.Source()), 1500, "") }
+func Quote(c *notebook.Cell) string { return textview.Clip(digest.HideBase64(c.Source()), 1500, "") }
 
 // meant returns the cell that the reader means by an index, or nil if that is the one which has it now.
 func (d *Document) meant(ref string) (cell *notebook.Cell, err error) {
@@ -195,7 +195,7 @@ func (d *Document) meant(ref string) (cell *notebook.Cell, err error) {
 		case trusted && (same == len(then.Order) || index < same && untouched):
 		case trusted && untouched && d.Cell(then.Order[index]) != nil:
 			if cell = d.Cell(then.Order[index]); cell.Index() != index {
-				d.warn(fmt.Sprintf("others have added, moved or deleted cells: index %d meant what is now %s; use ids, or read the outline again", index, view.CellName(cell)))
+				d.warn(fmt.Sprintf("others have added, moved or deleted cells: index %d meant what is now %s; use ids, or read the outline again", index, textview.CellName(cell)))
 			}
 		case index < len(d.Cells()):
 			there := d.Cells()[index]
@@ -212,7 +212,7 @@ func (d *Document) meant(ref string) (cell *notebook.Cell, err error) {
 // CheckSeen refuses to let the reader overwrite text that has changed since it saw the cell. If it
 // never saw the cell, it is warned when the text is another's recent work.
 func (d *Document) CheckSeen(c *notebook.Cell) (err error) {
-	id, name, known := c.ID(), view.CellName(c), false
+	id, name, known := c.ID(), textview.CellName(c), false
 	if c.Original() == nil {
 		return nil
 	}

@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/cleanup"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/cleanup"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/journal"
 )
 
@@ -28,7 +28,7 @@ func (d *Document) rescueOverwritten() {
 	_, minor := d.Version()
 	text := fmt.Sprintf(`{"cells": [%s], "metadata": {}, "nbformat": 4, "nbformat_minor": %d}`, bytes.Join(cells, []byte(",")), minor)
 	name := strings.TrimSuffix(filepath.Base(d.Path), ".ipynb") + time.Now().Format("-20060102-150405.000000") + "-before.ipynb"
-	if path := home.Rescue(name, strings.NewReader(text)); path != "" {
+	if path := statedir.Rescue(name, strings.NewReader(text)); path != "" {
 		d.warn("the cells as they were before are in " + path)
 	}
 }

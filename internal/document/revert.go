@@ -5,11 +5,11 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/merge"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -99,7 +99,7 @@ func (r *reverter) conflict(c *notebook.Cell, what string) error {
 		return nil
 	}
 	e := r.entry
-	return fault.New(fault.Conflict, "%s of %s changed after the %s by %s, so that can't be taken back", what, view.CellName(c), e.Op, e.Who).
+	return fault.New(fault.Conflict, "%s of %s changed after the %s by %s, so that can't be taken back", what, textview.CellName(c), e.Op, e.Who).
 		Next("nothing was changed; undo the later change first, or edit the cell")
 }
 

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nbkeel/nbkeel/internal/base/git"
 	"github.com/nbkeel/nbkeel/internal/evidence"
-	"github.com/nbkeel/nbkeel/internal/git"
 )
 
 // signedByContent reports whether hashing the notebook is cheap. That is the surer way, as two writes

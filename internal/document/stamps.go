@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/notary"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -52,7 +52,7 @@ func (d *Document) keepTrust(j *journal.Journal) {
 	}
 	if signature := n.Signature(d.Bytes()); !n.Trusts(signature) {
 		if err := n.Add(signature, record.Passing[0]); err != nil {
-			d.warn(fmt.Sprintf("Jupyter will no longer trust %s, as its database of signatures can't be written: %v\n  to trust it again: jupyter trust %s", d.Name, err, view.Word(d.Name)))
+			d.warn(fmt.Sprintf("Jupyter will no longer trust %s, as its database of signatures can't be written: %v\n  to trust it again: jupyter trust %s", d.Name, err, textview.Word(d.Name)))
 		}
 		record.Passing = [2]string{record.Passing[1], signature}
 	} else {

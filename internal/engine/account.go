@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 

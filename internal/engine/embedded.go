@@ -5,8 +5,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
 )

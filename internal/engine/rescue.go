@@ -6,7 +6,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 
@@ -16,7 +16,7 @@ func (j *Journal) rescueName() string { return j.Head.ID + ".json" }
 // which may have cost money or had effects, is then not done again.
 func (j *Journal) rescue(ends []scheduler.Entry) {
 	if text, err := json.Marshal(ends); err == nil && len(ends) > 0 {
-		home.Rescue(j.rescueName(), bytes.NewReader(text))
+		statedir.Rescue(j.rescueName(), bytes.NewReader(text))
 	}
 }
 
@@ -27,7 +27,7 @@ func (j *Journal) leftOpen() (ends []scheduler.Entry, files []string) {
 		return nil, nil
 	}
 	var rescued []scheduler.Entry
-	for _, path := range home.Rescued(j.rescueName()) {
+	for _, path := range statedir.Rescued(j.rescueName()) {
 		var some []scheduler.Entry
 		if text, _ := os.ReadFile(path); json.Unmarshal(text, &some) == nil {
 			rescued, files = append(rescued, some...), append(files, path)

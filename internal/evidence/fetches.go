@@ -6,16 +6,16 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
 )
 
 const fetchesFolder = "fetches"
 
 func (w *World) fetchesPath() string {
-	return filepath.Join(home.Root(), fetchesFolder, string(identity.Notebook(w.File))+".json")
+	return filepath.Join(statedir.Root(), fetchesFolder, string(identity.Notebook(w.File))+".json")
 }
 
 // Fetches implements freshness.FetchLog. Without a record, a cell says only that it rests on the network.
@@ -31,7 +31,7 @@ func (w *World) Fetches() map[string]freshness.Fetch {
 // SaveFetches replaces the records. Failing to loses only their hosts and times.
 func (w *World) SaveFetches(fetches map[string]freshness.Fetch) {
 	text, _ := json.Marshal(fetches)
-	if _, err := home.Dir(fetchesFolder); err == nil {
+	if _, err := statedir.Dir(fetchesFolder); err == nil {
 		_ = atomicfile.Write(w.fetchesPath(), bytes.NewReader(text))
 	}
 }

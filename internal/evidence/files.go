@@ -13,9 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // The hash of a file above cachedFrom is kept until its size or time changes.
@@ -79,7 +79,7 @@ func cachedHash(path, signature string, info os.FileInfo) string {
 	if info.Size() < cachedFrom {
 		return hashFile(path)
 	}
-	dir, err := home.Dir("hashes")
+	dir, err := statedir.Dir("hashes")
 	if err != nil {
 		return hashFile(path)
 	}
@@ -89,7 +89,7 @@ func cachedHash(path, signature string, info os.FileInfo) string {
 	}
 	token := hashFile(path)
 	if time.Since(info.ModTime()) > clockGrain && !logIsRecent(path) {
-		home.Prune(dir, cacheLife)
+		statedir.Prune(dir, cacheLife)
 		_ = os.WriteFile(key, []byte(token), 0o600)
 	}
 	return token

@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/git"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/git"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Private implements freshness.Vault. What lies outside the workspace is private. So is, unless git

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // A database's bytes may change while its data does not: when the same tables are written again, and when
@@ -73,16 +73,16 @@ func tokenOfData(path, hash string) string {
 }
 
 func rememberToken(key, token string) {
-	dir, err := home.Dir(databasesFolder)
+	dir, err := statedir.Dir(databasesFolder)
 	if err != nil || key == unreadable || !isToken([]byte(token)) {
 		return
 	}
-	home.Prune(dir, treeLife)
+	statedir.Prune(dir, treeLife)
 	_ = atomicfile.Write(filepath.Join(dir, key), strings.NewReader(token)) // without it, cells are only doubted
 }
 
 func rememberedToken(key string) string {
-	record := filepath.Join(home.Root(), databasesFolder, key)
+	record := filepath.Join(statedir.Root(), databasesFolder, key)
 	token, _ := os.ReadFile(record)
 	if !isToken(token) {
 		return ""

@@ -14,10 +14,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const (
@@ -53,7 +53,7 @@ func ReadTree(path string) Tree {
 			t.Entries[rel], t.changed[found] = sizeAndTime(info), changedAt(info)
 		}
 		return true
-	}, workspace.Resolve(home.Root()))
+	}, workspace.Resolve(statedir.Root()))
 	if len(t.Entries) > largestTree {
 		t.Entries = nil
 	}
@@ -86,7 +86,7 @@ func hashOf(text []byte) string { return fmt.Sprintf("%.6x", sha256.Sum256(text)
 
 // Store keeps the tree, and returns its token.
 func (t Tree) Store() string {
-	dir, err := home.Dir("trees")
+	dir, err := statedir.Dir("trees")
 	if err != nil || t.Entries == nil {
 		return freshness.Unlisted
 	}
@@ -97,7 +97,7 @@ func (t Tree) Store() string {
 		packer, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 		_, _ = packer.Write(text)
 		_ = packer.Close()
-		if home.Prune(dir, treeLife); atomicfile.Write(path, &packed) != nil {
+		if statedir.Prune(dir, treeLife); atomicfile.Write(path, &packed) != nil {
 			return freshness.Unlisted
 		}
 	}
@@ -109,7 +109,7 @@ func loadTree(token string) map[string]string {
 	if !isToken([]byte(token)) {
 		return nil
 	}
-	path := filepath.Join(home.Root(), "trees", token)
+	path := filepath.Join(statedir.Root(), "trees", token)
 	packed, _ := os.ReadFile(path)
 	unpacker, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {

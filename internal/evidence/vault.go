@@ -13,8 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 const (
@@ -69,7 +69,7 @@ func aeadOf(key []byte) cipher.AEAD {
 func (v *Vault) loadKey(create bool) []byte {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	path := filepath.Join(home.Root(), keyFolder, keyName)
+	path := filepath.Join(statedir.Root(), keyFolder, keyName)
 	if v.key == nil {
 		v.key = readKey(path)
 	}
@@ -78,7 +78,7 @@ func (v *Vault) loadKey(create bool) []byte {
 	}
 	v.key = make([]byte, 2*keySize)
 	_, _ = rand.Read(v.key)
-	if _, err := home.Dir(keyFolder); err == nil && atomicfile.Create(path, bytes.NewReader(v.key)) != nil {
+	if _, err := statedir.Dir(keyFolder); err == nil && atomicfile.Create(path, bytes.NewReader(v.key)) != nil {
 		if first := readKey(path); first != nil { // another process has made one
 			v.key = first
 		} else {

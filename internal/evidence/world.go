@@ -12,11 +12,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 )
 
 // A World implements freshness.World for one notebook. It looks at each thing once, until Refresh.
@@ -119,7 +119,7 @@ func (p Package) Changed() bool {
 }
 
 func (w *World) historyPath() string {
-	return filepath.Join(home.Root(), "history", string(identity.Notebook(w.File))+".json")
+	return filepath.Join(statedir.Root(), "history", string(identity.Notebook(w.File))+".json")
 }
 
 // History returns the notebook's history, which Note adds to.
@@ -206,7 +206,7 @@ func (w *World) SaveHistory(present func(cellID string) bool) {
 		}
 	}
 	text, _ := json.Marshal(w.history)
-	if _, err := home.Dir("history"); err == nil {
+	if _, err := statedir.Dir("history"); err == nil {
 		_ = atomicfile.Write(w.historyPath(), bytes.NewReader(text))
 	}
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Run is what an export tells of one.
@@ -58,7 +58,7 @@ func budget(b flow.Budget) string {
 		parts = append(parts, fmt.Sprintf("%s%g", dollar, *b.USD))
 	}
 	if b.Tokens != nil {
-		parts = append(parts, view.Count(*b.Tokens, "token"))
+		parts = append(parts, textview.Count(*b.Tokens, "token"))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -26,12 +26,14 @@ func join(between string, parts ...string) string {
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), between)
 }
 
-func clip(text string) string { return view.Clip(text, mostTokens, "; nbkeel flow trace has it all") }
+func clip(text string) string {
+	return textview.Clip(text, mostTokens, "; nbkeel flow trace has it all")
+}
 
 // inline makes text safe for a line or a table.
 func inline(text string) string {
 	var out strings.Builder
-	for _, r := range view.Visible(strings.Join(strings.Fields(text), " ")) {
+	for _, r := range textview.Visible(strings.Join(strings.Fields(text), " ")) {
 		switch {
 		case r == '$':
 			out.WriteString(dollar)
@@ -53,7 +55,7 @@ func fence(language, text string) string {
 		longest = max(longest, len(ticks))
 	}
 	ticks := strings.Repeat("`", longest+1)
-	return ticks + language + "\n" + strings.TrimSuffix(view.Visible(text), "\n") + "\n" + ticks
+	return ticks + language + "\n" + strings.TrimSuffix(textview.Visible(text), "\n") + "\n" + ticks
 }
 
 var (
@@ -69,7 +71,7 @@ func prose(text string) string {
 	if text = clip(text); active().MatchString(text) {
 		return fence("text", text)
 	}
-	parts := strings.Split(view.Visible(text), "`")
+	parts := strings.Split(textview.Visible(text), "`")
 	for i := 0; i < len(parts); i += 2 { // those outside code
 		parts[i] = price().ReplaceAllString(parts[i], dollar+"$1")
 	}
@@ -84,12 +86,12 @@ func table(head []string, rows [][]string, total int) string {
 		text = append(text, row(cells))
 	}
 	if total > len(rows) {
-		text = append(text, fmt.Sprintf("\n*and %s more*", view.Number(total-len(rows))))
+		text = append(text, fmt.Sprintf("\n*and %s more*", textview.Number(total-len(rows))))
 	}
 	return strings.Join(text, "\n")
 }
 
-func brief(value any) string { return inline(view.Shorten(flow.Text(value), 200)) }
+func brief(value any) string { return inline(textview.Shorten(flow.Text(value), 200)) }
 
 // records lays a list of objects out as a table, and gives "" for any other value.
 func records(value any) string {
@@ -147,7 +149,7 @@ func shown(value any, forPeople bool) string {
 // label makes text safe between Mermaid's quotes.
 func label(text string) string {
 	var out strings.Builder
-	for _, r := range view.Shorten(text, 40) {
+	for _, r := range textview.Shorten(text, 40) {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune(" -_.,?", r) {
 			out.WriteRune(r)
 		} else {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // longestSetting is the most bytes of a setting that is shown with its templates filled in.
@@ -20,7 +20,7 @@ func (b *book) section(n *flow.Node, traces []scheduler.Trace) {
 	if len(traces) > 0 {
 		t = traces[max(slices.IndexFunc(traces, needsAttention), 0)]
 	}
-	state := view.Join(string(t.Status), inline(t.Facts()))
+	state := textview.Join(string(t.Status), inline(t.Facts()))
 	if len(traces) > 1 {
 		state, which, turns = "", "In full, `"+t.ID+"`:", turnTable(traces)
 	}
@@ -123,7 +123,7 @@ func turnTable(traces []scheduler.Trace) string {
 		} else if t.Output != nil {
 			output = brief(flow.Value(t.Output))
 		}
-		rows = append(rows, []string{"`" + t.ID + "`", view.Join(string(t.Status), inline(t.Facts())), output})
+		rows = append(rows, []string{"`" + t.ID + "`", textview.Join(string(t.Status), inline(t.Facts())), output})
 	}
 	return table([]string{"Turn", "Status", "Output"}, rows, len(traces))
 }

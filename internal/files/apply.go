@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -136,7 +136,7 @@ func (e Edit) shiftedIndex(doc *document.Document, order []*notebook.Cell) int {
 }
 
 // Render implements op.Result.
-func (e *Edited) Render(p *view.Page) {
+func (e *Edited) Render(p *textview.Page) {
 	if !e.Changed {
 		p.Line("%s is already that way; nothing changed", e.Path)
 		return
@@ -150,22 +150,22 @@ func (e *Edited) Render(p *view.Page) {
 		e.renderEach(p)
 	}
 	if len(e.Stale) > 0 {
-		p.Line("now stale: %s", view.List(e.Stale))
+		p.Line("now stale: %s", textview.List(e.Stale))
 	}
 }
 
-func (e *Edited) renderEach(p *view.Page) {
+func (e *Edited) renderEach(p *textview.Page) {
 	for _, c := range e.Cells {
 		rev := "rev " + c.Rev
 		if c.Did == "deleted" {
 			rev = ""
 		}
-		p.Text(view.Join(c.Did+" "+view.Cell(c.Index, c.ID), rev, c.Note))
+		p.Text(textview.Join(c.Did+" "+textview.Cell(c.Index, c.ID), rev, c.Note))
 	}
 }
 
 // renderMany gives a line to each kind of edit. Every new id is listed, as the caller has no other way to it.
-func (e *Edited) renderMany(p *view.Page) {
+func (e *Edited) renderMany(p *textview.Page) {
 	for _, did := range []string{"inserted", "edited", "moved", "converted", "cleared", "deleted"} {
 		var names []string
 		for _, c := range e.Cells {
@@ -175,17 +175,17 @@ func (e *Edited) renderMany(p *view.Page) {
 				names = append(names, fmt.Sprint(c.Index, " ", c.ID))
 			}
 		}
-		list := view.List(names)
+		list := textview.List(names)
 		if did == "inserted" {
 			list = strings.Join(names, ", ")
 		}
 		if len(names) > 0 {
-			p.Line("%s %s: %s", did, view.Count(len(names), "cell"), list)
+			p.Line("%s %s: %s", did, textview.Count(len(names), "cell"), list)
 		}
 	}
 	for _, c := range e.Cells {
 		if c.Note != "" {
-			p.Line("%s: %s", view.Cell(c.Index, c.ID), c.Note)
+			p.Line("%s: %s", textview.Cell(c.Index, c.ID), c.Note)
 		}
 	}
 }

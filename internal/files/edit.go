@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -144,7 +144,7 @@ func (e Edit) target(doc *document.Document) (*notebook.Cell, error) {
 	case e.CellID != "" && e.CellIndex != nil && *e.CellIndex != cell.Index():
 		return nil, fault.New(fault.Conflict, "cell %s is at index %d, not %d", cell.ID(), cell.Index(), *e.CellIndex).Next("give only its id")
 	case e.IfRev != "" && e.IfRev != cell.Rev():
-		return nil, fault.New(fault.Conflict, "%s has changed since rev %s, and is now rev %s:\n%s", view.CellName(cell), e.IfRev, cell.Rev(), document.Quote(cell)).
+		return nil, fault.New(fault.Conflict, "%s has changed since rev %s, and is now rev %s:\n%s", textview.CellName(cell), e.IfRev, cell.Rev(), document.Quote(cell)).
 			Next("make the edit again on this text, with the new rev")
 	case e.IfRev != "":
 		doc.Shown(cell)
@@ -169,11 +169,11 @@ func (e Edit) checkAnchor(doc *document.Document) error {
 
 func (e Edit) replace(doc *document.Document, cell *notebook.Cell) error {
 	if e.CellType != "" && e.CellType != cell.Type() {
-		return fault.New(fault.Usage, "%s is a %s cell, not %s", view.CellName(cell), cell.Type(), e.CellType).
+		return fault.New(fault.Usage, "%s is a %s cell, not %s", textview.CellName(cell), cell.Type(), e.CellType).
 			Next("leave the type out to keep it; only convert changes a cell's type")
 	}
 	if e.NewSource == nil && (e.Tags == nil || e.OldSource != nil) {
-		return fault.New(fault.Usage, "no new source was given for %s", view.CellName(cell)).Next("give the new text; give an empty text to blank the cell")
+		return fault.New(fault.Usage, "no new source was given for %s", textview.CellName(cell)).Next("give the new text; give an empty text to blank the cell")
 	}
 	source, err := e.newSource(cell)
 	if err != nil {
@@ -206,11 +206,11 @@ func (e Edit) newSource(cell *notebook.Cell) (string, error) {
 	}
 	first := strings.Index(source, old)
 	if first < 0 {
-		return "", fault.New(fault.NotFound, "the old text is not in %s, which reads:\n%s", view.CellName(cell), document.Quote(cell)).
+		return "", fault.New(fault.NotFound, "the old text is not in %s, which reads:\n%s", textview.CellName(cell), document.Quote(cell)).
 			Next("copy the text to replace exactly, with its white space")
 	}
 	if first != strings.LastIndex(source, old) {
-		return "", fault.New(fault.Ambiguous, "the old text stands %d times in %s", max(strings.Count(source, old), 2), view.CellName(cell)).
+		return "", fault.New(fault.Ambiguous, "the old text stands %d times in %s", max(strings.Count(source, old), 2), textview.CellName(cell)).
 			Next("give more of the text round it, so that it fits one place")
 	}
 	return strings.Replace(source, old, replacement, 1), nil
@@ -283,7 +283,7 @@ func (e Edit) move(doc *document.Document, cell *notebook.Cell) error {
 		return err
 	}
 	if to < 0 {
-		return fault.New(fault.Usage, "no place was given to move %s to", view.CellName(cell)).Next("give a cell to go after, or one to go before")
+		return fault.New(fault.Usage, "no place was given to move %s to", textview.CellName(cell)).Next("give a cell to go after, or one to go before")
 	}
 	if to > cell.Index() {
 		to--
@@ -293,7 +293,7 @@ func (e Edit) move(doc *document.Document, cell *notebook.Cell) error {
 
 func convert(doc *document.Document, cell *notebook.Cell, to notebook.CellType) error {
 	if to == notebook.Code && len(cell.Attachments()) > 0 {
-		return fault.New(fault.Refused, "%s has attachments, which a code cell can't hold", view.CellName(cell)).
+		return fault.New(fault.Refused, "%s has attachments, which a code cell can't hold", textview.CellName(cell)).
 			Next("insert a new code cell, and delete this one if its attachments are not needed")
 	}
 	if to != cell.Type() {

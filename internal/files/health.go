@@ -8,11 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // HealthInput is the input of health.
@@ -94,7 +94,7 @@ func (h *NotebookHealth) check(call *op.Call, path string) *document.Watch {
 }
 
 // Render implements op.Result.
-func (h *Health) Render(p *view.Page) {
+func (h *Health) Render(p *textview.Page) {
 	if len(h.Notebooks) == 0 {
 		p.Text("there is no notebook here")
 	}

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -35,7 +35,7 @@ type Written struct {
 }
 
 // Render implements op.Result.
-func (w *Written) Render(p *view.Page) {
+func (w *Written) Render(p *textview.Page) {
 	if p.Text(w.Message); w.Edited != nil {
 		w.Edited.Render(p)
 	}

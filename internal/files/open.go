@@ -8,12 +8,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/room"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -132,7 +132,7 @@ func visit(ctx context.Context, call *op.Call, open *lab.Open, file string, wait
 }
 
 // Render implements op.Result.
-func (o *Opened) Render(p *view.Page) {
+func (o *Opened) Render(p *textview.Page) {
 	if len(o.Notebooks) == 0 {
 		p.Line("no notebook is open in Jupyter")
 	}
@@ -144,7 +144,7 @@ func (o *Opened) Render(p *view.Page) {
 				name += " (nbkeel)"
 			}
 			if person.Cell != nil {
-				place = view.Cell(person.Cell.Index, person.Cell.ID)
+				place = textview.Cell(person.Cell.Index, person.Cell.ID)
 			}
 			p.Line("  %s is in %s", name, place)
 		}

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -120,14 +120,14 @@ func gist(c *notebook.Cell) string {
 			fenced = !fenced
 		}
 		if !fenced && strings.HasPrefix(line, "#") && strings.HasPrefix(strings.TrimLeft(line, "#"), " ") {
-			headings = append(headings, view.Shorten(line, 70))
+			headings = append(headings, textview.Shorten(line, 70))
 		}
 	}
 	if len(headings) > 0 {
-		return view.Shorten(screen.Plain(strings.Join(headings, " / ")), 200)
+		return textview.Shorten(ansi.Plain(strings.Join(headings, " / ")), 200)
 	}
 	first, _, _ := strings.Cut(strings.TrimSpace(c.Source()), "\n")
-	if first = screen.Plain(digest.HideBase64(first)); c.Type() != notebook.Code {
+	if first = ansi.Plain(digest.HideBase64(first)); c.Type() != notebook.Code {
 		return firstWords(first, 44) // enough to know a paragraph by
 	}
 	return firstWords(first, 60)
@@ -135,7 +135,7 @@ func gist(c *notebook.Cell) string {
 
 // firstWords shortens a line to n characters, and ends it with a whole word unless that loses much.
 func firstWords(line string, n int) string {
-	short := view.Shorten(line, n)
+	short := textview.Shorten(line, n)
 	if kept, cut := strings.CutSuffix(short, " …"); cut && !strings.HasPrefix(line, kept+" ") {
 		if space := strings.LastIndexByte(kept, ' '); space > len(kept)*2/3 {
 			return strings.TrimSpace(kept[:space]) + " …"
@@ -145,7 +145,7 @@ func firstWords(line string, n int) string {
 }
 
 // Render implements op.Result.
-func (r *Reading) Render(p *view.Page) {
+func (r *Reading) Render(p *textview.Page) {
 	if r.Outline {
 		r.renderOutline(p)
 		return
@@ -160,7 +160,7 @@ func (r *Reading) Render(p *view.Page) {
 	}
 	for _, c := range r.Cells {
 		p.Gap()
-		p.Line("--- %s %s, rev %s%s", view.Cell(c.Index, c.ID), c.kind(), c.Rev, c.tags())
+		p.Line("--- %s %s, rev %s%s", textview.Cell(c.Index, c.ID), c.kind(), c.Rev, c.tags())
 		for _, reason := range c.Reasons {
 			p.Line("--- %s: %s", c.State, reason.Text)
 		}
@@ -175,7 +175,7 @@ func (r *Reading) Render(p *view.Page) {
 	}
 }
 
-func (r *Reading) renderSources(p *view.Page) {
+func (r *Reading) renderSources(p *textview.Page) {
 	for _, c := range r.Cells {
 		p.Line("--- %d %s %s%s%s%s", c.Index, c.ID, c.kind(), c.Why(), c.tags(), listOutputs(c.Outputs))
 		p.Text(digest.HideBase64(*c.Source))
@@ -191,12 +191,12 @@ func (c ReadCell) tags() string {
 	return " [" + strings.Join(c.Tags, ", ") + "]"
 }
 
-func (r *Reading) renderOutline(p *view.Page) {
+func (r *Reading) renderOutline(p *textview.Page) {
 	verdicts := make([]freshness.Verdict, len(r.Cells))
 	for i, c := range r.Cells {
 		verdicts[i] = c.Verdict
 	}
-	facts := append([]string{view.Count(r.Total, "cell")}, freshness.Tally(verdicts)...)
+	facts := append([]string{textview.Count(r.Total, "cell")}, freshness.Tally(verdicts)...)
 	if !strings.HasPrefix(r.Format, "4.") {
 		facts = append(facts, "format "+r.Format+" (read-only until upgraded)")
 	}

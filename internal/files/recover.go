@@ -3,11 +3,11 @@ package files
 import (
 	"context"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // RecoverInput is the input of recover.
@@ -55,13 +55,13 @@ func (r *Recovered) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (r *Recovered) Render(p *view.Page) {
-	p.Line("brought back the work on %s: %s", view.Count(len(r.Cells), "cell"), view.List(r.Cells))
+func (r *Recovered) Render(p *textview.Page) {
+	p.Line("brought back the work on %s: %s", textview.Count(len(r.Cells), "cell"), textview.List(r.Cells))
 	if len(r.Conflicts) > 0 {
-		p.Line("both sides changed the same lines of %s; choose between the marked lines there", view.List(r.Conflicts))
+		p.Line("both sides changed the same lines of %s; choose between the marked lines there", textview.List(r.Conflicts))
 	}
 	if len(r.Stale) > 0 {
-		p.Line("now stale: %s", view.List(r.Stale))
+		p.Line("now stale: %s", textview.List(r.Stale))
 	}
 	p.Aside("reload the notebook in the editor, or its next save drops this again")
 }

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -138,11 +138,11 @@ func around(line string, at int) string {
 		}
 		line = "… " + line[at:]
 	}
-	return view.Shorten(screen.Plain(line), width)
+	return textview.Shorten(ansi.Plain(line), width)
 }
 
 // Render implements op.Result.
-func (m *Matches) Render(p *view.Page) {
+func (m *Matches) Render(p *textview.Page) {
 	path := ""
 	for _, match := range m.Matches {
 		if match.Path != path {
@@ -153,10 +153,10 @@ func (m *Matches) Render(p *view.Page) {
 		if where == "output" {
 			where = string(match.State) + " output"
 		}
-		p.Line("  %s %s, line %d: %s", view.Cell(match.Index, match.ID), where, match.Line, match.Text)
+		p.Line("  %s %s, line %d: %s", textview.Cell(match.Index, match.ID), where, match.Line, match.Text)
 	}
 	if len(m.Matches) == 0 {
-		p.Line("no match in %s", view.Count(m.Notebooks, "notebook"))
+		p.Line("no match in %s", textview.Count(m.Notebooks, "notebook"))
 	}
 	for _, why := range m.Skipped {
 		p.Line("skipped %s", why)

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // Bind returns the flow's variables with the given ones in place of their defaults. Text takes the type of

@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // What holds when it is an agent that runs or stores a flow.
@@ -58,7 +58,7 @@ func previewFlow(ctx context.Context, p *gate.Preview, ref Ref) error {
 	}
 	n := result.(*Notebook)
 	if len(p.Paths) == 0 {
-		p.Title += " " + view.Shorten(n.Name, 60)
+		p.Title += " " + textview.Shorten(n.Name, 60)
 	}
 	p.Page.Text(string(n.YAML()))
 	p.Bind(flowSum, sumOf(n.Whole()))

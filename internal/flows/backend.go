@@ -4,13 +4,13 @@ import (
 	"context"
 	"net/url"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/cluster"
 	"github.com/nbkeel/nbkeel/internal/engine"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Backend is where a workspace's flows are stored and run.

@@ -3,7 +3,7 @@ package flows
 import (
 	"context"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
 	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/scheduler"

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/rundiff"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // DiffInput is the input of flow diff.
@@ -132,7 +132,7 @@ func (d *Diff) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (d *Diff) Render(p *view.Page) {
+func (d *Diff) Render(p *textview.Page) {
 	const most = 40
 	d.A.render(p, "-")
 	d.B.render(p, "+")
@@ -157,7 +157,7 @@ func (d *Diff) Render(p *view.Page) {
 		p.Line("and %d more, which --json lists", len(d.Cells)-shown)
 	}
 	p.Gap()
-	verdict := fmt.Sprintf("the runs differ in %d of %s", differing, view.Count(len(d.Cells), "cell"))
+	verdict := fmt.Sprintf("the runs differ in %d of %s", differing, textview.Count(len(d.Cells), "cell"))
 	if d.Same {
 		verdict = "the runs are the same"
 	}
@@ -172,18 +172,18 @@ func (d *Diff) Render(p *view.Page) {
 	}
 }
 
-func (s Side) render(p *view.Page, mark string) {
+func (s Side) render(p *textview.Page, mark string) {
 	about := []string{string(s.Status), scheduler.Spent(s.Tokens, s.Cost, s.CostUnknown)}
 	if s.Baseline {
 		about = append(about, "the baseline")
 	}
 	if s.Reused > 0 {
-		about = append(about, view.Count(s.Reused, "cell")+" reused")
+		about = append(about, textview.Count(s.Reused, "cell")+" reused")
 	}
-	p.Line("%s %s of %s: %s", mark, s.ID, view.Visible(s.Name), view.Join(about...))
+	p.Line("%s %s of %s: %s", mark, s.ID, textview.Visible(s.Name), textview.Join(about...))
 }
 
-func renderCell(p *view.Page, c rundiff.Cell, width int) {
+func renderCell(p *textview.Page, c rundiff.Cell, width int) {
 	var about []string
 	if c.Ignored {
 		about = append(about, "ignored")
@@ -195,7 +195,7 @@ func renderCell(p *view.Page, c rundiff.Cell, width int) {
 		about = append(about, "reused")
 	}
 	about = append(about, amountsChange(rundiff.AmountsOf(c.A), rundiff.AmountsOf(c.B)))
-	p.Text(strings.TrimSpace(fmt.Sprintf("%-7s  %-*s  %-14s  %s", c.Verdict, width, c.ID, c.Type, view.Join(about...))))
+	p.Text(strings.TrimSpace(fmt.Sprintf("%-7s  %-*s  %-14s  %s", c.Verdict, width, c.ID, c.Type, textview.Join(about...))))
 	if c.Ignored {
 		return
 	}
@@ -203,7 +203,7 @@ func renderCell(p *view.Page, c rundiff.Cell, width int) {
 		renderChange(p, "  ", change)
 	}
 	if c.B != nil && c.B.Failure != nil {
-		p.Text("  failure: " + view.Visible(view.Shorten(c.B.Failure.Message, 200)))
+		p.Text("  failure: " + textview.Visible(textview.Shorten(c.B.Failure.Message, 200)))
 	}
 	if len(c.Output) > 0 {
 		p.Text("  output:")
@@ -211,20 +211,20 @@ func renderCell(p *view.Page, c rundiff.Cell, width int) {
 	}
 }
 
-func renderChange(p *view.Page, lead string, c rundiff.Change) {
+func renderChange(p *textview.Page, lead string, c rundiff.Change) {
 	if len(c.A)+len(c.B) <= 100 {
-		p.Text(view.Visible(fmt.Sprintf("%s%s: %s -> %s", lead, c.Name, cmp.Or(string(c.A), "none"), cmp.Or(string(c.B), "none"))))
+		p.Text(textview.Visible(fmt.Sprintf("%s%s: %s -> %s", lead, c.Name, cmp.Or(string(c.A), "none"), cmp.Or(string(c.B), "none"))))
 		return
 	}
-	p.Text(view.Visible(lead + c.Name + ":"))
+	p.Text(textview.Visible(lead + c.Name + ":"))
 	renderLines(p, c.Lines)
 }
 
-func renderLines(p *view.Page, hunks []diff.Hunk) {
-	var part view.Page
+func renderLines(p *textview.Page, hunks []diff.Hunk) {
+	var part textview.Page
 	diff.RenderHunks(&part, hunks)
-	for line := range strings.Lines(view.Clip(part.String(), 600, "; --json has it all")) {
-		p.Text("  " + view.Visible(strings.TrimSuffix(line, "\n")))
+	for line := range strings.Lines(textview.Clip(part.String(), 600, "; --json has it all")) {
+		p.Text("  " + textview.Visible(strings.TrimSuffix(line, "\n")))
 	}
 }
 
@@ -239,5 +239,5 @@ func amountsChange(a, b rundiff.Amounts) string {
 	if math.Abs(a.Seconds-b.Seconds) >= 0.1 {
 		parts = append(parts, fmt.Sprintf("%.1f -> %.1f s", a.Seconds, b.Seconds))
 	}
-	return view.Join(parts...)
+	return textview.Join(parts...)
 }

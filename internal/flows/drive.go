@@ -10,15 +10,15 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/daemon"
 	"github.com/nbkeel/nbkeel/internal/engine"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // DriveArgument makes the program drive, in the background, the run whose ID follows it.
@@ -130,7 +130,7 @@ func (at *site) await(ctx context.Context, id string, while scheduler.Status) er
 func (at *site) actor(name string, setup store.Setup) op.Caller {
 	return op.Caller{
 		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
-		Agent: cmp.Or(setup.Agent, op.FlowAgent+view.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
+		Agent: cmp.Or(setup.Agent, op.FlowAgent+textview.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
 		Env: append(slices.Clone(at.call.Env), fmt.Sprintf("%s=%d", DepthVariable, setup.Depth+1)),
 	}
 }

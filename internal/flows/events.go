@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // EventsInput is the input of flow events.
@@ -50,10 +50,10 @@ func (at *site) events(ctx context.Context, in *EventsInput) (*Events, error) {
 }
 
 // Render implements op.Result.
-func (l *Events) Render(p *view.Page) {
+func (l *Events) Render(p *textview.Page) {
 	for _, e := range l.Events {
-		about := view.Join(e.Path, string(e.Action), e.By, string(e.Reason))
-		p.Line("%4d  %s  %s", e.Seq, e.Time.Local().Format("15:04:05"), view.Visible(strings.TrimSpace(fmt.Sprintf("%-11s%s", e.Kind, about))))
+		about := textview.Join(e.Path, string(e.Action), e.By, string(e.Reason))
+		p.Line("%4d  %s  %s", e.Seq, e.Time.Local().Format("15:04:05"), textview.Visible(strings.TrimSpace(fmt.Sprintf("%-11s%s", e.Kind, about))))
 	}
 	p.Line("%s is %s", l.ID, l.Status)
 }

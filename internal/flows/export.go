@@ -10,14 +10,14 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/export"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // ExportInput is the input of flow export.
@@ -126,10 +126,10 @@ func (in *ExportInput) keep(call *op.Call, e *Export) error {
 }
 
 // Render implements op.Result.
-func (e *Export) Render(p *view.Page) {
+func (e *Export) Render(p *textview.Page) {
 	if e.Path == "" {
 		p.Text(string(export.Layout(e.Notebook)))
 		return
 	}
-	p.Line("wrote %s", view.Visible(e.Path))
+	p.Line("wrote %s", textview.Visible(e.Path))
 }

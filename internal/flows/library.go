@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const listed = 50
@@ -60,12 +60,12 @@ func (at *site) unstored(ctx context.Context) (names []string, err error) {
 }
 
 // Render implements op.Result.
-func (l *List) Render(p *view.Page) {
+func (l *List) Render(p *textview.Page) {
 	for _, f := range l.Notebooks {
-		p.Text(strings.TrimSpace(view.Visible(fmt.Sprintf("%s  %-17s %-24s %s", f.ID, f.Status, f.Name, f.File))))
+		p.Text(strings.TrimSpace(textview.Visible(fmt.Sprintf("%s  %-17s %-24s %s", f.ID, f.Status, f.Name, f.File))))
 	}
 	for _, name := range l.Unstored {
-		p.Line("not stored: %s", view.Visible(name))
+		p.Line("not stored: %s", textview.Visible(name))
 	}
 	if l.Total+len(l.Unstored) == 0 {
 		p.Text("no flows; make one with flow plan, or run an .anb file")
@@ -169,7 +169,7 @@ func (s *Service) checkOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		message := view.Visible(f.Name) + " is ready to run: " + view.Count(len(f.graph.Nodes), "cell")
+		message := textview.Visible(f.Name) + " is ready to run: " + textview.Count(len(f.graph.Nodes), "cell")
 		return &op.Message{Message: message}, at.Performer.Check(at.actor(f.Name, at.setupFor(f)), f.graph)
 	})
 }
@@ -211,7 +211,7 @@ func (s *Service) reviewOp() *op.Op {
 type Schema map[string]any
 
 // Render implements op.Result.
-func (s *Schema) Render(p *view.Page) {
+func (s *Schema) Render(p *textview.Page) {
 	text, _ := json.MarshalIndent(s, "", "  ")
 	p.Text(string(text))
 }

@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/consult"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/planner"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // PlanInput is the input of flow plan.
@@ -72,17 +72,17 @@ type Planning struct {
 func (p *Planned) Spent() (int, *float64) { return p.Planning.Figures() }
 
 // Render implements op.Result.
-func (p *Planned) Render(page *view.Page) {
+func (p *Planned) Render(page *textview.Page) {
 	p.Notebook.Render(page)
 	page.Gap()
 	var repairs string
 	if p.Planning.Repairs > 0 {
-		repairs = view.Count(p.Planning.Repairs, "repair")
+		repairs = textview.Count(p.Planning.Repairs, "repair")
 	}
-	page.Text(view.Join("planned by "+view.Visible(p.Planning.Agent), repairs, scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
+	page.Text(textview.Join("planned by "+textview.Visible(p.Planning.Agent), repairs, scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
 	name := p.ID
 	if p.Written != "" {
-		name = view.Word(p.Written)
+		name = textview.Word(p.Written)
 	}
 	page.Line("  nothing has run; next: nbkeel flow estimate %s, or nbkeel flow run %s", name, name)
 }
@@ -131,7 +131,7 @@ func (at *site) planner(caller op.Caller, name string) (*consult.Adviser, error)
 	if unusable != nil {
 		return nil, err
 	}
-	at.call.Warn(fmt.Sprintf("there is no persona %s, so %s plans", view.Visible(name), usual.Name))
+	at.call.Warn(fmt.Sprintf("there is no persona %s, so %s plans", textview.Visible(name), usual.Name))
 	return usual, nil
 }
 

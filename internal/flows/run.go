@@ -10,16 +10,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/engine"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Assignments are values by name. On the command line each is NAME=VALUE.
@@ -152,7 +152,7 @@ func (at *site) admit(f found, setup store.Setup) error {
 		return fault.New(fault.Refused, "%s waits for its review", f.Name).Next("a person approves it with: nbkeel flow review %s approve", f.ID)
 	case f.Status == store.ChangesRequested:
 		return fault.New(fault.Refused, "%s was sent back by %s: %s", f.Name, f.ReviewedBy, cmp.Or(f.ReviewNote, "they gave no reason")).
-			Next("change it, and ask again with: nbkeel flow review %s submit", cmp.Or(view.Word(f.File), f.ID))
+			Next("change it, and ask again with: nbkeel flow review %s submit", cmp.Or(textview.Word(f.File), f.ID))
 	case setup.Depth > at.ws.Limits.Delegation:
 		return fault.New(fault.Refused, "this run would be inside %d others, and the limit is %d", setup.Depth, at.ws.Limits.Delegation).
 			Next("check that the flow does not start itself, or raise limits.delegation in nbkeel.toml")

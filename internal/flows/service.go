@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/perform"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // DefaultTenant is the workspace, as tokens and the HTTP API name it, of a caller who has no token.

@@ -11,12 +11,12 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Ref is embedded in the input of an operation that takes a flow: a stored one, a file, or the text of one.
@@ -175,14 +175,14 @@ func (n *Notebook) Whole() flow.Flow {
 func (n *Notebook) YAML() []byte { return n.Whole().YAML() }
 
 // Render implements op.Result.
-func (n *Notebook) Render(p *view.Page) {
-	p.Line("%s (%s, %s)", view.Visible(n.Name), cmp.Or(n.ID, "not stored"), strings.ReplaceAll(n.Status, "_", " "))
+func (n *Notebook) Render(p *textview.Page) {
+	p.Line("%s (%s, %s)", textview.Visible(n.Name), cmp.Or(n.ID, "not stored"), strings.ReplaceAll(n.Status, "_", " "))
 	if n.ReviewNote != "" {
-		p.Line("%s: %s", view.Visible(n.ReviewedBy), view.Visible(n.ReviewNote))
+		p.Line("%s: %s", textview.Visible(n.ReviewedBy), textview.Visible(n.ReviewNote))
 	}
 	if n.Baseline != "" {
 		p.Line("baseline: %s", n.Baseline)
 	}
 	p.Gap()
-	p.Text(view.Visible(string(n.YAML())))
+	p.Text(textview.Visible(string(n.YAML())))
 }

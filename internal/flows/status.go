@@ -7,14 +7,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/engine"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Run is a run as it stands, with each cell's trace.
@@ -69,9 +69,9 @@ func (r *Run) Account(record *trail.Record) {
 }
 
 // Render implements op.Result.
-func (r *Run) Render(p *view.Page) {
+func (r *Run) Render(p *textview.Page) {
 	const most = 40
-	p.Text(view.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name, view.Join(string(r.Status), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
+	p.Text(textview.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name, textview.Join(string(r.Status), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
 	var rows []scheduler.Trace
 	width, depths := 0, map[string]int{"": 0}
 	for i, t := range r.Cells {
@@ -84,12 +84,12 @@ func (r *Run) Render(p *view.Page) {
 	for _, t := range rows {
 		line := fmt.Sprintf("%-*s  %-14s  %-9s", width, strings.Repeat("  ", depths[t.ID])+t.ID, t.Type, t.Status)
 		if t.Status == scheduler.Completed && t.Type != flow.Result {
-			line += "  " + view.Shorten(flow.Text(flow.Value(t.Output)), 48)
+			line += "  " + textview.Shorten(flow.Text(flow.Value(t.Output)), 48)
 		}
 		if facts := t.Facts(); facts != "" {
 			line += "  (" + facts + ")"
 		}
-		p.Text(strings.TrimRight(view.Visible(line), " "))
+		p.Text(strings.TrimRight(textview.Visible(line), " "))
 	}
 	if len(rows) < len(r.Cells) {
 		p.Line("  and %d more, which --json lists", len(r.Cells)-len(rows))
@@ -97,25 +97,25 @@ func (r *Run) Render(p *view.Page) {
 	for _, t := range rows {
 		if t.Type == flow.Result && t.Status == scheduler.Completed {
 			p.Gap()
-			p.Text(view.Visible(view.Clip(flow.Text(flow.Value(t.Output)), 2000, "; flow trace has it all")))
+			p.Text(textview.Visible(textview.Clip(flow.Text(flow.Value(t.Output)), 2000, "; flow trace has it all")))
 		}
 	}
 	r.renderNext(p)
 }
 
-func (r *Run) renderNext(p *view.Page) {
+func (r *Run) renderNext(p *textview.Page) {
 	for _, g := range r.Gates[:min(len(r.Gates), 10)] {
 		p.Gap()
-		p.Line("gate %s asks: %s", g.Cell, view.Visible(g.Message))
+		p.Line("gate %s asks: %s", g.Cell, textview.Visible(g.Message))
 		if value := string(g.Value); value != "null" && !strings.Contains(g.Message, flow.Text(flow.Value(g.Value))) {
-			p.Line("  about: %s", view.Visible(view.Clip(value, 500, "; flow trace has it all")))
+			p.Line("  about: %s", textview.Visible(textview.Clip(value, 500, "; flow trace has it all")))
 		}
 		p.Line("  answer with: nbkeel flow gate %s %s approve, or reject, or edit --data VALUE", r.ID, g.Cell)
 	}
 	switch {
 	case r.Failure != nil:
 		p.Gap()
-		p.Text(view.Visible(strings.ReplaceAll(r.Failure.Text(), "flow resume RUN", "nbkeel flow resume "+r.ID)))
+		p.Text(textview.Visible(strings.ReplaceAll(r.Failure.Text(), "flow resume RUN", "nbkeel flow resume "+r.ID)))
 		if r.Reason == scheduler.CellFailed {
 			p.Line("  to try it again and go on: nbkeel flow resume %s", r.ID)
 		}
@@ -154,12 +154,12 @@ func (s *Service) traceOp() *op.Op {
 }
 
 // Render implements op.Result.
-func (t *Trace) Render(p *view.Page) {
+func (t *Trace) Render(p *textview.Page) {
 	section := func(title, text string) {
 		p.Gap()
-		p.Text(title + ":\n" + view.Visible(text))
+		p.Text(title + ":\n" + textview.Visible(text))
 	}
-	p.Text(view.Visible(fmt.Sprintf("%s (%s): %s", t.ID, t.Type, view.Join(string(t.Status), t.Facts(), t.Note))))
+	p.Text(textview.Visible(fmt.Sprintf("%s (%s): %s", t.ID, t.Type, textview.Join(string(t.Status), t.Facts(), t.Note))))
 	if t.Inputs != nil {
 		section("inputs", string(t.Inputs))
 	}
@@ -208,14 +208,14 @@ func (s *Service) runsOp() *op.Op {
 }
 
 // Render implements op.Result.
-func (r *Runs) Render(p *view.Page) {
+func (r *Runs) Render(p *textview.Page) {
 	for _, run := range r.Runs {
 		var replay string
 		if run.ReplayOf != "" {
 			replay = "a replay of " + run.ReplayOf
 		}
-		about := view.Join(run.Name, scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), replay)
-		p.Line("%s  %s  %-9s  %s", run.ID, run.CreatedAt.Local().Format("2006-01-02 15:04"), run.Status, view.Visible(about))
+		about := textview.Join(run.Name, scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), replay)
+		p.Line("%s  %s  %-9s  %s", run.ID, run.CreatedAt.Local().Format("2006-01-02 15:04"), run.Status, textview.Visible(about))
 	}
 	if len(r.Runs) == 0 {
 		p.Text("no runs")

@@ -7,12 +7,12 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 func daysAgo(days float64) time.Time {
@@ -49,12 +49,12 @@ type Pruned struct {
 }
 
 // Render implements op.Result.
-func (r *Pruned) Render(p *view.Page) {
+func (r *Pruned) Render(p *textview.Page) {
 	verb := "removed"
 	if r.DryRun {
 		verb = "would remove"
 	}
-	p.Line("%s %s that ended before %s", verb, view.Count(r.Runs, "run"), r.Before.Local().Format("2006-01-02 15:04"))
+	p.Line("%s %s that ended before %s", verb, textview.Count(r.Runs, "run"), r.Before.Local().Format("2006-01-02 15:04"))
 }
 
 func (s *Service) pruneOp() *op.Op {
@@ -94,10 +94,10 @@ type Moved struct {
 }
 
 // Render implements op.Result.
-func (m *Moved) Render(p *view.Page) {
+func (m *Moved) Render(p *textview.Page) {
 	p.Line("copied to %s, and read back:", m.To)
 	for _, t := range m.Tables {
-		p.Line("  %-9s %s, %d new, checksum %s", t.Table, view.Count(t.Rows, "row"), t.Added, t.Checksum)
+		p.Line("  %-9s %s, %d new, checksum %s", t.Table, textview.Count(t.Rows, "row"), t.Added, t.Checksum)
 	}
 	if p.Line("%s is left as it was", m.From); !m.InUse {
 		p.Text("this workspace uses the copy once postgres under [cluster] names it")
@@ -138,7 +138,7 @@ func move(ctx context.Context, call *op.Call, in *MoveInput) (*Moved, error) {
 	tables, err := from.CopyTo(ctx, to)
 	for _, t := range tables {
 		if t.Mended > 0 && err == nil {
-			call.Warn(fmt.Sprintf("%s in %s had a NUL or bad UTF-8, which Postgres got as U+FFFD", view.Count(t.Mended, "text"), t.Table))
+			call.Warn(fmt.Sprintf("%s in %s had a NUL or bad UTF-8, which Postgres got as U+FFFD", textview.Count(t.Mended, "text"), t.Table))
 		}
 	}
 	return &Moved{from.Name(), to.Name(), tables, inUse}, err

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -36,11 +36,11 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 				text := fmt.Sprintf("it has already changed %s, and would change it a second time", Describe(need.Name))
 				refusals = append(refusals, Objection{c.Index(), c.ID(), Reason{Kind: Reapplied, Cell: c.ID(), Name: need.Name, Text: text}})
 			case h.Cell == c.ID() && h.changer != c.ID():
-				warnings = append(warnings, fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", view.CellName(c), Describe(need.Name)))
+				warnings = append(warnings, fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", textview.CellName(c), Describe(need.Name)))
 			}
 		}
 		if effects := g.OutsideEffects(c); len(effects) > 0 && l.ran[c.ID()].source != "" {
-			warnings = append(warnings, fmt.Sprintf("%s repeats what it did outside the kernel: %s", view.CellName(c), strings.Join(effects, ", ")))
+			warnings = append(warnings, fmt.Sprintf("%s repeats what it did outside the kernel: %s", textview.CellName(c), strings.Join(effects, ", ")))
 		}
 		for _, name := range node.writes {
 			if _, ok := held[name]; ok && !strings.Contains(g.Stamps.Of(c).Writes[name], doubtMark) {
@@ -65,7 +65,7 @@ func (g *Graph) object(c *notebook.Cell, need Need, h holding) (Reason, bool) {
 		r.Kind, r.Text = Reapplied, fmt.Sprintf("it has already changed %s, and would change it a second time", name)
 		return r, !node.seen || !slices.Contains(g.Sources.facts(g.Notebook, c).Idempotent, need.Name)
 	case maker != nil && maker.Index() > c.Index():
-		r.Kind, r.Text = Order, fmt.Sprintf("it would read %s from %s, which is below it", name, view.CellName(maker))
+		r.Kind, r.Text = Order, fmt.Sprintf("it would read %s from %s, which is below it", name, textview.CellName(maker))
 	case h.planned:
 		return r, false
 	case g.ghostly(need.Name, h) != "" && (need.From == nil || maker == nil || maker == c):
@@ -107,7 +107,7 @@ func (s Subject) ghostly(name string, h holding) string {
 	case maker == nil:
 		return "which a deleted cell made or changed"
 	case !s.stillWrites(maker, name):
-		return "which " + view.CellName(maker) + " no longer makes"
+		return "which " + textview.CellName(maker) + " no longer makes"
 	}
 	return ""
 }

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

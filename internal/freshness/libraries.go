@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 )
@@ -95,7 +95,7 @@ func (p *prediction) addWordsOfStrings() {
 }
 
 // mayDraw finds the calls that often draw from a global generator.
-var mayDraw = lazy.Regexp(`(^|\.)(sample|shuffle|permutation|choice|rvs|rand\w*|fit\w*|train_test_split|make_\w+|\w+plot)$`)
+var mayDraw = lazyregexp.Regexp(`(^|\.)(sample|shuffle|permutation|choice|rvs|rand\w*|fit\w*|train_test_split|make_\w+|\w+plot)$`)
 
 // The first tracker took these for all that there is to know. Its stamps hold only for cells that keep to them.
 const (
@@ -103,7 +103,7 @@ const (
 	earlyMagics    = "%time %timeit %capture %matplotlib %pinfo %who %whos %precision"
 )
 
-var earlyUnseen = lazy.Regexp(`(^|\.)(subprocess|multiprocessing|concurrent|ctypes|sqlite3|dbm|shelve|glob|shutil|socket|urllib|http|importlib|getpass|` +
+var earlyUnseen = lazyregexp.Regexp(`(^|\.)(subprocess|multiprocessing|concurrent|ctypes|sqlite3|dbm|shelve|glob|shutil|socket|urllib|http|importlib|getpass|` +
 	`stat|getsize|getmtime|exists|is_?(file|dir)|i?r?glob|iterdir|listdir|scandir|walk|system|popen|environ|getenv|` +
 	`read_(parquet|feather|orc|hdf|sql\w*)|fromfile|memmap|query|eval|fetch_\w+)($|\.)`)
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -123,7 +123,7 @@ func (p *planner) restoresFile(c *notebook.Cell) bool {
 		for _, above := range p.Notebook.Cells()[:c.Index()] {
 			_, planned := p.why[above]
 			if stamp := p.Stamps.Of(above); stamp.Writes[name] != "" && stamp.Reads[name].Token == "" && (planned || p.settled[above] && p.World.Token(name) != token) {
-				p.why[c] = fmt.Sprintf("it writes %s after %s", Describe(name), view.CellName(above))
+				p.why[c] = fmt.Sprintf("it writes %s after %s", Describe(name), textview.CellName(above))
 				return true
 			}
 		}
@@ -134,7 +134,7 @@ func (p *planner) restoresFile(c *notebook.Cell) bool {
 func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 	add := func(from *notebook.Cell) {
 		if _, planned := p.why[from]; !planned {
-			p.why[from] = fmt.Sprintf("%s needs %s from it", view.CellName(c), Describe(need.Name))
+			p.why[from] = fmt.Sprintf("%s needs %s from it", textview.CellName(c), Describe(need.Name))
 		}
 	}
 	if need.parted != "" {
@@ -154,21 +154,21 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 		}
 	case need.Name == Settings:
 		if from, spoilt := p.provideSettings(c, need, overwritten); spoilt {
-			p.restart = fmt.Sprintf("%s needs %s as a clean run would have them", view.CellName(c), Describe(need.Name))
+			p.restart = fmt.Sprintf("%s needs %s as a clean run would have them", textview.CellName(c), Describe(need.Name))
 		} else if from != nil {
 			add(from)
 		}
 	case isState(need.Name) && p.ledger.spoiltFor(p.Subject, c, need.Name):
-		p.restart = fmt.Sprintf("%s needs %s as a clean run would have it", view.CellName(c), Describe(need.Name))
+		p.restart = fmt.Sprintf("%s needs %s as a clean run would have it", textview.CellName(c), Describe(need.Name))
 	case h.Cell == c.ID() && len(p.ledger.options[[2]string{c.ID(), need.Name}]) > 0: // it sets its options anew
 	case need.From != nil:
 		if overwritten || !p.provides(need) || h.Token != need.token && !p.ledger.hasKeys(need, h) && (!p.settled[need.From] || h.Cell != need.From.ID()) {
 			add(need.From)
 		}
 	case held && need.doubt == nil && (seen || !isState(need.Name) || strings.Contains(h.Token, doubtMark)):
-		p.restart = fmt.Sprintf("%s would find %s, and in a clean run no cell above it makes that", view.CellName(c), Describe(need.Name))
+		p.restart = fmt.Sprintf("%s would find %s, and in a clean run no cell above it makes that", textview.CellName(c), Describe(need.Name))
 		if !IsVariable(need.Name) {
-			p.restart = fmt.Sprintf("%s needs %s as it is at the start", view.CellName(c), Describe(need.Name))
+			p.restart = fmt.Sprintf("%s needs %s as it is at the start", textview.CellName(c), Describe(need.Name))
 		}
 	}
 }

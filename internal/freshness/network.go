@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -49,7 +49,7 @@ func (v Verdict) Caveat() string {
 func (n *Network) String() string {
 	text := "rests on the network"
 	if len(n.Hosts) > 0 {
-		text += ": " + view.List(n.Hosts)
+		text += ": " + textview.List(n.Hosts)
 	}
 	if !n.Since.IsZero() {
 		text += ", as of " + n.Since.Local().Format("2006-01-02 15:04 MST")

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -49,8 +49,8 @@ func (r *recording) keepOptions() {
 }
 
 var (
-	comment = lazy.Regexp(`(?m)(^|\s)#.*`)
-	branch  = lazy.Regexp(`(?m)^\s*(if|while|match) `)
+	comment = lazyregexp.Regexp(`(?m)(^|\s)#.*`)
+	branch  = lazyregexp.Regexp(`(?m)^\s*(if|while|match) `)
 )
 
 // stillSets reports whether a cell's text, by the look of it, sets all that the cell has set before.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -268,7 +268,7 @@ func (w *walk) checkUnwritten(c *notebook.Cell, name string, read Version, v *Ve
 	if now := w.World.Token(name); now != read.Token {
 		v.blame(Stale, because(File, nil, name, ", which %s", fileChange(read.Token, now)))
 	} else if file := w.origins[FilePrefix+PathOf(name)]; file.doubt != nil && !strings.HasPrefix(name, FilePrefix) {
-		v.blame(Unknown, because(Upstream, file.doubt, name, ", which %s may change when it runs", view.CellName(file.doubt)))
+		v.blame(Unknown, because(Upstream, file.doubt, name, ", which %s may change when it runs", textview.CellName(file.doubt)))
 	}
 }
 

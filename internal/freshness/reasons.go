@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -49,7 +49,7 @@ func DescribeAll(names []string) string {
 	for _, name := range names {
 		described = append(described, Describe(name))
 	}
-	return view.List(described)
+	return textview.List(described)
 }
 
 func because(kind Kind, cell *notebook.Cell, name, format string, args ...any) Reason {
@@ -81,7 +81,7 @@ func (w *walk) checkRead(c *notebook.Cell, name string, read Version, v *Verdict
 		w.inherit(name, want, v)
 		w.checkWriter(c, name, want.cell, v)
 	case want.token+outdated == read.Token:
-		v.blame(Stale, because(Upstream, want.cell, name, ", to which %s has since given another value", view.CellName(want.cell)))
+		v.blame(Stale, because(Upstream, want.cell, name, ", to which %s has since given another value", textview.CellName(want.cell)))
 	case name == Everything && (maker == nil || maker.Index() >= c.Index()) && want.state != Stale:
 		v.blame(Unknown, Reason{Kind: Upstream, Cell: read.Cell, Text: "other code had run in the kernel, and nbkeel can't see what that changed; a restart makes it sure"})
 	case isInherited(read.Token):
@@ -120,11 +120,11 @@ func (s Subject) stillWrites(c *notebook.Cell, name string) bool {
 func (w *walk) inherit(name string, from origin, v *Verdict) {
 	switch from.state {
 	case Stale:
-		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which is stale", view.CellName(from.cell)))
+		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which is stale", textview.CellName(from.cell)))
 	case Unrun:
-		v.blame(Stale, because(Upstream, from.cell, name, ", which %s would change, and that has not run", view.CellName(from.cell)))
+		v.blame(Stale, because(Upstream, from.cell, name, ", which %s would change, and that has not run", textview.CellName(from.cell)))
 	case Unknown:
-		v.blame(Unknown, because(Upstream, from.cell, name, " from %s, whose state is unknown", view.CellName(from.cell)))
+		v.blame(Unknown, because(Upstream, from.cell, name, " from %s, whose state is unknown", textview.CellName(from.cell)))
 	}
 }
 
@@ -134,7 +134,7 @@ func (w *walk) checkDoubt(name string, from origin, v *Verdict) {
 		doubt = w.anything
 	}
 	if doubt != nil {
-		v.blame(Unknown, because(Upstream, doubt, name, ", which %s may change when it runs", view.CellName(doubt)))
+		v.blame(Unknown, because(Upstream, doubt, name, ", which %s may change when it runs", textview.CellName(doubt)))
 	}
 }
 
@@ -143,7 +143,7 @@ func (w *walk) misplaced(c *notebook.Cell, name string, read Version, want origi
 	maker := w.Notebook.Cell(read.Cell)
 	switch {
 	case read.Cell == "" && IsPath(name):
-		return because(Upstream, want.cell, name, ", which %s writes", view.CellName(want.cell))
+		return because(Upstream, want.cell, name, ", which %s writes", textview.CellName(want.cell))
 	case read.Cell == "":
 		return because(Ghost, nil, name, " as scratch code left it")
 	case maker == nil:
@@ -153,13 +153,13 @@ func (w *walk) misplaced(c *notebook.Cell, name string, read Version, want origi
 	case maker == c && w.Stamps.Of(c).Writes[name] != "":
 		return Reason{Kind: Reapplied, Cell: c.ID(), Name: name, Text: "it ran again on its own result, and changed " + Describe(name) + " again"}
 	case maker.Index() > c.Index():
-		return because(Order, maker, name, " from %s, which is below it", view.CellName(maker))
+		return because(Order, maker, name, " from %s, which is below it", textview.CellName(maker))
 	case want.cell == nil || maker == c:
-		return because(Ghost, maker, name, ", which %s no longer makes", view.CellName(maker))
+		return because(Ghost, maker, name, ", which %s no longer makes", textview.CellName(maker))
 	case want.cell == maker:
-		return because(Upstream, maker, name, ", which %s has changed since", view.CellName(maker))
+		return because(Upstream, maker, name, ", which %s has changed since", textview.CellName(maker))
 	}
-	return because(Upstream, want.cell, name, " from %s, and a clean run takes it from %s", view.CellName(maker), view.CellName(want.cell))
+	return because(Upstream, want.cell, name, " from %s, and a clean run takes it from %s", textview.CellName(maker), textview.CellName(want.cell))
 }
 
 // checkFree checks a name that the cell did not find in the kernel, such as a builtin's.
@@ -167,7 +167,7 @@ func (w *walk) checkFree(name string, v *Verdict) {
 	want := w.origins[name]
 	if want.cell != nil && (want.token != deleted || name == Everything) {
 		r := because(Upstream, want.cell, name, "")
-		r.Text = fmt.Sprintf("it ran without %s, which a clean run takes from %s", Describe(name), view.CellName(want.cell))
+		r.Text = fmt.Sprintf("it ran without %s, which a clean run takes from %s", Describe(name), textview.CellName(want.cell))
 		v.blame(Stale, r)
 	}
 	w.checkDoubt(name, want, v)
@@ -182,6 +182,6 @@ func (w *walk) checkGuess(c *notebook.Cell, name string, v *Verdict) {
 		w.inherit(name, from, v)
 	case from.token == "" && name != Everything && from.cell.ExecutionCount() > c.ExecutionCount() && c.ExecutionCount() > 0 &&
 		w.Sources.facts(w.Notebook, from.cell).Imports[name] == "":
-		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which ran again after it (counts %d and %d)", view.CellName(from.cell), from.cell.ExecutionCount(), c.ExecutionCount()))
+		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which ran again after it (counts %d and %d)", textview.CellName(from.cell), from.cell.ExecutionCount(), c.ExecutionCount()))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -151,11 +151,11 @@ func (c Counts) Words() (words []string) {
 	states := []State{Fresh, Stale, Unrun, Unknown}
 	for i, n := range []int{c.Fresh, c.Stale, c.Unrun, c.Unknown} {
 		if n > 0 {
-			words = append(words, view.Number(n)+" "+string(states[i]))
+			words = append(words, textview.Number(n)+" "+string(states[i]))
 		}
 	}
 	if c.Errors > 0 {
-		words = append(words, view.Count(c.Errors, "error"))
+		words = append(words, textview.Count(c.Errors, "error"))
 	}
 	return words
 }

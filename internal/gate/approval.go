@@ -15,13 +15,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // An approval is a file in nbkeel's home, and its answer a second one that can be made only once. So
@@ -64,7 +64,7 @@ type Answer struct {
 	By      string          `json:"by"`
 }
 
-func folder() string { return filepath.Join(home.Root(), "approvals") }
+func folder() string { return filepath.Join(statedir.Root(), "approvals") }
 
 func (a *Approval) path(extension string) string { return filepath.Join(folder(), a.ID+extension) }
 
@@ -78,7 +78,7 @@ func create(path string, value any) error {
 }
 
 func unwritable(err error) error {
-	return fault.New(fault.IO, "%v", err).Next("check that %s can be written", home.Root())
+	return fault.New(fault.IO, "%v", err).Next("check that %s can be written", statedir.Root())
 }
 
 // All returns the approvals that no call has used yet, the oldest first.
@@ -147,11 +147,11 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 			identity.KeepNotebook(workspace.Resolve(path))
 		}
 	}
-	dir, err := home.Dir("approvals")
+	dir, err := statedir.Dir("approvals")
 	if err != nil {
 		return nil, err
 	}
-	home.Prune(dir, approvalLife)
+	statedir.Prune(dir, approvalLife)
 	a := &Approval{
 		Version: approvalVersion, ID: "a" + strings.ToLower(rand.Text()[:7]), Agent: caller.Agent, Chat: caller.Chat, Session: sessionOf(caller),
 		Workspace: ws.Root, Tenant: caller.Tenant.Name, Time: time.Now().UTC(), Binding: binding, Proposal: shown, askedPaths: p.Paths,

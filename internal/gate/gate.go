@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Proposal is a call as a person is asked about it.
@@ -49,7 +49,7 @@ type Waiting struct {
 func (*Waiting) Outcome() op.Outcome { return op.Waiting }
 
 // Render implements op.Result.
-func (w *Waiting) Render(p *view.Page) {
+func (w *Waiting) Render(p *textview.Page) {
 	p.Line("not done yet: this waits for a person, as approval %s (%s)", w.Approval.ID, w.Approval.Title)
 	p.Line("  they answer with: nbkeel approvals allow %s", w.Approval.ID)
 	p.Text("  make the same call again to go on")

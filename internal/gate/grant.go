@@ -9,10 +9,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A Grant lets an agent make one kind of call in a workspace without asking. No rule that denies gives way to it.
@@ -36,7 +36,7 @@ func grantFor(agent, root string, call Proposal) Grant {
 func (a *Approval) Kind() string { return grantFor(a.Agent, a.Workspace, a.Proposal).Kind }
 
 func (g Grant) path() string {
-	return filepath.Join(home.Root(), "grants", filepath.Base(g.ID)+".json")
+	return filepath.Join(statedir.Root(), "grants", filepath.Base(g.ID)+".json")
 }
 
 // granted does not count a damaged grant, which could be neither listed nor revoked.
@@ -47,7 +47,7 @@ func granted(g Grant) bool {
 }
 
 func (g Grant) keep() error {
-	if _, err := home.Dir("grants"); err != nil {
+	if _, err := statedir.Dir("grants"); err != nil {
 		return err
 	}
 	if !granted(g) {
@@ -61,10 +61,10 @@ func (g Grant) keep() error {
 
 func grants() []Grant {
 	all := []Grant{}
-	entries, _ := os.ReadDir(filepath.Join(home.Root(), "grants"))
+	entries, _ := os.ReadDir(filepath.Join(statedir.Root(), "grants"))
 	for _, entry := range entries {
 		var g Grant
-		if text, _ := os.ReadFile(filepath.Join(home.Root(), "grants", entry.Name())); json.Unmarshal(text, &g) == nil && granted(g) {
+		if text, _ := os.ReadFile(filepath.Join(statedir.Root(), "grants", entry.Name())); json.Unmarshal(text, &g) == nil && granted(g) {
 			if root, ok := identity.FolderOf(g.Workspace); ok {
 				g.Workspace = root
 				all = append(all, g)

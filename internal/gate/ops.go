@@ -6,11 +6,11 @@ import (
 	"os"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Ops returns the operations by which a person answers agents. No agent can call them.
@@ -23,7 +23,7 @@ type Listing struct {
 }
 
 // Render implements op.Result.
-func (l *Listing) Render(p *view.Page) {
+func (l *Listing) Render(p *textview.Page) {
 	if len(l.Approvals) == 0 {
 		p.Text("nothing waits for approval")
 	}
@@ -33,7 +33,7 @@ func (l *Listing) Render(p *view.Page) {
 		p.Line("  in %s; answer with: nbkeel approvals allow|deny %s", a.Workspace, a.ID)
 	}
 	for _, g := range l.Grants {
-		p.Line("%s: %s may always %s in %s", g.ID, view.Visible(g.Agent), view.Visible(g.Kind), g.Workspace)
+		p.Line("%s: %s may always %s in %s", g.ID, textview.Visible(g.Agent), textview.Visible(g.Kind), g.Workspace)
 	}
 }
 
@@ -68,7 +68,7 @@ func grantsFor(call *op.Call) []Grant {
 type Answered struct{ op.Message }
 
 func (a *Approval) answered(how string) *Answered {
-	return &Answered{op.Message{Message: view.Visible(how + " " + a.Agent + " to " + a.Title)}}
+	return &Answered{op.Message{Message: textview.Visible(how + " " + a.Agent + " to " + a.Title)}}
 }
 
 // Account implements op.Accounting. An approval's ID says little once that has been used.

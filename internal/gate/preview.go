@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -25,7 +25,7 @@ func (p *Proposal) ShowsDiff() bool { return editsCells(p.Tool) }
 // A Preview is a proposal while its input says what it would do.
 type Preview struct {
 	*Proposal
-	Page    *view.Page // becomes Shown
+	Page    *textview.Page // becomes Shown
 	Request op.Request
 
 	dispatcher *op.Dispatcher
@@ -56,12 +56,12 @@ func preview(ctx context.Context, d *op.Dispatcher, r op.Request, p Proposal) (_
 	for i, path := range p.Paths {
 		names[i] = r.Caller.Name(path)
 	}
-	p.Title = strings.TrimSpace(p.Tool + " " + view.List(names))
-	page := &view.Page{}
+	p.Title = strings.TrimSpace(p.Tool + " " + textview.List(names))
+	page := &textview.Page{}
 	if in, ok := r.Input.(previewer); ok {
 		err = in.Preview(ctx, &Preview{Proposal: &p, Page: page, Request: r, dispatcher: d})
 	} else if editsCells(p.Tool) {
-		p.Title = "edit " + view.List(names)
+		p.Title = "edit " + textview.List(names)
 		err = p.showEdits(ctx, r, page)
 	}
 	if !editsCells(p.Tool) {
@@ -72,7 +72,7 @@ func preview(ctx context.Context, d *op.Dispatcher, r op.Request, p Proposal) (_
 }
 
 // showArguments shows all that the code and the title have not, such as force, yes or an interpreter.
-func showArguments(input any, page *view.Page) {
+func showArguments(input any, page *textview.Page) {
 	text, _ := json.Marshal(input)
 	var arguments map[string]json.RawMessage
 	_ = json.Unmarshal(text, &arguments)
@@ -85,7 +85,7 @@ func showArguments(input any, page *view.Page) {
 	}
 }
 
-func (p *Proposal) showEdits(ctx context.Context, r op.Request, page *view.Page) error {
+func (p *Proposal) showEdits(ctx context.Context, r op.Request, page *textview.Page) error {
 	before, after, err := r.Rehearse(ctx)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (p *Proposal) showEdits(ctx context.Context, r op.Request, page *view.Page)
 	}
 	p.sums[before.File()] = before.Sum(p.cells)
 	if stale := freshness.NewlyStale(after.Notebook, after.Judge(), freshness.StaleIDs(before.Notebook, before.Judge())); len(stale) > 0 {
-		p.Follows = append(p.Follows, "these go stale: "+view.List(stale))
+		p.Follows = append(p.Follows, "these go stale: "+textview.List(stale))
 	}
 	return nil
 }
@@ -152,6 +152,6 @@ func (p *Preview) ShowCell(doc *document.Document, c *notebook.Cell, source stri
 
 func (p *Proposal) noteOutside(what string, effects []string) {
 	if slices.Sort(effects); len(effects) > 0 {
-		p.Follows = append(p.Follows, what+" reaches outside the kernel: "+view.List(slices.Compact(effects)))
+		p.Follows = append(p.Follows, what+" reaches outside the kernel: "+textview.List(slices.Compact(effects)))
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 func rootOf(caller *op.Caller, paths []string) (*workspace.Workspace, error) {

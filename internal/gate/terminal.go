@@ -8,25 +8,25 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Render shows the request whole: an approval holds for all of it, so none is clipped.
-func (a *Approval) Render(p *view.Page) {
-	p.Text(view.Revealed(fmt.Sprintf("%s: %s asks to %s", a.ID, a.Agent, a.Title)))
-	for line := range strings.Lines(view.Revealed(a.Shown)) {
+func (a *Approval) Render(p *textview.Page) {
+	p.Text(textview.Revealed(fmt.Sprintf("%s: %s asks to %s", a.ID, a.Agent, a.Title)))
+	for line := range strings.Lines(textview.Revealed(a.Shown)) {
 		p.Text("  │ " + line)
 	}
 	for _, fact := range a.Follows {
-		p.Text("  " + view.Revealed(fact))
+		p.Text("  " + textview.Revealed(fact))
 	}
 }
 
 // Prompt puts an approval to the person at a terminal, and gives their answer. readLine returns an error
 // when there will be no line, as when the approval has been answered elsewhere.
 func (a *Approval) Prompt(person *op.Caller, out io.Writer, readLine func() (string, error)) error {
-	page := &view.Page{}
+	page := &textview.Page{}
 	a.Render(page)
 	_, _ = io.WriteString(out, page.String())
 	choices := fmt.Sprintf("allow? y: once, a: always for %s here, ", a.Kind())

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // TrustInput is the input of trust.
@@ -41,14 +41,14 @@ func (t *Trusted) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (t *Trusted) Render(p *view.Page) {
+func (t *Trusted) Render(p *textview.Page) {
 	switch {
 	case t.Question != "":
 		p.Line("the settings of %s would:", t.Workspace)
 		for _, power := range t.Powers {
-			p.Text("  " + view.Visible(power))
+			p.Text("  " + textview.Visible(power))
 		}
-		p.Text(view.Visible(t.Settings))
+		p.Text(textview.Visible(t.Settings))
 		p.Aside("they don't count yet; to trust them, add --yes")
 	case t.Trusted:
 		p.Line("the settings of %s are trusted, until they change", t.Workspace)

@@ -10,12 +10,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Ops returns the package's operations.
@@ -55,11 +55,11 @@ func (a Action) Sentence() string {
 	var facts []string
 	for i, cells := range [][]string{a.Changed, a.Added, a.Deleted} {
 		if len(cells) > 0 {
-			facts = append(facts, []string{"changed ", "added ", "deleted "}[i]+view.List(cells))
+			facts = append(facts, []string{"changed ", "added ", "deleted "}[i]+textview.List(cells))
 		}
 	}
 	if a.Text != "" {
-		facts = append(facts, view.Shorten(a.Text, 60))
+		facts = append(facts, textview.Shorten(a.Text, 60))
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", cmp.Or(map[string]string{"apply": "edit"}[a.Op], a.Op), a.Who, strings.Join(facts, "; ")), ": ")
 }
@@ -77,7 +77,7 @@ type List struct {
 }
 
 // Render implements op.Result.
-func (h *List) Render(p *view.Page) {
+func (h *List) Render(p *textview.Page) {
 	if len(h.Actions) == 0 {
 		p.Line("%s has no history on this machine", h.Path)
 	}
@@ -126,7 +126,7 @@ func markOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		back := call.Audience.Say("nbkeel undo "+view.Word(doc.Name)+" --to "+view.Word(in.Name), fmt.Sprintf("notebook_undo(mark=%q)", in.Name))
+		back := call.Audience.Say("nbkeel undo "+textview.Word(doc.Name)+" --to "+textview.Word(in.Name), fmt.Sprintf("notebook_undo(mark=%q)", in.Name))
 		return &op.Message{Message: "marked; to take back all from here on: " + back}, doc.Note(in.Name)
 	})
 }
@@ -152,10 +152,10 @@ type CellName struct {
 }
 
 // Render implements op.Result.
-func (r *Restored) Render(p *view.Page) {
-	p.Line("brought back %s, rev %s", view.Cell(r.Cell.Index, r.Cell.ID), r.Cell.Rev)
+func (r *Restored) Render(p *textview.Page) {
+	p.Line("brought back %s, rev %s", textview.Cell(r.Cell.Index, r.Cell.ID), r.Cell.Rev)
 	if len(r.Stale) > 0 {
-		p.Line("now stale: %s", view.List(r.Stale))
+		p.Line("now stale: %s", textview.List(r.Stale))
 	}
 }
 

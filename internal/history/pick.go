@@ -3,7 +3,7 @@ package history
 import (
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/op"
 )

@@ -4,13 +4,13 @@ import (
 	"html/template"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // Code returns source in a <pre>, coloured if its language is known. Characters that could hide code are spelled out.
 func Code(language, source string) template.HTML {
 	source, cut := head(strings.TrimRight(source, "\n"), maxSource)
-	source = view.Visible(strings.ReplaceAll(source, "\r\n", "\n"))
+	source = textview.Visible(strings.ReplaceAll(source, "\r\n", "\n"))
 	var out strings.Builder
 	g := grammarOf(language)
 	if magic, ok := strings.CutPrefix(source, "%%"); ok && g.magics {

@@ -6,14 +6,14 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Diff shows a unified diff. Where lines are replaced one for one, the part that differs is marked.
 func Diff(unified string) template.HTML {
 	unified, cut := head(strings.TrimRight(unified, "\n"), maxSource)
-	lines := strings.Split(view.Visible(unified), "\n")
+	lines := strings.Split(textview.Visible(unified), "\n")
 	var out strings.Builder
 	for len(lines) > 0 {
 		removed := startingWith(lines, "-")

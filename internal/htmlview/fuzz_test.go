@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 func FuzzColouringChangesNoText(f *testing.F) {
@@ -17,7 +17,7 @@ func FuzzColouringChangesNoText(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		source = view.Visible(strings.ToValidUTF8(strings.TrimRight(strings.ReplaceAll(source, "\r", ""), "\n"), "?"))
+		source = textview.Visible(strings.ToValidUTF8(strings.TrimRight(strings.ReplaceAll(source, "\r", ""), "\n"), "?"))
 		for _, language := range []string{"python", "r", "julia", "bash", "sql", "other"} {
 			var shown strings.Builder
 			for z := html.NewTokenizer(strings.NewReader(string(Code(language, source)))); z.Next() != html.ErrorToken; {
@@ -37,7 +37,7 @@ func FuzzTeXGivesWellFormedMathML(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, formula string) {
-		formula = strings.ReplaceAll(strings.ReplaceAll(view.Visible(strings.ToValidUTF8(formula, "?")), "\uffff", ""), "\ufffe", "") // XML has none of these
+		formula = strings.ReplaceAll(strings.ReplaceAll(textview.Visible(strings.ToValidUTF8(formula, "?")), "\uffff", ""), "\ufffe", "") // XML has none of these
 		markup := typeset("$$" + formula + "$$")
 		inert(t, markup)
 		decoder := xml.NewDecoder(strings.NewReader(markup))

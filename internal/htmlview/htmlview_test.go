@@ -13,8 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -67,7 +67,7 @@ func Outputs(outputs []notebook.Output, options Options) template.HTML {
 	var out strings.Builder
 	for i, shown := 0, 0; i < len(outputs); i, shown = i+1, shown+1 {
 		if (shown == maxOutputs || out.Len() > 4*maxEmbedded) && i < len(outputs)-1 { // the last is often the error
-			out.WriteString(remark(view.Count(len(outputs)-1-i, "output") + " not shown."))
+			out.WriteString(remark(textview.Count(len(outputs)-1-i, "output") + " not shown."))
 			i = len(outputs) - 1
 		}
 		o := outputs[i]
@@ -194,13 +194,13 @@ func plain(o notebook.Output) string {
 	const elsewhere = " Open the notebook in Jupyter to see it."
 	switch d := digest.Of(o); d.Kind {
 	case "chart":
-		return placeholder("An interactive chart (" + view.Shorten(d.Text, 80) + "), which needs script." + elsewhere)
+		return placeholder("An interactive chart (" + textview.Shorten(d.Text, 80) + "), which needs script." + elsewhere)
 	case "widget":
-		return placeholder("A widget (" + view.Shorten(d.Text, 80) + "), which needs a live front end." + elsewhere)
+		return placeholder("A widget (" + textview.Shorten(d.Text, 80) + "), which needs a live front end." + elsewhere)
 	case "text":
 		return terminal("", text)
 	}
-	return placeholder("This output (" + view.Shorten(strings.Join(others, ", "), 120) + ") needs script, or is too large or damaged." + elsewhere)
+	return placeholder("This output (" + textview.Shorten(strings.Join(others, ", "), 120) + ") needs script, or is too large or damaged." + elsewhere)
 }
 
 func placeholder(text string) string { return `<p class="placeholder">` + escape(text) + "</p>" }

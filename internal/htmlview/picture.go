@@ -7,8 +7,8 @@ import (
 	"image"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -55,7 +55,7 @@ func (options Options) picture(index int, o notebook.Output) string {
 	if options.Picture != nil {
 		source = options.Picture(index, mediaType)
 	} else if source = dataURI(mediaType, content); source == "" {
-		return remark("A picture of " + view.Bytes(len(content)) + " is too large to show here.")
+		return remark("A picture of " + textview.Bytes(len(content)) + " is too large to show here.")
 	}
 	config, _, _ := image.DecodeConfig(bytes.NewReader(content))
 	if width, _ := rawjson.Decode(o.Metadata).Get(mediaType, "width").Int(); width > 0 && config.Width > 0 {
@@ -63,7 +63,7 @@ func (options Options) picture(index int, o notebook.Output) string {
 	}
 	alt := "Picture"
 	if plain := o.Data.Text("text/plain"); plain != "" {
-		alt = view.Shorten(strings.Trim(plain, "<>"), 120)
+		alt = textview.Shorten(strings.Trim(plain, "<>"), 120)
 	}
 	return `<div class="picture">` + img(source, alt, config.Width, config.Height) + "</div>"
 }

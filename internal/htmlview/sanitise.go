@@ -12,7 +12,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -164,7 +164,7 @@ func (s *sanitiser) image(n *html.Node) {
 	if source == "" {
 		source, remote = s.resolve(address, s.Image)
 	}
-	label := "[picture: " + escape(view.Shorten(cmp.Or(alt, address), 80)) + "]"
+	label := "[picture: " + escape(textview.Shorten(cmp.Or(alt, address), 80)) + "]"
 	switch {
 	case source != "" && !remote:
 		s.WriteString(img(source, alt, smallNumber(attribute(n, "width")), 0))

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // What is over these limits is cut, and the page says so.
@@ -33,7 +33,7 @@ func head(text string, n int) (kept, cut string) {
 	if len(text) <= n {
 		return text, ""
 	}
-	return text[:n], remark(view.Bytes(len(text)-n) + " more is not shown.")
+	return text[:n], remark(textview.Bytes(len(text)-n) + " more is not shown.")
 }
 
 // Terminal shows text as a terminal would, in colour, and without the middle of what is long.
@@ -48,7 +48,7 @@ func terminal(class, text string) string {
 		if i < keptLines || i >= lines-keptLines {
 			out.WriteString(p.line(strings.TrimRight(line, "\r")) + "\n")
 		} else if i == keptLines {
-			fmt.Fprintf(&out, "<span class=\"remark\">… %s not shown …</span>\n", view.Count(lines-2*keptLines, "line"))
+			fmt.Fprintf(&out, "<span class=\"remark\">… %s not shown …</span>\n", textview.Count(lines-2*keptLines, "line"))
 		}
 		i++
 	}
@@ -64,14 +64,14 @@ type pen struct {
 func (p *pen) line(text string) string {
 	if len(text) > maxLine || strings.ContainsAny(text, "\r\b") { // what is overwritten or cut loses its colours
 		*p = pen{}
-		if text = screen.Plain(text); len(text) > maxLine {
-			return escape(text[:maxLine]) + `<span class="remark"> … ` + view.Bytes(len(text)-maxLine) + " more</span>"
+		if text = ansi.Plain(text); len(text) > maxLine {
+			return escape(text[:maxLine]) + `<span class="remark"> … ` + textview.Bytes(len(text)-maxLine) + " more</span>"
 		}
 	}
 	var out strings.Builder
 	for i, part := range strings.Split(text, "\x1b") {
 		if i > 0 {
-			shown := screen.StripANSI("\x1b" + part)
+			shown := ansi.StripANSI("\x1b" + part)
 			if codes, ok := strings.CutSuffix(part[:len(part)-len(shown)], "m"); ok && strings.HasPrefix(codes, "[") {
 				p.set(strings.Split(codes[1:], ";"))
 			}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // The limits on what is shown of a value.
@@ -36,9 +36,9 @@ func (t *tree) value(v *rawjson.Value, depth int) {
 	case v == nil:
 	case v.IsString():
 		text, cut := head(v.Text(), maxSource/16)
-		t.WriteString(span("string", view.Visible(text)) + cut)
+		t.WriteString(span("string", textview.Visible(text)) + cut)
 	case !v.IsArray() && !v.IsObject() || v.Len() == 0:
-		t.WriteString("<code>" + span("t-number", view.Shorten(string(v.Bytes()), 100)) + "</code>")
+		t.WriteString("<code>" + span("t-number", textview.Shorten(string(v.Bytes()), 100)) + "</code>")
 	case depth > maxDepth:
 		t.WriteString(remark(size(v) + ", not shown"))
 	case len(v.Bytes()) <= 60 && v.IsArray() && columnsOf(v.Elements()) == nil: // a few numbers read badly beside their indexes
@@ -46,9 +46,9 @@ func (t *tree) value(v *rawjson.Value, depth int) {
 		for _, item := range v.Elements() {
 			items = append(items, string(item.Bytes()))
 		}
-		t.WriteString("<code>[" + escape(view.Visible(strings.Join(items, ", "))) + "]</code>")
+		t.WriteString("<code>[" + escape(textview.Visible(strings.Join(items, ", "))) + "]</code>")
 	case depth > 0 && len(v.Bytes()) <= 60:
-		t.WriteString("<code>" + escape(view.Visible(string(v.Bytes()))) + "</code>")
+		t.WriteString("<code>" + escape(textview.Visible(string(v.Bytes()))) + "</code>")
 	case depth > 0:
 		t.WriteString("<details><summary>" + size(v) + "</summary>")
 		t.container(v, depth)
@@ -60,9 +60,9 @@ func (t *tree) value(v *rawjson.Value, depth int) {
 
 func size(v *rawjson.Value) string {
 	if v.IsObject() {
-		return view.Count(v.Len(), "field")
+		return textview.Count(v.Len(), "field")
 	}
-	return view.Count(v.Len(), "item")
+	return textview.Count(v.Len(), "item")
 }
 
 func (t *tree) container(v *rawjson.Value, depth int) {
@@ -79,7 +79,7 @@ func (t *tree) container(v *rawjson.Value, depth int) {
 	if columns != nil {
 		t.WriteString("<thead><tr><td></td>")
 		for _, name := range columns {
-			t.WriteString("<th>" + escape(view.Shorten(name, 100)) + "</th>")
+			t.WriteString("<th>" + escape(textview.Shorten(name, 100)) + "</th>")
 		}
 		t.WriteString("</tr></thead>")
 	}
@@ -89,12 +89,12 @@ func (t *tree) container(v *rawjson.Value, depth int) {
 	}
 	t.WriteString("</table>")
 	if shown < len(items) {
-		t.WriteString(remark(view.Number(len(items)-shown) + " more not shown."))
+		t.WriteString(remark(textview.Number(len(items)-shown) + " more not shown."))
 	}
 }
 
 func (t *tree) row(name string, item *rawjson.Value, columns []string, depth int) {
-	t.WriteString("<tr><th>" + escape(view.Shorten(name, 100)) + "</th>")
+	t.WriteString("<tr><th>" + escape(textview.Shorten(name, 100)) + "</th>")
 	cell := func(v *rawjson.Value) {
 		t.WriteString("<td>")
 		t.value(v, depth)

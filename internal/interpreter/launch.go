@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
@@ -24,7 +24,7 @@ var launcher string
 const NeedsKernel = 86
 
 // Cache returns the folder of the ipykernels that Provide has installed.
-func Cache() string { return filepath.Join(home.Root(), "ipykernel") }
+func Cache() string { return filepath.Join(statedir.Root(), "ipykernel") }
 
 // Command returns the kernelspec to start.
 func (c Choice) Command() jupyter.Kernelspec {
@@ -57,7 +57,7 @@ func (c Choice) Environ(env []string, getenv func(string) string) []string {
 // Provide installs ipykernel into nbkeel's cache, for an interpreter whose launcher ended with
 // NeedsKernel and that log. The interpreter's own environment is not touched.
 func (s Search) Provide(ctx context.Context, python, log string, env []string) error {
-	dir, err := home.Dir("ipykernel")
+	dir, err := statedir.Dir("ipykernel")
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (s Search) Provide(ctx context.Context, python, log string, env []string) e
 		failures = append(failures, err.Error())
 	}
 	return fault.New(fault.Kernel, "%s has no ipykernel, and it could not be installed in nbkeel's cache:\n%s", python, strings.Join(failures, "\n")).
-		Next("check the network, or install it yourself: %s -m pip install ipykernel", view.Word(python))
+		Next("check the network, or install it yourself: %s -m pip install ipykernel", textview.Word(python))
 }
 
 func (s Search) installers(python string) (commands [][]string) {
@@ -103,7 +103,7 @@ func install(ctx context.Context, installer, env []string, target string) error 
 	cmd := exec.CommandContext(ctx, installer[0], append(installer[1:], "--target", temp, "ipykernel")...)
 	cmd.Dir, cmd.Env = temp, append(slices.Clone(env), "PIP_REQUIRE_VIRTUALENV=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %s", filepath.Base(installer[0]), view.Clip(strings.TrimSpace(string(output)), 200, ""))
+		return fmt.Errorf("%s: %s", filepath.Base(installer[0]), textview.Clip(strings.TrimSpace(string(output)), 200, ""))
 	}
 	if err := os.Rename(temp, target); err != nil && !errors.Is(err, os.ErrExist) { // another process may have been first
 		return err

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // Entries returns the actions, the oldest first, each with its saves joined.

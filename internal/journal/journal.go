@@ -21,10 +21,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 const version = 1
@@ -124,12 +124,12 @@ func Of(file string) *Journal { return &Journal{file, identity.Notebook(file)} }
 
 func (j *Journal) folder() string { return filepath.Join("journal", string(j.id)) }
 
-func (j *Journal) path(name string) string { return filepath.Join(home.Root(), j.folder(), name) }
+func (j *Journal) path(name string) string { return filepath.Join(statedir.Root(), j.folder(), name) }
 
 // makeFolder makes one in the journal's folder, or that itself for "".
 func (j *Journal) makeFolder(name string) (string, error) {
 	identity.KeepNotebook(j.file)
-	return home.Dir(filepath.Join(j.folder(), name))
+	return statedir.Dir(filepath.Join(j.folder(), name))
 }
 
 // Add appends one save's part of an action, with its cells as they were and as it left them, by ID.
@@ -146,7 +146,7 @@ func (j *Journal) Add(e Entry, before, after map[string]Before) (err error) {
 	}
 	if err != nil {
 		_ = os.Remove(j.path(body))
-		return fault.New(fault.IO, "the journal can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", home.Root())
+		return fault.New(fault.IO, "the journal can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
 	}
 	if e.Bytes > maxBodies/64 || e.ID[0] == 'a' {
 		j.prune() // now and then is enough

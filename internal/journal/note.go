@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // Notes are small files beside the log that may be lost at no cost but a check done again, or not at all.
@@ -42,7 +42,7 @@ func (j *Journal) SetNote(name string, text []byte) {
 	f, err := atomicfile.LockOrMake(path, func() error {
 		dir, err := j.makeFolder("notes")
 		if err == nil {
-			home.Prune(dir, noteLife)
+			statedir.Prune(dir, noteLife)
 		}
 		return err
 	})

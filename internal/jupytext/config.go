@@ -14,7 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 const (
@@ -78,7 +78,7 @@ func configIn(dir string) (config, bool) {
 	return config{}, false
 }
 
-var pythonFormats = lazy.Regexp(`(?m)^[^#\n]*formats\s*=\s*["']([^"'\n]*)["']`)
+var pythonFormats = lazyregexp.Regexp(`(?m)^[^#\n]*formats\s*=\s*["']([^"'\n]*)["']`)
 
 // parseConfig reports false for a pyproject.toml that says nothing of jupytext.
 func parseConfig(name string, text []byte) (c config, found bool) {

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -17,16 +17,16 @@ const signs = `#'|#|//|--|;;|;|%|\(\*|/\*|/` // that start a comment
 // Each of jupytext's formats writes the cells' lines in order, some of them as comments, with markers
 // between the cells. So one comparison serves for all, and whatever it does not know counts as a change.
 var (
-	comment = lazy.Regexp(`^\s*(?:(?:` + signs + `) ?)+`)
-	sign    = lazy.Regexp(`^(\s*)(` + signs + `) ?(.*)`)
-	magic   = lazy.Regexp(`^\s*(?:[%!?:]|\w+\s*=\s*[%!]|(?:cat|cd|copy|cp|ddir|echo|ldir|ls|mkdir|mv|ren|rm|rmdir)\b|\S+\?$|(?:In ?\[.*|[+-]|\+ .*)$)`)
-	percent = lazy.Regexp(`^\s*(?:#|//|--|;;?|%|\(\*|/\*|/) ?(?:%%+(?:\s|$)|<codecell>|In\[[0-9 ]*\]:?$)`)
+	comment = lazyregexp.Regexp(`^\s*(?:(?:` + signs + `) ?)+`)
+	sign    = lazyregexp.Regexp(`^(\s*)(` + signs + `) ?(.*)`)
+	magic   = lazyregexp.Regexp(`^\s*(?:[%!?:]|\w+\s*=\s*[%!]|(?:cat|cd|copy|cp|ddir|echo|ldir|ls|mkdir|mv|ren|rm|rmdir)\b|\S+\?$|(?:In ?\[.*|[+-]|\+ .*)$)`)
+	percent = lazyregexp.Regexp(`^\s*(?:#|//|--|;;?|%|\(\*|/\*|/) ?(?:%%+(?:\s|$)|<codecell>|In\[[0-9 ]*\]:?$)`)
 	// scriptMarker is matched after the comment's sign is taken off.
-	scriptMarker   = lazy.Regexp(`^(?:\+(?:\s.*)?|-+|(?:end)?region\b.*|\{\{\{.*|\}\}\}|[rR]?"""|[rR]?'''|"")$`)
-	documentMarker = lazy.Regexp("^(?:```.*|~~~.*|\\+\\+\\+.*|:::.*|<!-- ?#.*-->)$")
-	option         = lazy.Regexp(`^(?::[\w.-]+:|#\| )`)
-	frontMatter    = lazy.Regexp(`(?s)^---\s*\n.*\n---\s*$`)
-	scriptPreamble = lazy.Regexp(`^#!|^#.*coding[:=]`)
+	scriptMarker   = lazyregexp.Regexp(`^(?:\+(?:\s.*)?|-+|(?:end)?region\b.*|\{\{\{.*|\}\}\}|[rR]?"""|[rR]?'''|"")$`)
+	documentMarker = lazyregexp.Regexp("^(?:```.*|~~~.*|\\+\\+\\+.*|:::.*|<!-- ?#.*-->)$")
+	option         = lazyregexp.Regexp(`^(?::[\w.-]+:|#\| )`)
+	frontMatter    = lazyregexp.Regexp(`(?s)^---\s*\n.*\n---\s*$`)
+	scriptPreamble = lazyregexp.Regexp(`^#!|^#.*coding[:=]`)
 )
 
 // markerWords are those that a marker may have with nothing in the cell's metadata to show for them.

@@ -14,8 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/filewatch"
-	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
@@ -51,7 +51,7 @@ func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	if k.portable {
 		return nil, errors.New(PortableVariable + " turns forks off")
 	}
-	dir, err := home.Sockets()
+	dir, err := statedir.Sockets()
 	if err = errors.Join(err, adoptOrphans()); err != nil {
 		return nil, err
 	}

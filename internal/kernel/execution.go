@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -217,13 +217,13 @@ func (e *Execution) collect() {
 	e.ChangedWidgets = k.comms != e.comms
 	_ = json.Unmarshal(e.report, &e.Report) // without a report there are no facts
 	for _, command := range e.Report.FailedCommands {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("the shell command `%s` failed with exit status %d", view.Shorten(secret.Redact(command.Text), 200), command.Status))
+		e.Warnings = append(e.Warnings, fmt.Sprintf("the shell command `%s` failed with exit status %d", textview.Shorten(secret.Redact(command.Text), 200), command.Status))
 	}
 	if !k.HasProbe && strings.Contains(k.Language(), "python") && !e.code.Silent && secret.Names(e.code.Code) != nil {
 		e.Warnings = append(e.Warnings, "only an IPython kernel resolves credentials, so this one ran the placeholders as they are written")
 	}
 	if cut := e.area.Cut(); cut > 0 {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("%s of output were cut from the middle, to keep within limits.output_mib; see %s", view.Count(cut, "byte"), e.spool.where()))
+		e.Warnings = append(e.Warnings, fmt.Sprintf("%s of output were cut from the middle, to keep within limits.output_mib; see %s", textview.Count(cut, "byte"), e.spool.where()))
 	}
 }
 
@@ -253,8 +253,8 @@ func (e *Execution) conclude(reply *jupyter.Reply, stopped error) {
 	case reply.Status == "ok":
 		e.Status = OK
 	default:
-		message := strings.Trim(screen.Plain(reply.ErrorName+": "+reply.ErrorValue), ": ")
-		e.Status, e.Problem = Error, view.Shorten(cmp.Or(message, "the kernel answered "+reply.Status), 300)
+		message := strings.Trim(ansi.Plain(reply.ErrorName+": "+reply.ErrorValue), ": ")
+		e.Status, e.Problem = Error, textview.Shorten(cmp.Or(message, "the kernel answered "+reply.Status), 300)
 	}
 }
 

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/filewatch"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // PortableVariable with the value 1 makes Linux do as other systems must: it traces no files, and forks no kernel.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/proctree"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/proctree"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // A Holding is something outside a kernel that its process holds. A fork would share it or lack it,
@@ -68,7 +68,7 @@ func (h Holdings) String() string {
 		}
 	}
 	if len(texts) > 4 {
-		return strings.Join(texts[:3], ", ") + " and " + view.Count(len(texts)-3, "more thing")
+		return strings.Join(texts[:3], ", ") + " and " + textview.Count(len(texts)-3, "more thing")
 	}
 	return strings.Join(texts, ", ")
 }

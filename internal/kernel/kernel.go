@@ -13,19 +13,19 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/proctree"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/filewatch"
-	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/proctree"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -123,7 +123,7 @@ type earlyExit struct {
 }
 
 func (e *earlyExit) Error() string {
-	return strings.TrimSpace(e.exit.String() + "\n" + view.Clip(screen.Plain(e.log), 400, ""))
+	return strings.TrimSpace(e.exit.String() + "\n" + textview.Clip(ansi.Plain(e.log), 400, ""))
 }
 
 func start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Kernel, error) {
@@ -139,7 +139,7 @@ func start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 	k := newKernel(choice, process)
 	k.dir = workspace.Resolve(search.Ref.Dir())
 	if k.portable = call.Getenv(PortableVariable) == "1"; track && !k.portable {
-		k.useWatcher(filewatch.Watch(workspace.Resolve(search.Ref.Workspace.Root), workspace.Resolve(home.Root())))
+		k.useWatcher(filewatch.Watch(workspace.Resolve(search.Ref.Workspace.Root), workspace.Resolve(statedir.Root())))
 	}
 	ctx, cancel := k.whileAlive(ctx, op.Seconds(search.Ref.Workspace.Kernel.StartSeconds))
 	defer cancel()
@@ -165,14 +165,14 @@ func whereThereIsRoom(launch func(runtimeDir string) (*jupyter.Process, error)) 
 	full := func(err error) bool {
 		return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
 	}
-	if sockets, err := home.Sockets(); err == nil {
+	if sockets, err := statedir.Sockets(); err == nil {
 		if process, err := launch(sockets); !full(err) {
 			return process, err
 		}
 	}
 	process, err := launch("")
 	if full(err) {
-		return nil, fault.New(fault.IO, "there is no room for a kernel's connection file: %v", err).Next("free some space there or in %s", home.Root())
+		return nil, fault.New(fault.IO, "there is no room for a kernel's connection file: %v", err).Next("free some space there or in %s", statedir.Root())
 	}
 	return process, err
 }
@@ -230,7 +230,7 @@ func (k *Kernel) installProbe(ctx context.Context, track bool) error {
 	if !k.isIPython {
 		return nil
 	}
-	cache, _ := home.Dir("probe") // without one it only starts slower
+	cache, _ := statedir.Dir("probe") // without one it only starts slower
 	reply, err := k.client.Go(jupyter.Execute{Code: probe.Install(track, cache), Silent: true}.Message()).Wait(ctx)
 	k.HasProbe = err == nil && reply.Status == "ok"
 	k.Tracking = k.HasProbe && track

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/nbkeel/nbkeel/internal/proctree"
+	"github.com/nbkeel/nbkeel/internal/base/proctree"
 )
 
 // adoptOrphans makes this process the parent of every descendant that loses its own: kernels that

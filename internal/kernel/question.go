@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -47,11 +47,11 @@ func (s *spool) open() (*os.File, error) {
 	if s.path != "" {
 		return os.OpenFile(s.path, os.O_WRONLY|os.O_APPEND, 0)
 	}
-	dir, err := home.Dir("spool")
+	dir, err := statedir.Dir("spool")
 	if err != nil {
 		return nil, err
 	}
-	home.Prune(dir, spoolLife)
+	statedir.Prune(dir, spoolLife)
 	return os.CreateTemp(dir, "*.txt")
 }
 

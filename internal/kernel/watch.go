@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

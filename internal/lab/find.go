@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 const (

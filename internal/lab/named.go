@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // CheckFolder fails if the environment names a server that would not see a new file in this folder.

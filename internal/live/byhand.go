@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // ByHand is what a person has run in a shared kernel since nbkeel joined it.
@@ -55,14 +55,14 @@ func describeByHand(doc *document.Document, runs []session.Run) *ByHand {
 	return h
 }
 
-func (h *ByHand) render(p *view.Page) {
+func (h *ByHand) render(p *textview.Page) {
 	var indexes, odd []string
 	for _, run := range h.Cells {
 		if indexes = append(indexes, strconv.Itoa(run.Index)); run.Text != "" {
 			odd = append(odd, run.Text)
 		}
 	}
-	switch scratch := view.Count(h.Scratch, "piece") + " of scratch code"; {
+	switch scratch := textview.Count(h.Scratch, "piece") + " of scratch code"; {
 	case len(indexes) > 0 && h.Scratch > 0:
 		p.Line("run by hand: %s, and %s", cellList(indexes), scratch)
 	case len(indexes) > 0:

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Change is what a run did to one variable, from before its first cell to after its last.
@@ -55,7 +55,7 @@ func kindOf(v probe.Variable) string {
 func shapeOf(v probe.Variable) string {
 	var sizes []string
 	for _, n := range v.Shape {
-		sizes = append(sizes, view.Number(n))
+		sizes = append(sizes, textview.Number(n))
 	}
 	return strings.Join(sizes, "×")
 }
@@ -69,7 +69,7 @@ func difference(c freshness.Change) string {
 	case was.Type != is.Type || was.Dtype != is.Dtype || len(was.Shape) != len(is.Shape):
 		return kindOf(was) + " → " + kindOf(is)
 	case table && was.Shape[0] != is.Shape[0]:
-		facts = append(facts, fmt.Sprintf("%s → %s rows", view.Number(was.Shape[0]), view.Number(is.Shape[0])))
+		facts = append(facts, fmt.Sprintf("%s → %s rows", textview.Number(was.Shape[0]), textview.Number(is.Shape[0])))
 	case !table && len(is.Shape) == 1 && was.Shape[0] != is.Shape[0]:
 		facts = append(facts, fmt.Sprintf("length %s → %s", shapeOf(was), shapeOf(is)))
 	case !table && !slices.Equal(was.Shape, is.Shape):
@@ -100,10 +100,10 @@ func columnsOnlyIn(a, b probe.Variable, word string) []string {
 	case 1:
 		return []string{word + " column " + names[0]}
 	}
-	return []string{word + " columns " + view.List(names)}
+	return []string{word + " columns " + textview.List(names)}
 }
 
-func renderChanges(p *view.Page, changes []Change) {
+func renderChanges(p *textview.Page, changes []Change) {
 	const listed = 10
 	var made, others []string
 	shown := 0
@@ -119,9 +119,9 @@ func renderChanges(p *view.Page, changes []Change) {
 		}
 	}
 	if len(others) > 0 {
-		p.Line("also changed: %s", view.List(others))
+		p.Line("also changed: %s", textview.List(others))
 	}
 	if len(made) > 0 {
-		p.Line("new: %s", view.List(made))
+		p.Line("new: %s", textview.List(made))
 	}
 }

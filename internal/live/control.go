@@ -6,15 +6,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Kernels is the result of kernel list.
@@ -45,7 +45,7 @@ func (c Checkpoints) String() string {
 	for _, checkpoint := range c.List {
 		places = append(places, checkpoint.After)
 	}
-	return fmt.Sprintf("%s in %s, after: %s", view.Count(len(c.List), "checkpoint"), view.Bytes(c.Bytes), view.List(places))
+	return fmt.Sprintf("%s in %s, after: %s", textview.Count(len(c.List), "checkpoint"), textview.Bytes(c.Bytes), textview.List(places))
 }
 
 // A Kernel describes a notebook's lasting kernel.
@@ -78,7 +78,7 @@ func (s slot) describe(call *op.Call) Kernel {
 }
 
 // Render implements op.Result.
-func (l *Kernels) Render(p *view.Page) {
+func (l *Kernels) Render(p *textview.Page) {
 	if len(l.Kernels) == 0 {
 		p.Text("no kernel is running")
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -12,7 +13,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -105,7 +105,7 @@ func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Documen
 		r.failIn("the code", e)
 		if maker := lastMaker(doc, e.MissingName()); maker != nil {
 			r.Error.Hint = fmt.Sprintf("%s makes `%s`; to have it in the kernel: %s",
-				view.CellName(maker), e.MissingName(), runCall(call.Audience, doc.Name, []string{maker.ID()}, true))
+				textview.CellName(maker), e.MissingName(), runCall(call.Audience, doc.Name, []string{maker.ID()}, true))
 		}
 	}
 }

@@ -8,13 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -34,7 +34,7 @@ func (r *run) guard(ctx context.Context) {
 	if r.in.Try || back != nil && back.unsafe == nil && (len(costs) == 0 || r.in.Yes) { // a trial leaves this kernel alone
 		for _, o := range r.result.Objections {
 			if back == nil {
-				r.result.Warnings = append(r.result.Warnings, view.Cell(o.Index, o.ID)+": "+o.Text)
+				r.result.Warnings = append(r.result.Warnings, textview.Cell(o.Index, o.ID)+": "+o.Text)
 			}
 		}
 		r.back, r.result.Objections = back, nil
@@ -42,7 +42,7 @@ func (r *run) guard(ctx context.Context) {
 	}
 	var lines []string
 	for _, o := range r.result.Objections[:min(len(r.result.Objections), 5)] {
-		lines = append(lines, view.Cell(o.Index, o.ID)+" is refused: "+o.Text)
+		lines = append(lines, textview.Cell(o.Index, o.ID)+" is refused: "+o.Text)
 	}
 	way := r.wayRound(graph)
 	if back != nil && back.unsafe != nil {
@@ -64,7 +64,7 @@ func (r *run) wayRound(graph *freshness.Graph) string {
 	var plan freshness.Plan
 	r.session.Inspect(func(ledger *freshness.Ledger) { plan = graph.Mend(ledger, r.cells, nil, "") })
 	if described := r.describe(plan); plan.Restart != "" || len(described.Costs) > 0 || len(plan.Steps) > 12 {
-		restart := r.call.Audience.Say("nbkeel kernel restart "+view.Word(r.doc.Name)+" && ", `kernel_control(action="restart"), then `)
+		restart := r.call.Audience.Say("nbkeel kernel restart "+textview.Word(r.doc.Name)+" && ", `kernel_control(action="restart"), then `)
 		return fresh + ": " + restart + r.runCall(named, len(named) > 0)
 	}
 	var ids []string
@@ -78,10 +78,10 @@ func (r *run) runCall(cells []string, stale bool) string {
 	return runCall(r.call.Audience, r.doc.Name, cells, stale)
 }
 
-func runCall(to view.Audience, path string, cells []string, stale bool) string {
-	shell, quoted, arguments := "nbkeel run "+view.Word(path), []string{}, []string{}
+func runCall(to textview.Audience, path string, cells []string, stale bool) string {
+	shell, quoted, arguments := "nbkeel run "+textview.Word(path), []string{}, []string{}
 	for _, cell := range cells {
-		shell, quoted = shell+" "+view.Word(cell), append(quoted, fmt.Sprintf("%q", cell))
+		shell, quoted = shell+" "+textview.Word(cell), append(quoted, fmt.Sprintf("%q", cell))
 	}
 	if len(cells) > 0 {
 		arguments = append(arguments, "cells=["+strings.Join(quoted, ", ")+"]")

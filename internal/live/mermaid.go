@@ -5,8 +5,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -18,7 +18,7 @@ func mermaid(graph *freshness.Graph) string {
 			continue
 		}
 		state := graph.Verdicts[i].State
-		fmt.Fprintf(&nodes, "  c%d[\"%s<br/>%s\"]:::%s\n", i, label(fmt.Sprintf("%d %s %s", i, c.ID(), state)), label(view.Shorten(c.Source(), 40)), state)
+		fmt.Fprintf(&nodes, "  c%d[\"%s<br/>%s\"]:::%s\n", i, label(fmt.Sprintf("%d %s %s", i, c.ID(), state)), label(textview.Shorten(c.Source(), 40)), state)
 		var makers []*notebook.Cell
 		names := map[*notebook.Cell][]string{}
 		for _, need := range graph.Nodes[i].Needs {
@@ -32,7 +32,7 @@ func mermaid(graph *freshness.Graph) string {
 			names[need.From] = append(names[need.From], name)
 		}
 		for _, maker := range makers {
-			fmt.Fprintf(&edges, "  c%d -->|\"%s\"| c%d\n", maker.Index(), label(view.List(names[maker])), i)
+			fmt.Fprintf(&edges, "  c%d -->|\"%s\"| c%d\n", maker.Index(), label(textview.List(names[maker])), i)
 		}
 	}
 	return "flowchart TD\n" + nodes.String() + edges.String() +

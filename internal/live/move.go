@@ -6,10 +6,10 @@ import (
 	"os"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 func (s *slot) name(file string) {
@@ -81,5 +81,5 @@ func (t *turn) checkFolder(name string) error {
 		return nil
 	}
 	return fault.New(fault.Refused, "%s has moved, and its kernel can't follow it out of %s", name, t.folder.Path).
-		Next("move it back to keep the variables, or start again with: nbkeel kernel restart %s", view.Word(name))
+		Next("move it back to keep the variables, or start again with: nbkeel kernel restart %s", textview.Word(name))
 }

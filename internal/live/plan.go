@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -60,7 +60,7 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 			p.Costs = append(p.Costs, session.RestartCost)
 		}
 		if len(lost) > 0 {
-			p.Costs = append(p.Costs, "a restart drops "+view.List(lost)+", which no cell can rebuild")
+			p.Costs = append(p.Costs, "a restart drops "+textview.List(lost)+", which no cell can rebuild")
 		}
 	}
 	for _, step := range plan.Steps {
@@ -71,7 +71,7 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 			p.Untimed++
 		}
 		if effects := doc.Subject().OutsideEffects(c); len(effects) > 0 && !slices.Contains(named, c) {
-			p.Costs = append(p.Costs, fmt.Sprintf("%s repeats an outside effect: %s", view.CellName(c), strings.Join(effects, ", ")))
+			p.Costs = append(p.Costs, fmt.Sprintf("%s repeats an outside effect: %s", textview.CellName(c), strings.Join(effects, ", ")))
 		}
 	}
 	return p
@@ -79,7 +79,7 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 
 // Summary says how many cells run, and for how long.
 func (p *Plan) Summary() string {
-	text := view.Count(len(p.Cells), "cell")
+	text := textview.Count(len(p.Cells), "cell")
 	if p.Restart != "" {
 		text = "a restart and " + text
 	}
@@ -97,7 +97,7 @@ func (p *Plan) Summary() string {
 	return text
 }
 
-func (p *Plan) render(page *view.Page, withCosts bool) {
+func (p *Plan) render(page *textview.Page, withCosts bool) {
 	if len(p.Cells) == 0 {
 		page.Text("nothing needs to run")
 		return
@@ -110,7 +110,7 @@ func (p *Plan) render(page *view.Page, withCosts bool) {
 		page.Line("  the kernel goes %s", p.Rollback)
 	}
 	for _, c := range p.Cells {
-		page.Line("  %s: %s", view.Cell(c.Index, c.ID), c.Why)
+		page.Line("  %s: %s", textview.Cell(c.Index, c.ID), c.Why)
 	}
 	for _, cost := range p.Costs {
 		if withCosts {

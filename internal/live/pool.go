@@ -13,9 +13,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/identity"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"

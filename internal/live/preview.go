@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -65,7 +65,7 @@ func (in *RunInput) Preview(ctx context.Context, p *gate.Preview) error {
 		p.Follows = append(p.Follows, "the kernel goes "+ran.Plan.Rollback)
 	}
 	if below := dependants(doc, running); len(below) > 0 && !in.Try {
-		p.Follows = append(p.Follows, "these go stale if the values change: "+view.List(below))
+		p.Follows = append(p.Follows, "these go stale if the values change: "+textview.List(below))
 	}
 	return nil
 }

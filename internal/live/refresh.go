@@ -4,17 +4,17 @@ import (
 	"context"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // A refresh is a mend in which the cells that used the network run even though they are fresh.
 
-func refreshCall(to view.Audience, path string) string {
-	return to.Say("nbkeel run "+view.Word(path)+" --refresh", "cells_run(refresh=true)")
+func refreshCall(to textview.Audience, path string) string {
+	return to.Say("nbkeel run "+textview.Word(path)+" --refresh", "cells_run(refresh=true)")
 }
 
 func (r *run) cellsToFetch(graph *freshness.Graph) []*notebook.Cell {
@@ -44,7 +44,7 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 }
 
 // sends finds the words by which a cell changes something on a server.
-var sends = lazy.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|view|index|schema))\b|` +
+var sends = lazyregexp.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|view|index|schema))\b|` +
 	`\.(post|put|patch|delete|to_sql|to_gbq|write_database|commit|executemany|send\w*|upload\w*|put_\w+)\(`)
 
 // describeMend asks no consent for the fetches that a refresh is there to repeat. It does for a cell that sends, unless that was named.

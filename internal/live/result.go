@@ -8,15 +8,15 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/notice"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -93,7 +93,7 @@ func (r *Ran) add(cell *notebook.Cell, ran session.Result) {
 	r.Cells = append(r.Cells, RanCell{Index: cell.Index(), ID: cell.ID(), Status: e.Status, Seconds: seconds(e), execution: e})
 	r.Seconds, r.Models = r.Seconds+seconds(e), r.Models.Add(e.Exchanges())
 	for _, warning := range e.Warnings {
-		r.Warnings = append(r.Warnings, view.CellName(cell)+": "+warning)
+		r.Warnings = append(r.Warnings, textview.CellName(cell)+": "+warning)
 	}
 }
 
@@ -161,7 +161,7 @@ func (r *Ran) DropNotes(seen []string) {
 }
 
 // Render implements op.Result.
-func (r *Ran) Render(p *view.Page) {
+func (r *Ran) Render(p *textview.Page) {
 	for _, note := range r.Notes {
 		p.Aside(note)
 	}
@@ -182,16 +182,16 @@ func (r *Ran) Render(p *view.Page) {
 	}
 	r.Models.Render(p, "name a cell to ask again")
 	if len(r.Stale) > 0 && r.Tried {
-		p.Line("it would make stale: %s", view.List(r.Stale))
+		p.Line("it would make stale: %s", textview.List(r.Stale))
 	} else if len(r.Stale) > 0 {
-		p.Line("now stale: %s", view.List(r.Stale))
+		p.Line("now stale: %s", textview.List(r.Stale))
 	}
 	if r.Tried {
 		p.Text("this was a trial: the notebook and its kernel are as they were")
 	}
 	renderIrreversible(p, r.Irreversible)
 	if r.Left > 0 && r.Status == kernel.OK && r.Mend != "" {
-		p.Line("%s not fresh; run what is needed: %s", view.Count(r.Left, "cell"), r.Mend)
+		p.Line("%s not fresh; run what is needed: %s", textview.Count(r.Left, "cell"), r.Mend)
 	}
 }
 
@@ -200,7 +200,7 @@ func (r *Ran) Summary() string {
 	if len(r.Ran) == 0 && r.Status == kernel.OK {
 		return "ok: nothing needs to run"
 	}
-	facts, fresh := []string{fmt.Sprintf("%s: ran %s in %.1f s", r.Status, view.Count(len(r.Ran), "cell"), r.Seconds)}, 0
+	facts, fresh := []string{fmt.Sprintf("%s: ran %s in %.1f s", r.Status, textview.Count(len(r.Ran), "cell"), r.Seconds)}, 0
 	for _, c := range r.Cells {
 		if c.State == freshness.Fresh {
 			fresh++

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // keptSpans is how many of the latest runs can be undone in the kernel as well as in the file.
@@ -105,14 +105,14 @@ func losses(doc *document.Document, steps []*session.Point, meant func(*session.
 		}
 		what := p.Name()
 		if c := doc.Cell(p.Cell); c != nil {
-			what = view.CellName(c)
+			what = textview.CellName(c)
 		}
 		if line := fmt.Sprintf("going back loses what %s did to %s (run by %s)", what, freshness.DescribeAll(p.Writes), p.Who); !slices.Contains(lost, line) {
 			lost = append(lost, line)
 		}
 	}
 	if len(lost) > listed {
-		lost = append(lost[:listed], "and the work of "+view.Count(len(lost)-listed, "more step"))
+		lost = append(lost[:listed], "and the work of "+textview.Count(len(lost)-listed, "more step"))
 	}
 	return lost
 }

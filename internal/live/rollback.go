@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -34,7 +34,7 @@ func (r *run) beforeSelfApplied(ctx context.Context, graph *freshness.Graph, obj
 		}
 		if still, _ := graph.Guard(timeline.Ledger(p.Parent), r.cells); len(still) == 0 && r.inputsAreThere(graph, p.Parent) {
 			undone, _ := now.Since(p.Parent)
-			route, where := r.session.Plan(ctx, p.Parent), "back to before "+view.Cell(objections[i].Index, objections[i].ID)+" last ran"
+			route, where := r.session.Plan(ctx, p.Parent), "back to before "+textview.Cell(objections[i].Index, objections[i].ID)+" last ran"
 			return &rollback{p.Parent, where, route.Unsafe(false)}, slices.Concat(losses(r.doc, undone, runsAgain(r.cells)), route.Costs())
 		}
 	}

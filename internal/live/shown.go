@@ -4,18 +4,18 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // noteStored keeps the old outputs of the last cell to run, if only the mend chose it. A shell sees
 // outputs as they come, before they can be compared.
 func (r *run) noteStored(cell *notebook.Cell) {
-	if r.in.choosesCells() && r.call.Audience == view.Tools && (len(r.in.Cells) == 0 || !slices.Contains(r.cells, cell)) {
+	if r.in.choosesCells() && r.call.Audience == textview.Tools && (len(r.in.Cells) == 0 || !slices.Contains(r.cells, cell)) {
 		r.result.Cells[len(r.result.Cells)-1].stored = cell.Outputs()
 	}
 }
@@ -36,7 +36,7 @@ func (r *run) addFresh(doc *document.Document) {
 	}
 }
 
-func (r *Ran) renderOutputs(p *view.Page) {
+func (r *Ran) renderOutputs(p *textview.Page) {
 	const more = "; read this cell to page through it"
 	if !p.Streamed {
 		digest.Render(p, r.Outputs, p.Budget*3/4, p.More)
@@ -53,7 +53,7 @@ func (r *Ran) renderOutputs(p *view.Page) {
 		share = max(p.Budget*3/4/max(len(cells)+len(r.Fresh), 1), 300)
 	}
 	for _, c := range r.Fresh {
-		p.Line("--- %s fresh%s, from an earlier run", view.Cell(c.Index, c.ID), c.Why())
+		p.Line("--- %s fresh%s, from an earlier run", textview.Cell(c.Index, c.ID), c.Why())
 		digest.Render(p, c.Outputs, share, more)
 	}
 	for _, c := range cells {
@@ -62,7 +62,7 @@ func (r *Ran) renderOutputs(p *view.Page) {
 			state += c.Why()
 		}
 		if c.State != freshness.Fresh || len(c.Outputs) > 0 && !p.Streamed || c.Caveat() != "" && (len(c.Outputs) > 0 || slices.Contains(c.Network.Cells, c.ID)) {
-			p.Text(view.Join("--- "+view.Cell(c.Index, c.ID)+" "+state, map[bool]string{true: "ends in an error"}[c.Status == kernel.Error]))
+			p.Text(textview.Join("--- "+textview.Cell(c.Index, c.ID)+" "+state, map[bool]string{true: "ends in an error"}[c.Status == kernel.Error]))
 		}
 		for _, reason := range c.Reasons {
 			p.Line("--- %s", reason.Text)
@@ -80,5 +80,5 @@ func (r *Ran) renderOutputs(p *view.Page) {
 func (c RanCell) repeats() bool {
 	const short = 40 // tokens
 	return c.AsBefore && c.Network == nil && c.State == freshness.Fresh && c.Status == kernel.OK &&
-		slices.ContainsFunc(c.Outputs, func(o digest.Output) bool { return o.Kind == "picture" || view.Tokens(o.Text) > short })
+		slices.ContainsFunc(c.Outputs, func(o digest.Output) bool { return o.Kind == "picture" || textview.Tokens(o.Text) > short })
 }

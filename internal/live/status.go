@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
@@ -16,7 +17,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -84,7 +84,7 @@ func (p *Pool) status(ctx context.Context, call *op.Call, in *StatusInput) (*Sta
 	result := g.Status(call, doc, graph)
 	if in.Graph {
 		result.Graph = mermaid(graph)
-	} else if call.Audience == view.Tools && len(result.Plan.Cells) > 0 {
+	} else if call.Audience == textview.Tools && len(result.Plan.Cells) > 0 {
 		result.Missing = check.MissingNames(doc)
 	}
 	return result, nil
@@ -143,7 +143,7 @@ func otherMachine(call *op.Call, doc *document.Document) (notes []string) {
 }
 
 // Render implements op.Result.
-func (s *Status) Render(p *view.Page) {
+func (s *Status) Render(p *textview.Page) {
 	if s.Graph != "" {
 		p.Text(s.Graph)
 		return
@@ -156,13 +156,13 @@ func (s *Status) Render(p *view.Page) {
 	for _, c := range s.Cells {
 		for i, reason := range c.Reasons {
 			if i == 0 {
-				p.Line("%s is %s: %s", view.Cell(c.Index, c.ID), c.State, reason.Text)
+				p.Line("%s is %s: %s", textview.Cell(c.Index, c.ID), c.State, reason.Text)
 			} else if i < 3 {
 				p.Line("  and %s", reason.Text)
 			}
 		}
 		if c.Error != "" && c.State != freshness.Stale {
-			p.Line("%s ends in an error: %s", view.Cell(c.Index, c.ID), c.Error)
+			p.Line("%s ends in an error: %s", textview.Cell(c.Index, c.ID), c.Error)
 		}
 		if len(c.Reasons) == 0 {
 			unexplained[c.State] = append(unexplained[c.State], strconv.Itoa(c.Index))
@@ -186,7 +186,7 @@ func (s *Status) Render(p *view.Page) {
 }
 
 // renderNetwork has one line for all the cells that rest on the same answers.
-func (s *Status) renderNetwork(p *view.Page) {
+func (s *Status) renderNetwork(p *textview.Page) {
 	var caveats []string
 	cells := map[string][]string{}
 	for _, c := range s.Cells {
@@ -208,12 +208,12 @@ func cellList(indexes []string) string {
 	if len(indexes) == 1 {
 		return "cell " + indexes[0]
 	}
-	return "cells " + view.List(indexes)
+	return "cells " + textview.List(indexes)
 }
 
-func mendCall(to view.Audience, path string) string { return runCall(to, path, nil, true) }
+func mendCall(to textview.Audience, path string) string { return runCall(to, path, nil, true) }
 
-func (s *Status) renderKernel(p *view.Page) {
+func (s *Status) renderKernel(p *textview.Page) {
 	if s.Unjoined {
 		return
 	}
@@ -239,8 +239,8 @@ func (s *Status) renderKernel(p *view.Page) {
 		}
 	}
 	if s.Untracked {
-		p.Line("the kernel is %s and has %s loaded; it is not tracked, so each cell depends on all above it", s.Kernel.State, view.Count(loaded, "cell"))
+		p.Line("the kernel is %s and has %s loaded; it is not tracked, so each cell depends on all above it", s.Kernel.State, textview.Count(loaded, "cell"))
 		return
 	}
-	p.Line("the kernel is %s, has %s loaded and holds %s", s.Kernel.State, view.Count(loaded, "cell"), cmp.Or(view.List(names), "no variables"))
+	p.Line("the kernel is %s, has %s loaded and holds %s", s.Kernel.State, textview.Count(loaded, "cell"), cmp.Or(textview.List(names), "no variables"))
 }

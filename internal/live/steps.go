@@ -7,12 +7,12 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/notice"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -50,7 +50,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 	total := len(r.result.Ran) + len(steps)
 	for i, step := range steps {
 		cell := step.Cell
-		name := view.CellName(cell)
+		name := textview.CellName(cell)
 		if i > 0 {
 			s.Sync(ctx) // a person's cells may have come between
 		}

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Trying is embedded in the input of an operation that can be tried.
@@ -82,8 +82,8 @@ func (r *Ran) noteOutside(what string, effects []string) {
 	}
 }
 
-func renderIrreversible(p *view.Page, effects []string) {
+func renderIrreversible(p *textview.Page, effects []string) {
 	if len(effects) > 0 {
-		p.Line("this can't be taken back: %s", view.List(effects))
+		p.Line("this can't be taken back: %s", textview.List(effects))
 	}
 }

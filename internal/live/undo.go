@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // RedoInput is the input of redo.
@@ -222,7 +222,7 @@ func (u *Undone) Outcome() op.Outcome {
 func (u *Undone) Asks() string { return u.Question }
 
 // Render implements op.Result.
-func (u *Undone) Render(p *view.Page) {
+func (u *Undone) Render(p *textview.Page) {
 	if u.Error != nil {
 		p.Aside(u.Error.Text())
 		return
@@ -242,6 +242,6 @@ func (u *Undone) Render(p *view.Page) {
 	}
 	renderIrreversible(p, u.Irreversible)
 	if len(u.Stale) > 0 {
-		p.Line("now stale: %s", view.List(u.Stale))
+		p.Line("now stale: %s", textview.List(u.Stale))
 	}
 }

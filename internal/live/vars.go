@@ -5,14 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // VarsInput is the input of vars.
@@ -94,7 +94,7 @@ func (p *Pool) vars(ctx context.Context, call *op.Call, in *VarsInput) (*Variabl
 }
 
 // Render implements op.Result.
-func (v *Variables) Render(p *view.Page) {
+func (v *Variables) Render(p *textview.Page) {
 	switch {
 	case !v.Running:
 		p.Line("%s has no kernel yet; run a cell to start one", v.Path)
@@ -108,14 +108,14 @@ func (v *Variables) Render(p *view.Page) {
 
 func (v Variable) describe(detail bool) string {
 	text := v.Name + ": " + kindOf(v.Variable)
-	value := screen.Plain(v.Value)
+	value := ansi.Plain(v.Value)
 	if v.Type == "function" && !strings.Contains(value, "\n") {
 		text += value // its signature
 	} else if value != "" && !strings.Contains(value, "\n") {
 		text += " = " + value
 	}
 	if v.Bytes >= 1000 {
-		text += ", " + view.Bytes(v.Bytes)
+		text += ", " + textview.Bytes(v.Bytes)
 	}
 	switch {
 	case v.Ghost != "":
@@ -123,7 +123,7 @@ func (v Variable) describe(detail bool) string {
 	case v.Unseen:
 		text += ", from a run that nbkeel did not see"
 	case v.Index != nil:
-		text += ", from " + view.Cell(*v.Index, v.Cell)
+		text += ", from " + textview.Cell(*v.Index, v.Cell)
 	}
 	columns := slices.Clone(v.Columns)
 	for i := range min(len(v.Dtypes), len(columns)) {
@@ -133,7 +133,7 @@ func (v Variable) describe(detail bool) string {
 	case len(columns) > 0 && detail:
 		text += "; columns: " + strings.Join(columns, ", ")
 	case len(columns) > 0:
-		text += "; columns: " + view.List(columns)
+		text += "; columns: " + textview.List(columns)
 	}
 	if strings.Contains(value, "\n") {
 		text += "\n" + value

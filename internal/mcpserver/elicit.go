@@ -4,8 +4,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A host puts an approval to its own user. A persona's client is the agent itself, so it is never
@@ -17,7 +17,7 @@ func (c client) canElicit(call *mcp.CallToolRequest) bool {
 }
 
 func elicit(a *gate.Approval) *mcp.CallToolResult {
-	page := &view.Page{}
+	page := &textview.Page{}
 	a.Render(page)
 	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{a.ID: &mcp.ElicitParams{
 		Mode: "form", Message: page.String() + "Accept to allow it.",

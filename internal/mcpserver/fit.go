@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // leastTokens is the least that a value is cut to, and more than any ID or status takes.
@@ -18,7 +18,7 @@ const leastTokens = 24
 func fit(fields map[string]any, budget int) string {
 	text := string(flow.Encode(fields))
 	c := cut{field: max(budget/4, leastTokens), detail: budget, items: math.MaxInt}
-	for more := budget > 0; more && view.Tokens(text) > budget; {
+	for more := budget > 0; more && textview.Tokens(text) > budget; {
 		more = c.tighten(fields)
 		text = string(flow.Encode(c.apply(fields)))
 	}
@@ -64,7 +64,7 @@ func (c *cut) apply(fields map[string]any) map[string]any {
 
 func (c *cut) list(items []any) []any {
 	if extra, head := len(items)-c.items, c.items/2; extra > 0 {
-		items = slices.Concat(items[:head], []any{fmt.Sprintf("[… %s left out]", view.Count(extra, "item"))}, items[head+extra:])
+		items = slices.Concat(items[:head], []any{fmt.Sprintf("[… %s left out]", textview.Count(extra, "item"))}, items[head+extra:])
 	}
 	shorter := make([]any, len(items))
 	for i, item := range items {
@@ -84,8 +84,8 @@ func (c *cut) list(items []any) []any {
 
 // clip returns a value that fits as it is, and any other as the two ends of its text.
 func clip(value any, tokens int) any {
-	if text := flow.Text(value); view.Tokens(text) > tokens {
-		return view.Clip(text, tokens, "")
+	if text := flow.Text(value); textview.Tokens(text) > tokens {
+		return textview.Clip(text, tokens, "")
 	}
 	return value
 }

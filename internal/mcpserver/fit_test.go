@@ -7,8 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 func TestAnswersFitAndKeepTheirIDs(t *testing.T) {
@@ -22,10 +22,10 @@ func TestAnswersFitAndKeepTheirIDs(t *testing.T) {
 		whole, budget := string(flow.Encode(fields)), rapid.IntRange(400, 4000).Draw(t, "budget")
 		answer := fit(fields, budget)
 		var got map[string]any
-		if err := json.Unmarshal([]byte(answer), &got); err != nil || view.Tokens(answer) > budget || got["run_id"] != fields["run_id"] {
-			t.Fatalf("%d tokens, error %v: %s", view.Tokens(answer), err, answer)
+		if err := json.Unmarshal([]byte(answer), &got); err != nil || textview.Tokens(answer) > budget || got["run_id"] != fields["run_id"] {
+			t.Fatalf("%d tokens, error %v: %s", textview.Tokens(answer), err, answer)
 		}
-		if fits := view.Tokens(whole) <= budget; fits != (answer == whole) || fits != (got["clipped"] == nil) {
+		if fits := textview.Tokens(whole) <= budget; fits != (answer == whole) || fits != (got["clipped"] == nil) {
 			t.Fatalf("a cut must be both needed and declared: %s", answer)
 		}
 	})

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // quickRun is how long notebook_execute waits for a run, to save the agent a second call.
@@ -26,7 +26,7 @@ func (c client) flowAnswer(ctx context.Context, request op.Request, answer op.An
 	case *flows.Run:
 		summarise(fields, result)
 	case *gate.Waiting:
-		page := &view.Page{}
+		page := &textview.Page{}
 		result.Render(page)
 		fields["approval"], fields["next"] = result.Approval.ID, page.String()
 	}

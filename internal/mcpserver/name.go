@@ -8,7 +8,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // claimName gives a client a name that no other running one in the workspace has. Two windows of one
@@ -16,7 +16,7 @@ import (
 // The name is held as long as the lock, which may be nil.
 func claimName(root, client string) (string, *flock.Flock) {
 	client = cmp.Or(client, "agent")
-	dir, err := home.Dir("agents")
+	dir, err := statedir.Dir("agents")
 	for n := 1; err == nil; n++ {
 		name := client
 		if n > 1 {

@@ -15,10 +15,10 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // The sets of tools.
@@ -74,7 +74,7 @@ func newServer(registry op.Registry, version string, sets []string, identify fun
 	for _, t := range offered {
 		server.AddTool(t.describe(), func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			c := identify(call)
-			c.caller.Audience = view.Tools
+			c.caller.Audience = textview.Tools
 			result, err := c.call(ctx, t, call)
 			if err != nil {
 				result = textResult(t.failure(fault.From(err), c.caller.Limits().ResultTokens))
@@ -94,7 +94,7 @@ func (t tool) failure(e *fault.Error, budget int) string {
 	if t.json {
 		return fit(map[string]any{"error": e.Message, "code": e.Code, "hint": e.Hint}, budget)
 	}
-	return view.Clip(string(e.Code)+": "+e.Text(), budget, "")
+	return textview.Clip(string(e.Code)+": "+e.Text(), budget, "")
 }
 
 func (t tool) describe() *mcp.Tool {

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/live"

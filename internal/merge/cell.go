@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/align"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

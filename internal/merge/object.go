@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // viewKeys are the entries of a cell's metadata that only say how an editor last showed it.

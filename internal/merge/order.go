@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/align"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -155,4 +155,4 @@ func whereabouts(v version, c *notebook.Cell) string {
 }
 
 // quote names a cell that may have another index and id in the result, or not be there at all.
-func quote(c *notebook.Cell) string { return "the cell `" + view.Shorten(c.Source(), 50) + "`" }
+func quote(c *notebook.Cell) string { return "the cell `" + textview.Shorten(c.Source(), 50) + "`" }

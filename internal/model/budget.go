@@ -6,7 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
 )
 
 const (

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/retry"
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 // longestWait is the most that a provider may ask for before a retry. Past it, the user decides.

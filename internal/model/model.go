@@ -9,9 +9,9 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
-	"github.com/nbkeel/nbkeel/internal/retry"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // A Model is one model at one provider. It is safe for concurrent use.

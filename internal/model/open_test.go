@@ -3,7 +3,7 @@ package model
 import (
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 func TestNamesAndAddresses(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 // redacted returns a copy of the request without secrets, whose messages and results may be changed.

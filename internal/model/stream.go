@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 const maxAnswer = 128 << 20 // far more than the longest reply takes, at one event for each token

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // Usage is what one or more replies took. No token is in two counts, whichever way the provider counts.
@@ -59,5 +59,5 @@ func (u Usage) String() string {
 	if u.Cost == nil {
 		return tokens + ", cost unknown"
 	}
-	return tokens + ", " + view.Dollars(*u.Cost)
+	return tokens + ", " + textview.Dollars(*u.Cost)
 }

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // What this process has done.
@@ -46,7 +46,7 @@ func Answered(r Request) {
 	case r.Method == "GET" || r.Method == "HEAD":
 		level = slog.LevelDebug
 	}
-	logEvent(level, "request", r.Took, r.Failure, "method", view.Shorten(r.Method, 20), "path", r.URL.Path, "status", r.Status, "who", r.Who, "from", r.RemoteAddr)
+	logEvent(level, "request", r.Took, r.Failure, "method", textview.Shorten(r.Method, 20), "path", r.URL.Path, "status", r.Status, "who", r.Who, "from", r.RemoteAddr)
 }
 
 // Attempt counts a task as being at work, until ended is told how it went.

@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 var (
@@ -60,7 +60,7 @@ func redactor() func([]string, slog.Attr) slog.Attr {
 			return a
 		}
 		text := token.ReplaceAllLiteralString(secret.Redact(fmt.Sprint(a.Value.Any())), secret.Mark("token"))
-		return slog.String(a.Key, view.Shorten(strings.ReplaceAll(text, "\n", " "), 1000))
+		return slog.String(a.Key, textview.Shorten(strings.ReplaceAll(text, "\n", " "), 1000))
 	}
 }
 

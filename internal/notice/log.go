@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 const (
@@ -26,7 +26,7 @@ type log struct {
 }
 
 func logPath(root string) string {
-	return filepath.Join(home.Root(), logFolder, identity.Workspace(workspace.Resolve(root)).Short()+".json")
+	return filepath.Join(statedir.Root(), logFolder, identity.Workspace(workspace.Resolve(root)).Short()+".json")
 }
 
 // readLog takes a missing or damaged file for an empty log.
@@ -56,7 +56,7 @@ func Add(root string, findings ...Finding) error {
 	if len(findings) == 0 {
 		return nil
 	}
-	if _, err := home.Dir(logFolder); err != nil {
+	if _, err := statedir.Dir(logFolder); err != nil {
 		return err
 	}
 	identity.KeepWorkspace(workspace.Resolve(root))

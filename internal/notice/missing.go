@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -65,7 +65,7 @@ func missingFindings(frames *probe.Frames) (findings []Finding) {
 				continue
 			}
 			told[jump{c.Name, now}] = true
-			text := fmt.Sprintf("rose from %s to %s (%s of %s)", percent(before.share), percent(now.share), counted(c.Missing, c, frame.Rows), view.Count(frame.Rows, "row"))
+			text := fmt.Sprintf("rose from %s to %s (%s of %s)", percent(before.share), percent(now.share), counted(c.Missing, c, frame.Rows), textview.Count(frame.Rows, "row"))
 			if columns[text] = append(columns[text], c.Name); len(columns[text]) == 1 {
 				texts = append(texts, text)
 			}

@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -108,16 +108,16 @@ func outlierFindings(frames *probe.Frames) (findings []Finding) {
 func (s stray) text() string {
 	name, sample := quote(s.column.Name), ""
 	if s.column.Read < s.rows {
-		sample = " in a sample of " + view.Count(s.column.Read, "row")
+		sample = " in a sample of " + textview.Count(s.column.Read, "row")
 	}
 	if s.side == "" {
-		return fmt.Sprintf("%s has %s%s", name, view.Count(s.count, "infinite value"), sample)
+		return fmt.Sprintf("%s has %s%s", name, textview.Count(s.count, "infinite value"), sample)
 	}
 	farthest := number(s.tail.Extreme)
 	if s.count > 1 {
 		farthest = "as far as " + farthest
 	}
 	return fmt.Sprintf("%s has %s%s, %s at position %d; no other value is %s %s, and the median is %s",
-		name, view.Count(s.count, "outlier"), sample, farthest, s.tail.Row,
+		name, textview.Count(s.count, "outlier"), sample, farthest, s.tail.Row,
 		s.side, number(s.edge), number(s.column.Spread.Quartiles[1]))
 }

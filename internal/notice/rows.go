@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // The words of code that is meant to change the number of rows.
@@ -100,13 +100,13 @@ func multiplies(step probe.Step, out probe.Size) bool {
 
 func multiplied(step probe.Step, out probe.Size) Finding {
 	first := step.Inputs[0]
-	text := fmt.Sprintf("a join turned the %s of %s into %s", view.Count(first.Rows, "row"), quote(first.Name), view.Number(out.Rows))
+	text := fmt.Sprintf("a join turned the %s of %s into %s", textview.Count(first.Rows, "row"), quote(first.Name), textview.Number(out.Rows))
 	if i := slices.IndexFunc(step.Inputs[1:], repeats); i >= 0 {
 		other, key := step.Inputs[1+i], "index"
 		if len(other.Keys) > 0 {
 			key = quoteAll(other.Keys)
 		}
-		rows := view.Count(other.Repeats, "row")
+		rows := textview.Count(other.Repeats, "row")
 		if other.Read < other.Rows {
 			rows = "at least " + rows
 		}
@@ -150,5 +150,5 @@ func dropped(step probe.Step, out probe.Size) (Finding, bool) {
 func lost(cause string, step probe.Step, from, out probe.Size) Finding {
 	gone := from.Rows - out.Rows
 	return found(RowsLost, out.Name, inputNames(step), fmt.Sprintf("%s lost %s of the %s of %s (%s)",
-		cause, view.Number(gone), view.Count(from.Rows, "row"), quote(from.Name), percent(float64(gone)/float64(from.Rows))))
+		cause, textview.Number(gone), textview.Count(from.Rows, "row"), quote(from.Name), percent(float64(gone)/float64(from.Rows))))
 }

@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const mostFindings = 20 // of one execution
@@ -85,7 +85,7 @@ func (l lineage) summarises(frame probe.Frame) bool {
 }
 
 func quote(name string) string {
-	return "`" + view.Shorten(strings.Join(strings.Fields(name), " "), 60) + "`"
+	return "`" + textview.Shorten(strings.Join(strings.Fields(name), " "), 60) + "`"
 }
 
 func quoteAll(names []string) string {
@@ -93,7 +93,7 @@ func quoteAll(names []string) string {
 	for _, name := range names {
 		quoted = append(quoted, quote(name))
 	}
-	return view.List(quoted)
+	return textview.List(quoted)
 }
 
 func percent(share float64) string {
@@ -108,7 +108,7 @@ func number(x float64) string {
 	case x < 0:
 		return "-" + number(-x)
 	case x >= 1000 && x < 1e15:
-		return view.Number(int(math.Round(x)))
+		return textview.Number(int(math.Round(x)))
 	}
 	return strconv.FormatFloat(x+0, 'g', 4, 64) // adding 0 takes the sign off -0
 }
@@ -116,7 +116,7 @@ func number(x float64) string {
 // counted writes a count that was made on some of a frame's rows, as one for all of them.
 func counted(n int, c probe.Column, rows int) string {
 	if c.Read == rows {
-		return view.Number(n)
+		return textview.Number(n)
 	}
-	return "about " + view.Number(int(math.Round(float64(n)/float64(c.Read)*float64(rows))))
+	return "about " + textview.Number(int(math.Round(float64(n)/float64(c.Read)*float64(rows))))
 }

@@ -3,8 +3,8 @@ package op
 import (
 	"context"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // PayerVariable hands a Caller's Payer to the tools of a persona.

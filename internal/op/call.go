@@ -10,18 +10,18 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // A Caller is who asks for an operation, and from where.
 type Caller struct {
-	Audience view.Audience
+	Audience textview.Audience
 	Dir      string   // what relative paths start from
 	Root     string   // if set, no path may lead out of this folder
 	Env      []string // what a kernel started for this caller gets

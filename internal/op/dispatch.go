@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // A Request asks for one operation.
@@ -91,7 +91,7 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 	answer, err := d.route(ctx, request)
 	if request.Caller.Permit.Decision == "edited" {
 		edited, _ := json.Marshal(request.Input)
-		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Caller.Permit.By, view.Clip(string(edited), 1000, "")))
+		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Caller.Permit.By, textview.Clip(string(edited), 1000, "")))
 	}
 	return answer, err
 }
@@ -163,8 +163,8 @@ func (c *Caller) Limits() workspace.Limits {
 
 // Render lays an answer out for the caller. Text that can be paged is; other text is whole for a
 // shell, and clipped for a tool.
-func (r Request) Render(answer Answer, streamed bool) (*view.Page, error) {
-	p := &view.Page{Audience: r.Caller.Audience, Streamed: streamed}
+func (r Request) Render(answer Answer, streamed bool) (*textview.Page, error) {
+	p := &textview.Page{Audience: r.Caller.Audience, Streamed: streamed}
 	for _, warning := range answer.Warnings {
 		p.Aside("warning: " + warning)
 	}
@@ -181,7 +181,7 @@ func (r Request) Render(answer Answer, streamed bool) (*view.Page, error) {
 		answer.Result.Render(p)
 		p.Budget = budget
 		return p, p.Turn(cmp.Or(in.paging().Page, 1))
-	case r.Caller.Audience == view.Tools:
+	case r.Caller.Audience == textview.Tools:
 		if p.Budget = budget; answer.Job != "" {
 			p.More = fmt.Sprintf("; kernel_wait(job=%q, page=1) pages through it all", answer.Job)
 		}

@@ -8,7 +8,7 @@ import (
 	"context"
 	"reflect"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // An Effect is the most that an operation can do.
@@ -51,7 +51,7 @@ type Spec struct {
 
 // A Result is what an operation returns. Its JSON form is part of the interface.
 type Result interface {
-	Render(*view.Page)
+	Render(*textview.Page)
 }
 
 // An Outcome says how an operation that gave a result went.
@@ -121,4 +121,4 @@ type Message struct {
 }
 
 // Render implements Result.
-func (m *Message) Render(p *view.Page) { p.Text(m.Message) }
+func (m *Message) Render(p *textview.Page) { p.Text(m.Message) }

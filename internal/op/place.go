@@ -6,16 +6,16 @@ import (
 	"os"
 	"reflect"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/room"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // nearRooms has the daemon do a command's work in JupyterLab's rooms, which it stays in afterwards. It
 // returns ErrNoDaemon for work that belongs in this process, as an MCP server's does.
 func (d *Dispatcher) nearRooms(ctx context.Context, request Request) (Answer, error) {
 	edited := request.edited()
-	if request.Caller.Audience == view.Tools || edited == "" && request.Op.Place != NearRooms || !room.Possible(request.Caller.Getenv) {
+	if request.Caller.Audience == textview.Tools || edited == "" && request.Op.Place != NearRooms || !room.Possible(request.Caller.Getenv) {
 		return Answer{}, ErrNoDaemon
 	}
 	answer, err := d.Remote(ctx, request, edited == "")

@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Accounting is a result that has more to tell the trail than its outcome.

@@ -4,9 +4,9 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // A Prompting input needs a secret from the person. That is no field of its JSON, as inputs are logged,
@@ -78,7 +78,7 @@ func redact(answer *Answer, err *error) {
 // redactedText is a result whose text is redacted too, since that may come from more than its JSON.
 type redactedText struct{ Result }
 
-func (r redactedText) Render(p *view.Page) {
+func (r redactedText) Render(p *textview.Page) {
 	r.Result.Render(p)
 	if set := secret.Current(); set != nil && !isVerbatim(r.Result) {
 		p.Rewrite(set.Redact)

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/pysource"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -46,7 +46,7 @@ func dialectOf(language string) (dialect, error) {
 	case language == "julia":
 		return dialect{" = ", "true", "false", "nothing", "NaN", "Inf", func(text string) string { return strings.ReplaceAll(quote(text), "$", `\$`) }}, nil
 	case language == "bash":
-		return dialect{"=", "true", "false", "''", "nan", "inf", view.Word}, nil
+		return dialect{"=", "true", "false", "''", "nan", "inf", textview.Word}, nil
 	}
 	return dialect{}, fault.New(fault.Usage, "parameters can't be written in %s", language).Next("edit the cell instead; Python, R, Julia and bash take parameters")
 }

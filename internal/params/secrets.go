@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 // HideSecrets replaces with its placeholder each credential's value in the parameters, and the value of

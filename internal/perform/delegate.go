@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/consult"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const unattended = "This task is one step of a flow. Nobody can answer a question, so decide for yourself. " +
@@ -45,7 +45,7 @@ func attend(caller *op.Caller, task flow.Task) (leave func()) {
 			for _, a := range gate.All() {
 				if a.Chat == chat && a.Answer == nil && !told[a.ID] && task.Tell != nil {
 					told[a.ID] = true
-					task.Tell(view.Visible(fmt.Sprintf("%s waits to %s; see nbkeel approvals list, then: nbkeel approvals allow|deny %s", a.Agent, a.Title, a.ID)))
+					task.Tell(textview.Visible(fmt.Sprintf("%s waits to %s; see nbkeel approvals list, then: nbkeel approvals allow|deny %s", a.Agent, a.Title, a.ID)))
 				}
 			}
 		}

@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/sandbox"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A script is a script cell that the settings and the machine allow.
@@ -144,7 +144,7 @@ func (s *script) failure(result sandbox.Result, log string) error {
 	lines := strings.Split(strings.TrimSpace(log), "\n")
 	lines = lines[max(0, len(lines)-6):]
 	for i, line := range lines {
-		lines[i] = view.Shorten(line, 300)
+		lines[i] = textview.Shorten(line, 300)
 	}
 	last := strings.Join(lines, "\n")
 	mentions := func(signs ...string) bool {

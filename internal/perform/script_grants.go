@@ -7,15 +7,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/sandbox"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // private lists the folders that no grant opens.
 func (s *script) private() []string {
-	return []string{workspace.Resolve(home.Root()), workspace.Resolve(filepath.Join(s.ws.Root, ".nbkeel"))}
+	return []string{workspace.Resolve(statedir.Root()), workspace.Resolve(filepath.Join(s.ws.Root, ".nbkeel"))}
 }
 
 func (s *script) hidden() (folders []string) {

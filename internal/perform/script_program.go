@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/sandbox"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // chooseProgram gives a job its interpreter and PATH. A shell script gets the project's Python too, if there is one.

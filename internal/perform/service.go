@@ -18,12 +18,12 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A service is an HTTP API of the settings, with its credentials filled in.
@@ -113,7 +113,7 @@ func (s *service) request(ctx context.Context, config flow.ServiceConfig, header
 func (s *service) address(path string, query map[string]any) (*url.URL, error) {
 	given, err := url.Parse(path)
 	if err != nil || given.Scheme != "" || strings.HasPrefix(path, "//") || !plainPath(given.Path) {
-		return nil, fault.New(fault.Refused, "the path %q is not one under the URL of the service %s", view.Shorten(path, 200), s.name).
+		return nil, fault.New(fault.Refused, "the path %q is not one under the URL of the service %s", textview.Shorten(path, 200), s.name).
 			Next("give only what follows that URL, with no host, .. or backslash")
 	}
 	values := given.Query()
@@ -220,7 +220,7 @@ func (s *service) rejection(response *http.Response, body []byte) error {
 	fact := fmt.Sprintf("the service %s answered %s", s.name, response.Status)
 	// It is redacted first, as a value that the clip cuts would not be found.
 	if words := strings.Fields(secret.Redact(string(body[:min(len(body), 2*secret.MaxSize)]))); len(words) > 0 {
-		fact += ": " + view.Shorten(strings.Join(words, " "), 300)
+		fact += ": " + textview.Shorten(strings.Join(words, " "), 300)
 	}
 	if code := response.StatusCode; code >= 500 || code == http.StatusRequestTimeout || code == http.StatusTooManyRequests {
 		return fault.New(fault.Unavailable, "%s", fact).Next("resume the run later, or give the cell retries")

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
@@ -54,7 +54,7 @@ func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) 
 }
 
 func reported(code fault.Code, tool, text string) error {
-	return fault.New(code, "%s reported a failure:\n%s", tool, view.Clip(strings.TrimSpace(text), 2000, "")).
+	return fault.New(code, "%s reported a failure:\n%s", tool, textview.Clip(strings.TrimSpace(text), 2000, "")).
 		Next("mend that, or set may_fail to go on with the result as the cell's output")
 }
 

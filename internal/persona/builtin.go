@@ -4,10 +4,10 @@ import (
 	"context"
 	"io"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/builtin"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // startBuiltin runs the built-in persona behind pipes, so that it is an agent like any other.

@@ -15,15 +15,15 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // The names of file access in rules and in the trail.
@@ -54,7 +54,7 @@ func confine(caller *op.Caller, name string, effect op.Effect) (string, error) {
 	isKept := func(k string) bool {
 		return slices.Contains(steps, k) || workspace.Contains(filepath.Join(root, k), path)
 	}
-	if slices.ContainsFunc(kept, isKept) || workspace.Contains(home.Root(), path) && !workspace.Contains(home.Root(), root) {
+	if slices.ContainsFunc(kept, isKept) || workspace.Contains(statedir.Root(), path) && !workspace.Contains(statedir.Root(), root) {
 		return "", fault.New(fault.Refused, "%s holds settings or records, which are kept from personas", name).Next("tell the user what you need from it")
 	}
 	return path, nil
@@ -76,7 +76,7 @@ func ReadText(path string) (string, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return "", fault.New(fault.NotFound, "there is no file %s", path).Next("check the path")
 	case err == nil && (!info.Mode().IsRegular() || info.Size() > maxFile):
-		return "", fault.New(fault.Limit, "%s is not a plain file of at most %s", path, view.Bytes(maxFile)).Next("look at it from a notebook's kernel")
+		return "", fault.New(fault.Limit, "%s is not a plain file of at most %s", path, textview.Bytes(maxFile)).Next("look at it from a notebook's kernel")
 	}
 	text, err := os.ReadFile(path)
 	if err != nil {
@@ -149,7 +149,7 @@ func (s *Session) writeFile(ctx context.Context, t *turn, r acp.WriteTextFileReq
 	if seen {
 		return response, write(nil)
 	}
-	name, page := s.options.Caller.Name(path), &view.Page{}
+	name, page := s.options.Caller.Name(path), &textview.Page{}
 	showChange(page, name, before, r.Content)
 	p.Shown = page.String()
 	p.Input, _ = json.Marshal(map[string]string{"path": name, "content": r.Content})
@@ -177,7 +177,7 @@ func change(before, after string) string {
 	return fmt.Sprintf("%x %x", sha256.Sum256([]byte(before)), sha256.Sum256([]byte(after)))
 }
 
-func showChange(page *view.Page, name, before, after string) {
+func showChange(page *textview.Page, name, before, after string) {
 	page.Line("@@ %s", name)
 	diff.RenderHunks(page, diff.Lines(secret.Redact(before), secret.Redact(after)))
 }

@@ -12,11 +12,11 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 type permissionRequest struct {
@@ -59,7 +59,7 @@ func (s *Session) permit(ctx context.Context, t *turn, r permissionRequest) (map
 	case err != nil:
 		reason, answer := fault.From(err).Text(), r.choose(acp.PermissionOptionKindRejectOnce)
 		answer["_meta"] = map[string]string{"nbkeel/reason": reason}
-		t.reply.Refusals = append(t.reply.Refusals, fmt.Sprintf("%s: %s", view.Shorten(secret.Redact(call.Title), 200), secret.Redact(reason)))
+		t.reply.Refusals = append(t.reply.Refusals, fmt.Sprintf("%s: %s", textview.Shorten(secret.Redact(call.Title), 200), secret.Redact(reason)))
 		return answer, nil
 	}
 	maps.Copy(t.allowed, contents)
@@ -94,7 +94,7 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	call.Title = secret.Redact(call.Title) // before it is shortened
 
-	p = gate.Proposal{Tool: cmp.Or(call.Name, view.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " + view.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput}
+	p = gate.Proposal{Tool: cmp.Or(call.Name, textview.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " + textview.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput}
 	switch {
 	case call.Kind == "execute":
 		p.Tool, p.Effect, p.Title, names = "shell", op.Execute, "run a command", nil
@@ -127,10 +127,10 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 			names[i] = s.options.Caller.Name(name)
 		}
 		slices.Sort(names)
-		p.Title = strings.TrimSuffix(p.Tool, "_file") + " " + view.List(slices.Compact(names))
+		p.Title = strings.TrimSuffix(p.Tool, "_file") + " " + textview.List(slices.Compact(names))
 	}
 
-	page, contents := &view.Page{}, map[string]string{}
+	page, contents := &textview.Page{}, map[string]string{}
 	for _, part := range parts {
 		if part.Type != "diff" || p.Tool != writeTool {
 			continue
@@ -156,7 +156,7 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 }
 
 // showInput shows the command or the title, and whatever else the input has.
-func showInput(page *view.Page, call toolUpdate) {
+func showInput(page *textview.Page, call toolUpdate) {
 	var input map[string]json.RawMessage
 	var command string
 	if json.Unmarshal(call.RawInput, &input) == nil && json.Unmarshal(input["command"], &command) == nil {

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Builtin names the persona that needs only a model.
@@ -99,12 +99,12 @@ func (r *Roster) Find(name string) (Persona, error) {
 // Caller returns the persona as the dispatcher and the gate meet it, in a person's chat or an agent's flow.
 // It is kept inside root, and in their part of a server. It does not get their token.
 func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
-	agent := op.Caller{Audience: view.Tools, Dir: root, Env: slices.Clone(person.Env)}
+	agent := op.Caller{Audience: textview.Tools, Dir: root, Env: slices.Clone(person.Env)}
 	agent.Env = slices.DeleteFunc(agent.Env, func(entry string) bool { return strings.HasPrefix(entry, tokenVariable+"=") })
 	if person.Agent != "" && !strings.HasPrefix(person.Agent, op.FlowAgent) {
 		agent.Env = append(agent.Env, op.ForVariable+"="+strings.Join(append(slices.Clone(person.For), person.Agent), "\n"))
 	}
-	agent.Env = append(agent.Env, "PWD="+root, "NBKEEL_HOME="+home.Root(),
+	agent.Env = append(agent.Env, "PWD="+root, "NBKEEL_HOME="+statedir.Root(),
 		op.AgentVariable+"="+p.Name, op.PersonaVariable+"="+root, op.ChatVariable+"="+chat)
 	if person.Tenant.Name != "" {
 		agent.Env = append(agent.Env, op.TenantVariable+"="+person.Tenant.Encode())

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/secret"
 )
 
 // A process is a running agent: a program, or the built-in one in a goroutine.
@@ -23,7 +23,7 @@ type process struct {
 	kill   func()
 	ended  chan struct{}
 	err    error // how it ended; set before ended is closed
-	stderr screen.Tail
+	stderr ansi.Tail
 }
 
 func startProgram(p Persona, caller *op.Caller, atEnd func()) (*process, error) {
@@ -74,6 +74,6 @@ func (p *process) stop(grace time.Duration) {
 
 // lastLines returns the last few of its standard error, indented.
 func (p *process) lastLines() string {
-	lines := strings.Split(strings.TrimSpace(screen.Plain(secret.Redact(p.stderr.String()))), "\n")
+	lines := strings.Split(strings.TrimSpace(ansi.Plain(secret.Redact(p.stderr.String()))), "\n")
 	return cmp.Or(strings.Join(lines[max(len(lines)-6, 0):], "\n    "), "(nothing)")
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A proxy stands between an agent and one of the user's MCP servers.
@@ -92,7 +92,7 @@ func (p *proxy) call(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallT
 	case result != nil:
 		return result, nil
 	case waiting != nil:
-		page := &view.Page{}
+		page := &textview.Page{}
 		waiting.Render(page)
 		return textResult(page.String(), false), nil
 	}

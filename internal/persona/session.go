@@ -13,10 +13,10 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
 )
 
 // Options say how a persona is started.

@@ -9,7 +9,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
 // ownServer is the name under which an agent knows nbkeel's tools. A proxy has it as a prefix, so that no

@@ -6,9 +6,9 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/builtin"
 	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Usage is what a turn took. What the agent does not tell is nil.
@@ -21,12 +21,12 @@ type Usage struct {
 func (u Usage) String() string {
 	tokens := "tokens unknown"
 	if u.Tokens != nil {
-		tokens = view.Count(int(*u.Tokens), "token")
+		tokens = textview.Count(int(*u.Tokens), "token")
 	}
 	if u.Cost == nil {
 		return tokens + ", cost unknown"
 	}
-	return tokens + ", " + view.Dollars(*u.Cost)
+	return tokens + ", " + textview.Dollars(*u.Cost)
 }
 
 // count takes in what the end of a turn says, whether that is a response or a failure.

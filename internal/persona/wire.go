@@ -14,11 +14,11 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const (
@@ -189,7 +189,7 @@ func (s *Session) explain(err error) error {
 		case <-time.After(4 * time.Second):
 		}
 	}
-	text := view.Clip(secret.Redact(strings.TrimSuffix(failure.Message+": "+data.Error+data.Details+data.Message, ": ")), 500, "")
+	text := textview.Clip(secret.Redact(strings.TrimSuffix(failure.Message+": "+data.Error+data.Details+data.Message, ": ")), 500, "")
 	switch {
 	case failure.Code == codeAuthRequired && len(s.Command) > 0:
 		return fault.New(fault.Refused, "%s is not signed in: %s", s.Name, text).Next("sign in with its own program, or give it a key in env under [personas.%s]", s.Name)

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // What is assumed, in tokens, of an answer and of each value that only a run will give.
@@ -248,7 +248,7 @@ func (e *estimator) promptSize(ctx context.Context, n *flow.Node) Range {
 	size := 0
 	for _, part := range parts {
 		if part != nil {
-			size += view.Tokens(flow.Text(part))
+			size += textview.Tokens(flow.Text(part))
 		}
 	}
 	return Range{float64(size), float64(size + missing*longValue)}

@@ -3,8 +3,8 @@ package planner
 import (
 	"fmt"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // An Estimate is what a run is likely to spend, with no retry or repair.
@@ -46,7 +46,7 @@ func (r Range) say(one func(float64) string) string {
 	return one(r.Low) + " to " + one(r.High)
 }
 
-func whole(n float64) string   { return view.Number(int(min(n, 1e15))) }
+func whole(n float64) string   { return textview.Number(int(min(n, 1e15))) }
 func dollars(n float64) string { return fmt.Sprintf("$%.4f", n) }
 
 func (e *Estimate) judge() string {
@@ -65,18 +65,18 @@ func (e *Estimate) judge() string {
 }
 
 // Render implements op.Result.
-func (e *Estimate) Render(p *view.Page) {
+func (e *Estimate) Render(p *textview.Page) {
 	if len(e.Cells)+len(e.Unknown) == 0 {
-		p.Line("%s asks no model, so it costs nothing", view.Visible(e.Name))
+		p.Line("%s asks no model, so it costs nothing", textview.Visible(e.Name))
 		return
 	}
-	total := view.Join(e.Tokens.say(whole)+" tokens", e.Cost.say(dollars))
+	total := textview.Join(e.Tokens.say(whole)+" tokens", e.Cost.say(dollars))
 	if len(e.Unknown) > 0 && e.Cost.High == 0 {
 		total = e.Tokens.say(whole) + " tokens, cost unknown"
 	} else if len(e.Unknown) > 0 {
 		total += ", and what is unknown"
 	}
-	p.Line("%s: %s", view.Visible(e.Name), total)
+	p.Line("%s: %s", textview.Visible(e.Name), total)
 	width := 0
 	for _, c := range e.Cells {
 		width = max(width, len(c.ID))
@@ -92,10 +92,10 @@ func (e *Estimate) Render(p *view.Page) {
 		if c.Measured {
 			basis = "as in " + e.Past
 		}
-		p.Line("  %-*s  %s", width, c.ID, view.Visible(view.Join(c.Tokens.say(whole)+" tokens", cost, times, basis)))
+		p.Line("  %-*s  %s", width, c.ID, textview.Visible(textview.Join(c.Tokens.say(whole)+" tokens", cost, times, basis)))
 	}
 	for _, what := range e.Unknown {
-		p.Text("unknown: " + view.Visible(what))
+		p.Text("unknown: " + textview.Visible(what))
 	}
 	if e.Verdict != "" {
 		p.Line("%s its budget of %s", map[string]string{"within": "that is within", "may_exceed": "it may go over", "over": "that is over"}[e.Verdict], e.Budget)

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const example = `format: 1
@@ -58,7 +58,7 @@ func (p *Planner) lesson(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	page := &view.Page{}
+	page := &textview.Page{}
 	page.Text(rules)
 	page.Text("\nThe types of cell and the keys of their config (* is required):\n" + flow.Reference())
 	page.Text("\nTools, with their arguments (* is required):")
@@ -71,7 +71,7 @@ func (p *Planner) lesson(ctx context.Context) (string, error) {
 	for _, server := range slices.Sorted(maps.Keys(servers)) {
 		tools, _ := persona.ToolsOf(ctx, p.Caller, server, p.Performer.Version)
 		for _, tool := range tools {
-			page.Line("%s/%s(%.600s): %s", server, tool.Name, flow.Encode(tool.InputSchema), view.Shorten(tool.Description, 200))
+			page.Line("%s/%s(%.600s): %s", server, tool.Name, flow.Encode(tool.InputSchema), textview.Shorten(tool.Description, 200))
 		}
 	}
 	page.Line("\nPersonas: %s", listed(roster.Names()))

@@ -3,12 +3,12 @@ package pysource
 import (
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 const credentialStart = "${credentials."
 
-var credential = lazy.Regexp(`\$\{credentials\.([\w-]+)\}`)
+var credential = lazyregexp.Regexp(`\$\{credentials\.([\w-]+)\}`)
 
 // withoutCredentials replaces each credential's placeholder with something that is a value in code, and
 // names no variable in an f-string or on a shell line.

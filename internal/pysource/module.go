@@ -7,7 +7,7 @@ import (
 
 	sitter "github.com/tree-sitter/go-tree-sitter"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 // A Module is a Python file split into its plain top-level functions and the rest, all free of layout and comments.
@@ -21,7 +21,7 @@ type part struct {
 	words []string // in its code and its strings
 }
 
-var wordPattern = lazy.Regexp(`[\pL_][\pL\pN_]*`)
+var wordPattern = lazyregexp.Regexp(`[\pL_][\pL\pN_]*`)
 
 // SplitModule returns nil for a file that does not parse.
 func SplitModule(source string) *Module {

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // The kinds of memory.
@@ -91,13 +91,13 @@ func recall(ctx context.Context, call *op.Call, in *Input) (*Recalled, error) {
 }
 
 // Render implements op.Result.
-func (r *Recalled) Render(p *view.Page) {
+func (r *Recalled) Render(p *textview.Page) {
 	if r.Found == 0 {
 		p.Text("nothing in this workspace's past has those words")
 	}
 	for _, m := range r.Hits {
 		p.Gap()
-		p.Text(view.Visible(m.heading() + m.body(r.terms)))
+		p.Text(textview.Visible(m.heading() + m.body(r.terms)))
 	}
 	if more := r.Found - len(r.Hits); more > 0 {
 		p.Line("\n%d more; add words, or raise %s", more, p.Say("--limit", "limit"))
@@ -119,13 +119,13 @@ func (m *Memory) heading() string {
 func (m *Memory) body(terms []string) string {
 	text := "\n" + excerpt(m.Text, terms)
 	if m.Error != "" {
-		text += "\n→ " + view.Clip(m.Error, 100, "")
+		text += "\n→ " + textview.Clip(m.Error, 100, "")
 	}
 	switch {
 	case m.Fix != nil && m.Fix.Change == "":
 		text += "\nit ran later, after no change that nbkeel saw"
 	case m.Fix != nil:
-		text += "\nit ran after this, by " + m.Fix.Who + ":\n" + view.Clip(m.Fix.Change, 300, "")
+		text += "\nit ran after this, by " + m.Fix.Who + ":\n" + textview.Clip(m.Fix.Change, 300, "")
 	case m.Kind == failure && m.Cell != "":
 		text += "\nno fix is recorded"
 	}
@@ -146,7 +146,7 @@ func excerpt(text string, terms []string) string {
 	}
 	from := max(min(best-shown/2, len(lines)-shown), 0)
 	to := min(from+shown, len(lines))
-	if text = view.Clip(strings.Join(lines[from:to], "\n"), 300, ""); to-from < len(lines) {
+	if text = textview.Clip(strings.Join(lines[from:to], "\n"), 300, ""); to-from < len(lines) {
 		text += fmt.Sprintf("\n[lines %d to %d of %d]", from+1, to, len(lines))
 	}
 	return text

@@ -14,12 +14,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/retry"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -130,7 +130,7 @@ func (c *client) header(r request) http.Header {
 
 // oneLine makes any text fit for a header or a message. It is never empty, as an agent with no name is a person.
 func oneLine(text string) string {
-	if line := view.Shorten(view.Visible(strings.Join(strings.Fields(text), " ")), 200); line != "" {
+	if line := textview.Shorten(textview.Visible(strings.Join(strings.Fields(text), " ")), 200); line != "" {
 		return line
 	}
 	return "(blank)"

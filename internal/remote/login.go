@@ -8,13 +8,13 @@ import (
 	"os"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/credentials"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Ops returns the operations.
@@ -63,10 +63,10 @@ type Login struct {
 }
 
 // Render implements op.Result.
-func (l *Login) Render(p *view.Page) {
-	p.Line("logged in to %s as %s (%s, workspace %s)", l.URL, view.Visible(l.Name), view.Visible(l.Role), view.Visible(l.Workspace))
+func (l *Login) Render(p *textview.Page) {
+	p.Line("logged in to %s as %s (%s, workspace %s)", l.URL, textview.Visible(l.Name), textview.Visible(l.Role), textview.Visible(l.Workspace))
 	if !l.Selected {
-		p.Line("  to use its flows: export %s=%s", urlVariable, view.Word(l.URL))
+		p.Line("  to use its flows: export %s=%s", urlVariable, textview.Word(l.URL))
 	}
 }
 
@@ -124,7 +124,7 @@ func (s *server) keepAuthority(pem []byte) error {
 	if len(pem) == 0 {
 		return nil
 	}
-	if _, err := home.Dir(authorities); err != nil {
+	if _, err := statedir.Dir(authorities); err != nil {
 		return err
 	}
 	return atomicfile.Write(s.authorityFile(), bytes.NewReader(pem))

@@ -14,12 +14,12 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/loopback"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/loopback"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
 )
 
 const (
@@ -86,7 +86,7 @@ func (s *server) checkEncrypted() error {
 }
 
 func (s *server) authorityFile() string {
-	return filepath.Join(home.Root(), authorities, s.credential()+".pem")
+	return filepath.Join(statedir.Root(), authorities, s.credential()+".pem")
 }
 
 // authority returns the certificates of a private CA: from the file given, the one that the environment

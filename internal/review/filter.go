@@ -8,8 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/secret"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/trail"
 )
 

@@ -7,12 +7,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // LogInput is the input of log.
@@ -165,7 +165,7 @@ func (l *Log) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (l *Log) Render(p *view.Page) {
+func (l *Log) Render(p *textview.Page) {
 	switch {
 	case l.Check != nil:
 		l.renderCheck(p)
@@ -174,12 +174,12 @@ func (l *Log) Render(p *view.Page) {
 			p.Text(line)
 		}
 	case l.Turns != nil:
-		p.Text(view.Count(len(l.Turns), "turn"))
+		p.Text(textview.Count(len(l.Turns), "turn"))
 		for _, t := range l.Turns {
 			t.render(p)
 		}
 	default:
-		p.Text(strings.TrimSuffix(view.Count(len(l.Records), "record")+"; "+l.String(), "; "))
+		p.Text(strings.TrimSuffix(textview.Count(len(l.Records), "record")+"; "+l.String(), "; "))
 		for _, r := range l.Records {
 			renderRecord(p, r)
 		}
@@ -189,12 +189,12 @@ func (l *Log) Render(p *view.Page) {
 	}
 }
 
-func (l *Log) renderCheck(p *view.Page) {
+func (l *Log) renderCheck(p *textview.Page) {
 	for _, b := range l.Check.Breaks {
 		p.Text(b.Message)
 	}
 	if l.Check.Torn > 0 {
-		p.Line("passed over: %s that a crash left unfinished", view.Count(l.Check.Torn, "line"))
+		p.Line("passed over: %s that a crash left unfinished", textview.Count(l.Check.Torn, "line"))
 	}
 	switch {
 	case len(l.Check.Breaks) > 0:
@@ -202,15 +202,15 @@ func (l *Log) renderCheck(p *view.Page) {
 	case l.Check.Records == 0:
 		p.Text("this workspace has no records")
 	default:
-		p.Line("the chain holds: %s, head %s", view.Count(l.Check.Records, "record"), l.Check.Head)
+		p.Line("the chain holds: %s, head %s", textview.Count(l.Check.Records, "record"), l.Check.Head)
 	}
 }
 
 const unfinished = "it has begun, and no end is recorded"
 
-func what(r trail.Record) string { return strings.TrimSpace(r.Op + " " + view.List(r.Paths)) }
+func what(r trail.Record) string { return strings.TrimSpace(r.Op + " " + textview.List(r.Paths)) }
 
-func renderRecord(p *view.Page, r trail.Record) {
+func renderRecord(p *textview.Page, r trail.Record) {
 	facts := []string{r.Result}
 	switch {
 	case r.Result == trail.Started:
@@ -227,10 +227,10 @@ func renderRecord(p *view.Page, r trail.Record) {
 		facts = append(facts, r.Decision)
 	}
 	if r.Then != nil {
-		facts = append(facts, "then named "+view.List(r.Then))
+		facts = append(facts, "then named "+textview.List(r.Then))
 	}
 	if len(r.Cells) > 0 {
-		facts = append(facts, "ran "+view.Count(len(r.Cells), "cell"))
+		facts = append(facts, "ran "+textview.Count(len(r.Cells), "cell"))
 	}
 	for _, v := range r.Verdicts[:min(len(r.Verdicts), 3)] {
 		facts = append(facts, v.Path+" "+v.Verdict)
@@ -238,9 +238,9 @@ func renderRecord(p *view.Page, r trail.Record) {
 	facts = slices.DeleteFunc(append(facts, r.Spent()), func(fact string) bool { return fact == "" })
 	line := fmt.Sprintf("%5d %s %s %s: %s", r.Seq, r.Time.Local().Format(time.DateTime), r.Who, what(r), strings.Join(facts, ", "))
 	say(p, "%s", strings.ReplaceAll(strings.TrimSuffix(line, ": "), "\n", " "))
-	for _, detail := range []string{r.Text, r.Error, view.List(r.Outside)} {
+	for _, detail := range []string{r.Text, r.Error, textview.List(r.Outside)} {
 		if detail != "" {
-			say(p, "      %s", view.Shorten(detail, 110))
+			say(p, "      %s", textview.Shorten(detail, 110))
 		}
 	}
 }

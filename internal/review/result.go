@@ -7,13 +7,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 const (
@@ -83,7 +83,7 @@ func (v *Review) Offers() []string {
 }
 
 // Render implements op.Result.
-func (v *Review) Render(p *view.Page) {
+func (v *Review) Render(p *textview.Page) {
 	switch {
 	case v.Status == nothing:
 		p.Text("no agent's work waits for a review here")
@@ -93,12 +93,12 @@ func (v *Review) Render(p *view.Page) {
 		v.renderTurn(p)
 	}
 	for _, agent := range v.Others {
-		say(p, "%s has work that waits too: nbkeel review --agent %s", agent, view.Word(agent))
+		say(p, "%s has work that waits too: nbkeel review --agent %s", agent, textview.Word(agent))
 	}
 }
 
-func (v *Review) renderTurn(p *view.Page) {
-	say(p, "turn %d of %s, from %s: %s", v.Turn, v.Agent, v.Began.Local().Format(time.DateTime), view.Count(v.Calls, "call"))
+func (v *Review) renderTurn(p *textview.Page) {
+	say(p, "turn %d of %s, from %s: %s", v.Turn, v.Agent, v.Began.Local().Format(time.DateTime), textview.Count(v.Calls, "call"))
 	quote(p, "prompt: ", v.Prompt)
 	quote(p, "reply: ", v.Reply)
 	for _, n := range v.Notebooks {
@@ -120,13 +120,13 @@ func (v *Review) renderTurn(p *view.Page) {
 	}
 }
 
-func (v *Review) renderOutside(p *view.Page) {
+func (v *Review) renderOutside(p *textview.Page) {
 	if len(v.Outside) > 0 {
 		say(p, "outside effects, which no undo takes back:\n  %s", strings.Join(slices.Compact(slices.Sorted(slices.Values(v.Outside))), "\n  "))
 	}
 }
 
-func (v *Review) renderSettled(p *view.Page) {
+func (v *Review) renderSettled(p *textview.Page) {
 	for _, n := range v.Notebooks {
 		if n.Verified != nil {
 			n.Verified.Render(p)
@@ -147,7 +147,7 @@ func (v *Review) renderSettled(p *view.Page) {
 	}
 }
 
-func (n *Notebook) render(p *view.Page) {
+func (n *Notebook) render(p *textview.Page) {
 	p.Gap()
 	if n.Diff == nil {
 		say(p, "== %s: %s", n.Path, n.Note)
@@ -172,17 +172,17 @@ func (n *Notebook) render(p *view.Page) {
 }
 
 // say adds text that an agent may have had a hand in.
-func say(p *view.Page, format string, args ...any) {
-	p.Text(view.Visible(fmt.Sprintf(format, args...)))
+func say(p *textview.Page, format string, args ...any) {
+	p.Text(textview.Visible(fmt.Sprintf(format, args...)))
 }
 
-func quote(p *view.Page, label, text string) {
+func quote(p *textview.Page, label, text string) {
 	if text = strings.TrimSpace(text); text != "" {
-		say(p, "%s%s", label, strings.ReplaceAll(view.Clip(text, 400, "; --json has it all"), "\n", "\n    "))
+		say(p, "%s%s", label, strings.ReplaceAll(textview.Clip(text, 400, "; --json has it all"), "\n", "\n    "))
 	}
 }
 
-func list(p *view.Page, heading string, records []trail.Record) {
+func list(p *textview.Page, heading string, records []trail.Record) {
 	if len(records) > 0 {
 		p.Gap()
 		p.Text(heading)

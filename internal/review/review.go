@@ -6,12 +6,12 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Ops returns the operations. Review has its undo and its verify done by the dispatcher.

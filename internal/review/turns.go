@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Turn is an agent's turn in a list. Review has the rest.
@@ -54,12 +54,12 @@ func summarise(t *trail.Turn) Turn {
 	return turn
 }
 
-func (t Turn) render(p *view.Page) {
-	line := fmt.Sprintf("%5d %s %s, %s: %s", t.Turn, t.Ended.Local().Format(time.DateTime), t.Agent, t.Status, view.List(t.Ops))
+func (t Turn) render(p *textview.Page) {
+	line := fmt.Sprintf("%5d %s %s, %s: %s", t.Turn, t.Ended.Local().Format(time.DateTime), t.Agent, t.Status, textview.List(t.Ops))
 	if len(t.Paths) > 0 {
-		line += " in " + view.List(t.Paths)
+		line += " in " + textview.List(t.Paths)
 	}
 	if say(p, "%s", line); t.Prompt != "" {
-		say(p, "      %s", view.Shorten(t.Prompt, 110))
+		say(p, "      %s", textview.Shorten(t.Prompt, 110))
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"maps"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

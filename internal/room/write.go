@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )

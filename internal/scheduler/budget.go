@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/budget"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/budget"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 )
 

@@ -3,20 +3,20 @@ package scheduler
 import (
 	"fmt"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // Spent words what was paid to models, or is "" for nothing.
 func Spent(tokens int, cost float64, unknown bool) string {
 	switch {
 	case unknown && cost == 0:
-		return view.Count(tokens, "token") + ", cost unknown"
+		return textview.Count(tokens, "token") + ", cost unknown"
 	case unknown:
-		return fmt.Sprintf("%s, at least $%.4f", view.Count(tokens, "token"), cost)
+		return fmt.Sprintf("%s, at least $%.4f", textview.Count(tokens, "token"), cost)
 	case tokens == 0 && cost == 0:
 		return ""
 	}
-	return view.Count(tokens, "token") + ", " + view.Dollars(cost)
+	return textview.Count(tokens, "token") + ", " + textview.Dollars(cost)
 }
 
 // Past words an answer that has been given.
@@ -31,7 +31,7 @@ func (t Trace) Facts() string {
 		took = fmt.Sprintf("%.1f s", t.Seconds)
 	}
 	if t.Attempts > 1 {
-		attempts = view.Count(t.Attempts, "attempt")
+		attempts = textview.Count(t.Attempts, "attempt")
 	}
 	if t.Action != "" {
 		answer = t.Action.Past() + " by " + t.By
@@ -39,5 +39,5 @@ func (t Trace) Facts() string {
 	if t.Reused {
 		reused = "reused"
 	}
-	return view.Join(reused, answer, attempts, took, Spent(t.Tokens, t.Cost, t.CostUnknown))
+	return textview.Join(reused, answer, attempts, took, Spent(t.Tokens, t.Cost, t.CostUnknown))
 }

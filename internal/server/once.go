@@ -10,9 +10,9 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/access"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/retry"
 	"github.com/nbkeel/nbkeel/internal/store"
 )
 

@@ -12,10 +12,10 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/access"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Visitor is the sender of one request.
@@ -64,7 +64,7 @@ func (s *Server) Visit(r *http.Request, token string) (*Visitor, error) {
 
 // restrict takes a client's word that it is an agent, which can only lose it rights.
 func restrict(c *op.Caller, header http.Header) {
-	c.Agent = cmp.Or(c.Agent, view.Shorten(view.Visible(header.Get("Nbkeel-Agent")), 100))
+	c.Agent = cmp.Or(c.Agent, textview.Shorten(textview.Visible(header.Get("Nbkeel-Agent")), 100))
 	if persona := header.Get("Nbkeel-Persona"); persona != "" && persona != "0" {
 		c.Agent, c.Persona = cmp.Or(c.Agent, "persona"), true
 	}

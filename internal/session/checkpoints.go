@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // Checkpoints lists the points that have one, the oldest first.

@@ -4,12 +4,12 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/pysource"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

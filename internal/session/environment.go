@@ -7,21 +7,21 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/secret"
 )
 
 var (
 	// variableName finds the ways in which a shell, or another language, names an environment variable.
-	variableName = lazy.Regexp(`(?:\$\{?|printenv +)([A-Za-z_]\w*)|['"%]([A-Z_][A-Z0-9_]+)['"%]`)
-	scriptName   = lazy.Regexp(`(?i)\.(py|sh|bash|r|jl|js|pl|rb|mk)$|^makefile$`)
+	variableName = lazyregexp.Regexp(`(?:\$\{?|printenv +)([A-Za-z_]\w*)|['"%]([A-Z_][A-Z0-9_]+)['"%]`)
+	scriptName   = lazyregexp.Regexp(`(?i)\.(py|sh|bash|r|jl|js|pl|rb|mk)$|^makefile$`)
 	// ofTerminal finds the variables that only say which terminal or login nbkeel was called from.
-	ofTerminal = lazy.Regexp(`^(TERM\w*|COLORTERM|TMUX\w*|SSH_\w+|WINDOWID|XDG_SESSION_\w+|VSCODE_\w+|JPY_\w+)$`)
+	ofTerminal = lazyregexp.Regexp(`^(TERM\w*|COLORTERM|TMUX\w*|SSH_\w+|WINDOWID|XDG_SESSION_\w+|VSCODE_\w+|JPY_\w+)$`)
 )
 
 // variablesRead returns the hash of each environment variable and credential that an execution read, by name.

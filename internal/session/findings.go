@@ -3,9 +3,9 @@ package session
 import (
 	"path/filepath"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/notice"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

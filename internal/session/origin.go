@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/identity"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 )

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // mostFiles is how many reads a stamp lists, and how many writes. Beyond that, folders stand for their files.
@@ -39,7 +39,7 @@ func (p place) inWorkspace(file string) bool {
 	return below(p.root, file) || workspace.Contains(p.root, file)
 }
 
-var temporaryName = lazy.Regexp(`(^|/)(tmp[a-z0-9_]{8}|joblib_|pymp-)`)
+var temporaryName = lazyregexp.Regexp(`(^|/)(tmp[a-z0-9_]{8}|joblib_|pymp-)`)
 
 // pathFor gives a path as stamps have it: relative to the notebook, unless the code itself named a
 // fixed place outside the workspace. It is "" for one that is left out.

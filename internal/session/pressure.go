@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/freemem"
+	"github.com/nbkeel/nbkeel/internal/base/freemem"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 )
 

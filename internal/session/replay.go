@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/home"
 )
 
 // A rescue is the copy of a notebook that has the outputs which Save could not store.
@@ -50,14 +50,14 @@ func (s *Session) keepCopy(ref document.Ref, open func() (*document.Document, er
 		return
 	}
 	if _, err := s.storeOutputs(doc); err == nil && doc.StampCells() == nil {
-		s.rescue.path = home.Rescue(s.rescue.name, doc)
+		s.rescue.path = statedir.Rescue(s.rescue.name, doc)
 	}
 }
 
 // dropCopy follows a save that has stored all that the copy has. It needs s.mu.
 func (s *Session) dropCopy() {
 	if s.rescue != nil {
-		for _, path := range home.Rescued(s.rescue.name) {
+		for _, path := range statedir.Rescued(s.rescue.name) {
 			_ = os.Remove(path)
 		}
 	}

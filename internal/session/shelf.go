@@ -6,10 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

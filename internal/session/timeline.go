@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const (

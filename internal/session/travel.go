@@ -9,10 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A Route is the way to get a kernel into an earlier state.
@@ -99,9 +99,9 @@ func (r Route) Repeats() (costs []string) {
 		switch {
 		case p.Cut: // it is not played
 		case len(p.Effects) > 0:
-			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), view.List(p.Effects)))
+			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), textview.List(p.Effects)))
 		case len(p.Unknown) > 0:
-			costs = append(costs, fmt.Sprintf("%s would run again, and nbkeel can't see what it does outside the kernel through %s", p.Name(), view.List(p.Unknown)))
+			costs = append(costs, fmt.Sprintf("%s would run again, and nbkeel can't see what it does outside the kernel through %s", p.Name(), textview.List(p.Unknown)))
 		}
 	}
 	return costs
@@ -113,7 +113,7 @@ func (s Step) Name() string {
 		return "code that nbkeel did not see"
 	}
 	if s.Cell == "" {
-		return "the scratch code `" + view.Shorten(s.Source, 40) + "`"
+		return "the scratch code `" + textview.Shorten(s.Source, 40) + "`"
 	}
 	return "cell " + s.Cell
 }
@@ -129,7 +129,7 @@ func (r Route) Way() string {
 // String says which way was taken.
 func (r Route) String() string {
 	text := "from a checkpoint"
-	switch replayed := view.Count(len(r.Replay), "step"); {
+	switch replayed := textview.Count(len(r.Replay), "step"); {
 	case r.Way() == "replay":
 		text = "by a restart and a replay of " + replayed
 	case len(r.Replay) > 0:

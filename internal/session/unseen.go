@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/probe"
 )
 
@@ -74,9 +74,9 @@ func writesIn(tree evidence.Tree, since time.Time, absolute bool, seen map[strin
 }
 
 var (
-	farPath    = lazy.Regexp(`['"]((?:/|~/|\.\./|[A-Za-z]:[\\/])[^'"\n]+)['"]|(?:^|[\s=<>(])((?:/|~/|\.\./)[^\s'"<>|;,()]+)`)
-	systemPath = lazy.Regexp(`^/((proc|sys|dev/fd|(usr/(local/)?)?(s?bin|lib\w*))(/|$)|(dev(/\w+)?|etc|usr|(var/)?tmp|)$)`)
-	variable   = lazy.Regexp(`[$*?{\[].*`)
+	farPath    = lazyregexp.Regexp(`['"]((?:/|~/|\.\./|[A-Za-z]:[\\/])[^'"\n]+)['"]|(?:^|[\s=<>(])((?:/|~/|\.\./)[^\s'"<>|;,()]+)`)
+	systemPath = lazyregexp.Regexp(`^/((proc|sys|dev/fd|(usr/(local/)?)?(s?bin|lib\w*))(/|$)|(dev(/\w+)?|etc|usr|(var/)?tmp|)$)`)
+	variable   = lazyregexp.Regexp(`[$*?{\[].*`)
 )
 
 // namedFarAway returns the uses of the paths outside the workspace that code in any language names.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
 // A place is the way to a container in a JSON file. All before the last are objects.

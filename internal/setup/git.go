@@ -6,10 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/git"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/git"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // GitInput is the input of setup git.
@@ -95,7 +95,7 @@ func (in *GitInput) outcome(changed bool) string {
 // drivers returns git's settings. Git gives each command to a shell, after it has expanded % in the
 // merge driver's. It quotes %P itself.
 func drivers(self string) [][2]string {
-	word := view.Word(filepath.ToSlash(self))
+	word := textview.Word(filepath.ToSlash(self))
 	return [][2]string{
 		{"diff.nbkeel.command", word + diffArguments},
 		{"merge.nbkeel.driver", strings.ReplaceAll(word, "%", "%%") + " git merge -- %O %A %B %P"},

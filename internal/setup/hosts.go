@@ -6,10 +6,10 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 const serverName = workspace.OwnServer
@@ -57,12 +57,12 @@ func command(program, host string) rawjson.Fields {
 }
 
 func inSh(program, host string) string {
-	return view.Word(filepath.ToSlash(program)) + " " + HookArgument + " " + host
+	return textview.Word(filepath.ToSlash(program)) + " " + HookArgument + " " + host
 }
 
 func inPowerShell(program, host string) string {
 	path := filepath.ToSlash(program)
-	if view.Word(path) != path { // PowerShell takes curly quotes for straight ones
+	if textview.Word(path) != path { // PowerShell takes curly quotes for straight ones
 		path = "& '" + strings.NewReplacer("'", "''", "‘", "‘‘", "’", "’’").Replace(path) + "'"
 	}
 	return path + " " + HookArgument + " " + host

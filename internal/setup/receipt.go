@@ -8,8 +8,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/home"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // A receipt is what nbkeel's home remembers of a file that setup added to, so that removing can leave
@@ -30,7 +30,9 @@ const receipts = "setup"
 
 func sum(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
-func receiptPath(file string) string { return filepath.Join(home.Root(), receipts, sum(file)+".json") }
+func receiptPath(file string) string {
+	return filepath.Join(statedir.Root(), receipts, sum(file)+".json")
+}
 
 // readReceipt returns nil if there is none that can be used.
 func readReceipt(file string) (r *receipt) {
@@ -41,7 +43,7 @@ func readReceipt(file string) (r *receipt) {
 }
 
 func (r *receipt) write(file string) error {
-	if _, err := home.Dir(receipts); err != nil {
+	if _, err := statedir.Dir(receipts); err != nil {
 		return err
 	}
 	text, _ := json.Marshal(r)

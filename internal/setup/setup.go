@@ -8,9 +8,9 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Ops returns the operations.
@@ -29,7 +29,7 @@ type Report struct {
 }
 
 // Render implements op.Result.
-func (r *Report) Render(p *view.Page) {
+func (r *Report) Render(p *textview.Page) {
 	p.Text(r.Message)
 	for _, what := range r.Changed {
 		p.Text("  changed " + what)

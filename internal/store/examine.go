@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // Examine says why the store in Postgres, or with no address a workspace's embedded one, can't be used.
@@ -19,7 +19,7 @@ func Examine(ctx context.Context, root, postgres string) (name string, err error
 	if postgres != "" {
 		s, err = connectPostgres(postgres, 1)
 	} else {
-		s, err = readOnly(filepath.Join(home.Root(), folderName(identity.Workspace(workspace.Resolve(root))), sqliteFile))
+		s, err = readOnly(filepath.Join(statedir.Root(), folderName(identity.Workspace(workspace.Resolve(root))), sqliteFile))
 	}
 	if s == nil {
 		return "", err

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // The statuses of a flow's review.

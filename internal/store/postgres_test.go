@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
 	"github.com/nbkeel/nbkeel/internal/trial"

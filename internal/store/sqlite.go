@@ -14,10 +14,10 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 // Folder makes the folder of a workspace's embedded store. It is in nbkeel's home, so that a cloned
 // repository can't bring tokens or approvals with it.
 func Folder(root string) (string, error) {
-	return home.Dir(folderName(identity.KeepWorkspace(workspace.Resolve(root))))
+	return statedir.Dir(folderName(identity.KeepWorkspace(workspace.Resolve(root))))
 }
 
 func folderName(id identity.ID) string { return filepath.Join("stores", string(id)) }

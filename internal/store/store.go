@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // A Store is an open database. Its queries keep to the SQL that SQLite and Postgres share.

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"

@@ -11,16 +11,16 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 func folder(id identity.ID) string { return filepath.Join("trail", string(id)) }
 
-func pathOf(id identity.ID) string { return filepath.Join(home.Root(), folder(id), "trail.jsonl") }
+func pathOf(id identity.ID) string { return filepath.Join(statedir.Root(), folder(id), "trail.jsonl") }
 
 // Path returns the file that has a workspace's records.
 func Path(root string) string { return pathOf(identity.Workspace(workspace.Resolve(root))) }
@@ -69,7 +69,7 @@ func Add(root string, r Record) error {
 		return name
 	})
 	if err := add(root, r); err != nil {
-		return fault.New(fault.IO, "this is not in the trail, which can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", home.Root())
+		return fault.New(fault.IO, "this is not in the trail, which can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
 	}
 	return nil
 }
@@ -111,7 +111,7 @@ func add(root string, r Record) error {
 
 func lock(id identity.ID) (*atomicfile.Locked, error) {
 	return atomicfile.LockOrMake(pathOf(id), func() error {
-		_, err := home.Dir(folder(id))
+		_, err := statedir.Dir(folder(id))
 		return err
 	})
 }

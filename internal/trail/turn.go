@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/view"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // Review is the Op of a person's keeping or undoing a turn. Its Result is Kept or Undone.
@@ -143,13 +143,13 @@ func (r *Record) Spent() string { return Sum([]Record{*r}).String() }
 // String is "" if no record tells of a model.
 func (t Total) String() (text string) {
 	if t.Tokens > 0 {
-		text = view.Count(t.Tokens, "token") + ", "
+		text = textview.Count(t.Tokens, "token") + ", "
 	}
 	switch {
 	case t.Cost != nil:
-		return text + view.Dollars(*t.Cost)
+		return text + textview.Dollars(*t.Cost)
 	case t.Known != nil:
-		return fmt.Sprintf("%s%s, and an unknown cost for %s", text, view.Dollars(*t.Known), view.Count(t.Unpriced, "record"))
+		return fmt.Sprintf("%s%s, and an unknown cost for %s", text, textview.Dollars(*t.Known), textview.Count(t.Unpriced, "record"))
 	case t.Unpriced > 0:
 		return text + "cost unknown"
 	}

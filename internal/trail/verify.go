@@ -6,8 +6,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/identity"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // A Break is a place where the chain doesn't hold.

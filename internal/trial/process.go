@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"syscall"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
 // startTied starts a program that Ctrl-C does not reach, so that the trial can stop its parts in order. A shell

@@ -13,10 +13,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/home"
-	"github.com/nbkeel/nbkeel/internal/loopback"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/loopback"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 const tokenName = "trial"
@@ -113,7 +113,7 @@ func (t *trial) prepare() error {
 }
 
 func defaultData(root string) string {
-	dir := home.Root()
+	dir := statedir.Root()
 	if os.Geteuid() == 0 { // whose home is closed to the user that Postgres runs as
 		dir = "/var/lib/nbkeel"
 	}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A stage stands for another run only with evidence that it repeats: all its code is known to be
@@ -41,7 +41,7 @@ func (t *trial) lacksEvidence(stage session.Stage, now time.Time) string {
 	case len(doubts) == 0, now.Sub(stage.Agreed) < agreementLife:
 		return ""
 	default:
-		return "uses code that is not known to be deterministic (" + view.List(doubts) + "), and no two recent runs have agreed on its outputs and values"
+		return "uses code that is not known to be deterministic (" + textview.List(doubts) + "), and no two recent runs have agreed on its outputs and values"
 	}
 }
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -40,7 +40,7 @@ func (t *trial) judgeUnanswered(c *Cell, cell *notebook.Cell, why string) {
 	hint := "run the cell, or ask its model with " + t.call.Audience.Say("--live", "live=true")
 	if !cell.HasOutputs() && (cell.ExecutionCount() == 0 || t.stripped()) {
 		c.Verdict = Skipped
-		t.result.Warnings = append(t.result.Warnings, view.CellName(cell)+" has no recorded answer, and so was not checked; "+hint)
+		t.result.Warnings = append(t.result.Warnings, textview.CellName(cell)+" has no recorded answer, and so was not checked; "+hint)
 		return
 	}
 	c.Verdict, c.Hint = Differs, hint
@@ -74,7 +74,7 @@ func (x *explainer) fromModel(c *notebook.Cell, e *kernel.Execution) (Cause, str
 func (t *trial) lacksAnswers() bool {
 	for _, cell := range session.CellsToRun(t.doc) {
 		if e := t.executions[cell]; e != nil && withheld(e) != "" {
-			t.result.Warnings = append(t.result.Warnings, "no outputs were stored, as "+view.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))
+			t.result.Warnings = append(t.result.Warnings, "no outputs were stored, as "+textview.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))
 			if t.result.Verdict == Reproduced && t.result.Fixes == nil {
 				t.result.Verdict = Incomplete
 			}

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
@@ -112,7 +112,7 @@ func canChange(stage session.Stage, sources []string) bool {
 }
 
 // fleeting finds the variables that may differ between the shells of two verifies, and the system's own folders.
-var fleeting = lazy.Regexp(`['"]((?:PWD|OLDPWD|SHLVL|COLUMNS|LINES|NBKEEL_AGENT)\b|(?:/(?:proc|sys|etc|dev/shm|usr/share)|(?:~/)?\.config)\b[\w/.-]*|/dev/u?random)`)
+var fleeting = lazyregexp.Regexp(`['"]((?:PWD|OLDPWD|SHLVL|COLUMNS|LINES|NBKEEL_AGENT)\b|(?:/(?:proc|sys|etc|dev/shm|usr/share)|(?:~/)?\.config)\b[\w/.-]*|/dev/u?random)`)
 
 func (c *codebase) barrier(source string, stage session.Stage) string {
 	if c.add(source).Broken {
@@ -166,9 +166,9 @@ func (u use) staysInMemory() bool {
 }
 
 var (
-	globbing = lazy.Regexp(`\bi?glob\(.*`)
+	globbing = lazyregexp.Regexp(`\bi?glob\(.*`)
 	// This is the end of a pattern with a wildcard in each part after the first that has one.
-	listedPattern = lazy.Regexp(`^[^*?]*([*?][\w.-]*(/[\w.-]*)?)*[*?][\w.-]*['"]\)*(, *recursive|\))`)
+	listedPattern = lazyregexp.Regexp(`^[^*?]*([*?][\w.-]*(/[\w.-]*)?)*[*?][\w.-]*['"]\)*(, *recursive|\))`)
 )
 
 // globsUnseen recognises a pattern that may be like */data.csv, whose last part is looked up and not listed.

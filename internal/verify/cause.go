@@ -8,16 +8,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/pysource"
-	"github.com/nbkeel/nbkeel/internal/rawjson"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -128,7 +128,7 @@ func (x *explainer) isPlain(c *notebook.Cell) bool {
 	return pysource.IsPython(x.doc.Language()) && !facts.Broken && x.sameLanguageVersion() && !mayShowHashes(c.Source()) && !reachesOut().MatchString(c.Source())
 }
 
-var reachesOut = lazy.Regexp(`(?m)\b(import|__import__|(id|open|input|eval|exec|get_ipython) *\()|(^|=)\s*[%!]`)
+var reachesOut = lazyregexp.Regexp(`(?m)\b(import|__import__|(id|open|input|eval|exec|get_ipython) *\()|(^|=)\s*[%!]`)
 
 func (x *explainer) sameLanguageVersion() bool {
 	return x.storedVersion == "" || x.storedVersion == x.version
@@ -141,7 +141,7 @@ func (x *explainer) fromError(c *notebook.Cell, e *kernel.Execution) (Cause, str
 	switch variable := e.MissingName(); {
 	case variable != "":
 		if below := bindersBelow(x.doc, c, variable); len(below) > 0 {
-			return Order, fmt.Sprintf("`%s` is made only further down, in %s", variable, view.CellName(below[0]))
+			return Order, fmt.Sprintf("`%s` is made only further down, in %s", variable, textview.CellName(below[0]))
 		}
 		if v := x.graph.Verdicts[c.Index()]; v.State == freshness.Unrun || len(v.Reasons) > 0 && v.Reasons[0].Kind == freshness.Edited {
 			return Edit, fmt.Sprintf("its present source has never run, and no cell makes `%s`", variable)
@@ -159,10 +159,10 @@ func (x *explainer) fromError(c *notebook.Cell, e *kernel.Execution) (Cause, str
 func (x *explainer) fromVerdict(c *notebook.Cell) (Cause, string) {
 	v := x.graph.Verdicts[c.Index()]
 	if v.State == freshness.Unrun {
-		return Edit, view.CellName(c) + " is new, and had not run"
+		return Edit, textview.CellName(c) + " is new, and had not run"
 	}
 	for _, reason := range v.Reasons {
-		why, blamed := view.CellName(c)+": "+reason.Text, x.doc.Cell(reason.Cell)
+		why, blamed := textview.CellName(c)+": "+reason.Text, x.doc.Cell(reason.Cell)
 		cause := map[freshness.Kind]Cause{
 			freshness.Edited: Edit, freshness.Ghost: HiddenState, freshness.Reapplied: HiddenState,
 			freshness.Order: Order, freshness.File: Data, freshness.Env: Environment,
@@ -227,11 +227,11 @@ func (x *explainer) randomness(c *notebook.Cell) (Cause, string) {
 	}
 	switch {
 	case x.unseeded[c.Index()] || slices.Contains(x.effects(c), "random"):
-		return Randomness, view.CellName(c) + " draws random numbers with no seed"
+		return Randomness, textview.CellName(c) + " draws random numbers with no seed"
 	case seen.Entropy != "":
-		return Randomness, view.CellName(c) + " uses " + seen.Entropy
+		return Randomness, textview.CellName(c) + " uses " + seen.Entropy
 	case seen.Clock != "", calls(c, `(^|\.)(now|utcnow|today|time|time_ns|perf_counter|monotonic|uuid[14]|urandom|getpid|token_hex)$`):
-		return Randomness, view.CellName(c) + " reads the clock, or another value that is new on each run"
+		return Randomness, textview.CellName(c) + " reads the clock, or another value that is new on each run"
 	}
 	return "", ""
 }
@@ -258,10 +258,10 @@ func (x *explainer) packages(c *notebook.Cell) (Cause, string) {
 
 func (x *explainer) outside(c *notebook.Cell) (Cause, string) {
 	if effects := slices.DeleteFunc(x.effects(c), func(effect string) bool { return effect == "random" }); len(effects) > 0 {
-		return Data, fmt.Sprintf("%s takes input that nbkeel can't see: %s", view.CellName(c), strings.Join(effects, ", "))
+		return Data, fmt.Sprintf("%s takes input that nbkeel can't see: %s", textview.CellName(c), strings.Join(effects, ", "))
 	}
 	if !x.doc.Stamps.Of(c).Seen && calls(c, `(^|\.)(open|read_\w+|scan_\w+|load|loadtxt|genfromtxt|urlopen|connect|listdir|glob)$|^requests\.|^!$`) {
-		return Data, view.CellName(c) + " reads data from outside, which may have changed"
+		return Data, textview.CellName(c) + " reads data from outside, which may have changed"
 	}
 	return "", ""
 }
@@ -281,11 +281,11 @@ func (x *explainer) order(c *notebook.Cell) (Cause, string) {
 	count := c.ExecutionCount()
 	for _, need := range x.graph.Nodes[c.Index()].Needs {
 		if need.From != nil && count > 0 && need.From.ExecutionCount() > count {
-			return Order, fmt.Sprintf("%s ran before %s, going by their counts", view.CellName(c), view.CellName(need.From))
+			return Order, fmt.Sprintf("%s ran before %s, going by their counts", textview.CellName(c), textview.CellName(need.From))
 		}
 		for _, below := range bindersBelow(x.doc, c, need.Name) {
 			if n := below.ExecutionCount(); n > 0 && n < count && (need.From == nil || n > need.From.ExecutionCount()) {
-				return Order, fmt.Sprintf("%s read `%s` from %s, which is below it, going by their counts", view.CellName(c), need.Name, view.CellName(below))
+				return Order, fmt.Sprintf("%s read `%s` from %s, which is below it, going by their counts", textview.CellName(c), need.Name, textview.CellName(below))
 			}
 		}
 	}
@@ -301,11 +301,11 @@ func (x *explainer) counts(c *notebook.Cell) (Cause, string) {
 	switch {
 	case x.doc.Stamps.Of(c).Seen:
 	case count > 1 && !slices.ContainsFunc(x.doc.Cells(), func(other *notebook.Cell) bool { return other.ExecutionCount() == count-1 }):
-		return HiddenState, fmt.Sprintf("%s has count %d and no cell has %d, so code ran that the notebook does not show", view.CellName(c), count, count-1)
+		return HiddenState, fmt.Sprintf("%s has count %d and no cell has %d, so code ran that the notebook does not show", textview.CellName(c), count, count-1)
 	case count > 0 && count < above:
-		return Order, view.CellName(c) + " ran before a cell above it, going by their counts"
+		return Order, textview.CellName(c) + " ran before a cell above it, going by their counts"
 	case count > above+1:
-		return Order, view.CellName(c) + " ran after a cell below it, going by their counts"
+		return Order, textview.CellName(c) + " ran after a cell below it, going by their counts"
 	}
 	return "", ""
 }

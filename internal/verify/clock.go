@@ -4,14 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/compare"
-	"github.com/nbkeel/nbkeel/internal/lazy"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-var assignment = lazy.Regexp(`^(while\b|\w+ *=[^=])`)
+var assignment = lazyregexp.Regexp(`^(while\b|\w+ *=[^=])`)
 
 func (c *codebase) readsClock(source string) bool {
 	return slices.ContainsFunc(c.uses(source), func(u use) bool { return u.hazard == clock })

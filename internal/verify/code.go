@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
@@ -30,9 +30,9 @@ type use struct {
 }
 
 var (
-	definition = lazy.Regexp(`\b(?:def|class) +(\w+)`)
-	handedOn   = lazy.Regexp(`(?m)(?:[=(,:\[]|\breturn)\s*([A-Za-z_][\w.]*) *(?:$|[,;)\]}#])`)
-	importing  = lazy.Regexp(`(?m)^\s*(?:from +([\w.]+) +import *(\([^)]*\)|.*)|import +(.*))`)
+	definition = lazyregexp.Regexp(`\b(?:def|class) +(\w+)`)
+	handedOn   = lazyregexp.Regexp(`(?m)(?:[=(,:\[]|\breturn)\s*([A-Za-z_][\w.]*) *(?:$|[,;)\]}#])`)
+	importing  = lazyregexp.Regexp(`(?m)^\s*(?:from +([\w.]+) +import *(\([^)]*\)|.*)|import +(.*))`)
 )
 
 func newCodebase() *codebase {

@@ -4,20 +4,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/lazy"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Once a run's outputs are stored, reusing that run compares it with itself. What is different in each
 // process would then seem to reproduce, so the next verify has to run it a second time.
 
 var (
-	setMaking = lazy.Regexp(`(?m)(^|[^\w.])((frozen)?set\(|hash\(|\{\s*('[^'\n]*'|"[^"\n]*"|[A-Za-z_*][\w.]*)\s*,|\{[\w.()]+ for )|` +
+	setMaking = lazyregexp.Regexp(`(?m)(^|[^\w.])((frozen)?set\(|hash\(|\{\s*('[^'\n]*'|"[^"\n]*"|[A-Za-z_*][\w.]*)\s*,|\{[\w.()]+ for )|` +
 		`\.keys\(\) *[-&|^]`)
-	setHiding  = lazy.Regexp(`\b(len\(|sorted\(|in )(set\(|\{)`)
-	setLooping = lazy.Regexp(`\bfor [\w, ()]+? in (set\(|\{)`)
+	setHiding  = lazyregexp.Regexp(`\b(len\(|sorted\(|in )(set\(|\{)`)
+	setLooping = lazyregexp.Regexp(`\bfor [\w, ()]+? in (set\(|\{)`)
 )
 
 // mayShowHashes reports whether code may show the order of a set. All copies of a kernel hash strings alike.
@@ -42,7 +42,7 @@ func (t *trial) markEchoes() {
 	}
 	seed := t.call.Getenv("PYTHONHASHSEED")
 	for i, stage := range t.stages {
-		sources, cell := t.code.sourcesOf(stage), view.CellName(t.doc.Cell(stage.ID))
+		sources, cell := t.code.sourcesOf(stage), textview.CellName(t.doc.Cell(stage.ID))
 		switch {
 		case !slices.ContainsFunc(t.stages[i:], unconfirmed):
 			return

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/pysource"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -66,7 +66,7 @@ func (t *trial) remaining() string {
 	var differing []string
 	for _, c := range t.result.Cells {
 		if c.Verdict == Failed {
-			return fmt.Sprintf("\n  it then fails in cell %s: %s", c.ID, view.Shorten(c.Problem, 200))
+			return fmt.Sprintf("\n  it then fails in cell %s: %s", c.ID, textview.Shorten(c.Problem, 200))
 		}
 		if c.Verdict == Differs {
 			differing = append(differing, c.ID)
@@ -75,7 +75,7 @@ func (t *trial) remaining() string {
 	if differing == nil {
 		return ""
 	}
-	return "\n  these then differ: " + view.List(differing)
+	return "\n  these then differ: " + textview.List(differing)
 }
 
 // passesWithFixes lets a cell differ if what it had stored was the error.
@@ -106,7 +106,7 @@ func (t *trial) mendFailure() (string, error) {
 				maker = read
 			}
 		}
-		done := fmt.Sprintf("moved %s above %s, which needs `%s`", view.CellName(maker), view.CellName(failed), variable)
+		done := fmt.Sprintf("moved %s above %s, which needs `%s`", textview.CellName(maker), textview.CellName(failed), variable)
 		return done, maker.MoveTo(failed.Index())
 	}
 	history := t.doc.EarlierSources()
@@ -149,5 +149,5 @@ func (t *trial) restore(old document.Source, text string, failed *notebook.Cell,
 		return "", err
 	}
 	t.doc.Stamps.Keep(cell)
-	return fmt.Sprintf("brought back the definition of `%s` as %s", variable, view.CellName(cell)), nil
+	return fmt.Sprintf("brought back the definition of `%s` as %s", variable, textview.CellName(cell)), nil
 }

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/htmlview"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -68,20 +68,20 @@ func (n Notebook) notes() (notes []string) {
 func (c Cell) item(secrets *secret.Set) htmlview.Item {
 	options := htmlview.Options{Secrets: secrets}
 	source := secrets.Redact(c.content.source)
-	item := htmlview.Item{Title: view.Cell(c.Index, c.ID), State: string(c.Verdict), Open: c.Verdict == Differs || c.Verdict == Failed}
+	item := htmlview.Item{Title: textview.Cell(c.Index, c.ID), State: string(c.Verdict), Open: c.Verdict == Differs || c.Verdict == Failed}
 	item.Body = htmlview.Code(htmlview.Language(c.content.language), source)
 	if c.Reused {
 		item.Summary = "reused from the last verify"
 	}
 	if c.Network != nil {
-		item.Summary = view.Join(item.Summary, secrets.Redact("its stored output "+c.Network.String()))
+		item.Summary = textview.Join(item.Summary, secrets.Redact("its stored output "+c.Network.String()))
 	}
 	if !item.Open {
-		item.Excerpt = view.Shorten(source, 80)
+		item.Excerpt = textview.Shorten(source, 80)
 		item.Body += htmlview.Outputs(c.content.fresh, options)
 		return item
 	}
-	item.Summary = view.Shorten(c.Problem, 200)
+	item.Summary = textview.Shorten(c.Problem, 200)
 	if c.Cause != "" {
 		item.Note = fmt.Sprintf("Cause: %s; %s\n", strings.ReplaceAll(string(c.Cause), "_", " "), c.Why)
 	}

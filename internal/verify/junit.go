@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 type junitCounts struct {
@@ -87,12 +87,12 @@ func (counts *junitCounts) count(c junitCase) {
 func (n Notebook) junitCases() (cases []junitCase) {
 	explained := n.passes()
 	for _, c := range n.Cells {
-		one := junitCase{Name: view.Cell(c.Index, c.ID), Class: n.Path, Time: c.Seconds}
+		one := junitCase{Name: textview.Cell(c.Index, c.ID), Class: n.Path, Time: c.Seconds}
 		switch c.Verdict {
 		case Skipped:
 			one.Skipped = &struct{}{}
 		case Differs, Failed:
-			var details view.Page
+			var details textview.Page
 			c.render(&details, n.Path)
 			one.Failure, explained = &junitProblem{cmp.Or(c.Problem, "its output differs from the stored one"), details.String()}, true
 		}

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/proctree"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/proctree"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -49,7 +49,7 @@ func (t *trial) describeLock(lock proctree.Lock) (why, hint string) {
 	if workspace.Resolve(lock.Notebook) != t.doc.File() {
 		holder = "the kernel of " + name
 	}
-	stop := t.call.Audience.Say("nbkeel kernel stop "+view.Word(name), fmt.Sprintf(`kernel_control(path=%q, action="stop")`, name))
+	stop := t.call.Audience.Say("nbkeel kernel stop "+textview.Word(name), fmt.Sprintf(`kernel_control(path=%q, action="stop")`, name))
 	return fmt.Sprintf("%s is locked by %s, pid %d", file, holder, lock.Holder.PID),
 		"close the connection in that kernel, or stop the kernel, which drops its variables: " + stop + "\n  then verify again"
 }

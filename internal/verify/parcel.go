@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -118,7 +118,7 @@ func (r *Report) pack(most int) {
 	}
 	n.Warnings = append(n.Warnings, "its report was over limits.output_mib, so pictures and long outputs are left out; verify it here to see them")
 	r.Parcel.Pictures, r.Parcel.Contents = nil, nil
-	n.eachOutput(func(o *digest.Output) { o.Text = view.Clip(o.Text, 2000, "") })
+	n.eachOutput(func(o *digest.Output) { o.Text = textview.Clip(o.Text, 2000, "") })
 	if !fits() {
 		for i := range n.Cells {
 			n.Cells[i].Outputs, n.Cells[i].Differences = nil, nil

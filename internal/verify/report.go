@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -122,7 +122,7 @@ func (r *Report) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (r *Report) Render(p *view.Page) {
+func (r *Report) Render(p *textview.Page) {
 	var verdicts []Verdict
 	for _, n := range r.Notebooks {
 		verdict := n.Verdict
@@ -133,7 +133,7 @@ func (r *Report) Render(p *view.Page) {
 		n.render(p, len(r.Notebooks) == 1)
 	}
 	if len(r.Notebooks) > 1 {
-		p.Line("%s: %s", view.Count(len(r.Notebooks), "notebook"), tally(verdicts))
+		p.Line("%s: %s", textview.Count(len(r.Notebooks), "notebook"), tally(verdicts))
 	}
 }
 
@@ -154,10 +154,10 @@ func tally(verdicts []Verdict) string {
 	return strings.Join(parts, ", ")
 }
 
-func (n Notebook) render(p *view.Page, alone bool) {
+func (n Notebook) render(p *textview.Page, alone bool) {
 	var verdicts []Verdict
 	heading, lastWhy := "--- "+n.Path, ""
-	if alone && p.Audience == view.Tools {
+	if alone && p.Audience == textview.Tools {
 		heading = "---"
 	}
 	for _, c := range n.Cells {
@@ -185,7 +185,7 @@ func (n Notebook) render(p *view.Page, alone bool) {
 	}
 	n.Models.Render(p, p.Say("--live", "live=true")+" asks again")
 	if len(n.Reused) > 0 {
-		p.Line("  reused from the last verify: %s", view.Count(len(n.Reused), "cell"))
+		p.Line("  reused from the last verify: %s", textview.Count(len(n.Reused), "cell"))
 	}
 	if n.NotReused != "" {
 		p.Line("  slow cells can't be reused: %s", n.NotReused)
@@ -197,21 +197,21 @@ func (n Notebook) render(p *view.Page, alone bool) {
 		}
 		p.Text("  the clean run's outputs are now stored")
 	case !n.FixTried && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Verdict == Failed && (c.Cause == Order || c.Cause == HiddenState) }):
-		p.Text("  to have it mended where that is certain: " + p.Say("nbkeel verify "+view.Word(n.Path)+" --fix", "notebook_verify(fix=true)"))
+		p.Text("  to have it mended where that is certain: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --fix", "notebook_verify(fix=true)"))
 	case n.Verdict == Differs && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Cause == Prompt || c.Cause == Model }):
-		p.Text("  to ask again and store the new outputs: " + p.Say("nbkeel verify "+view.Word(n.Path)+" --live --write", "notebook_verify(live=true, write=true)"))
+		p.Text("  to ask again and store the new outputs: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --live --write", "notebook_verify(live=true, write=true)"))
 	case n.Verdict == Differs:
-		p.Text("  if the new outputs are right, store them: " + p.Say("nbkeel verify "+view.Word(n.Path)+" --write", "notebook_verify(write=true)"))
+		p.Text("  if the new outputs are right, store them: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --write", "notebook_verify(write=true)"))
 	case n.Verdict == Reproduced && slices.Contains(verdicts, New):
-		p.Text("  new cells have no stored output; to store it: " + p.Say("nbkeel verify "+view.Word(n.Path)+" --write", "notebook_verify(write=true)"))
+		p.Text("  new cells have no stored output; to store it: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --write", "notebook_verify(write=true)"))
 	}
 	if n.Kernel != "" && !n.passes() {
 		p.Text("  it ran in " + n.Kernel)
 	}
 }
 
-func (c Cell) render(p *view.Page, heading string) {
-	p.Line("%s %s %s", heading, view.Cell(c.Index, c.ID), c.Verdict)
+func (c Cell) render(p *textview.Page, heading string) {
+	p.Line("%s %s %s", heading, textview.Cell(c.Index, c.ID), c.Verdict)
 	if c.Verdict == Failed {
 		digest.Render(p, c.Outputs, 1500, "")
 		if !c.showsProblem() {
@@ -219,7 +219,7 @@ func (c Cell) render(p *view.Page, heading string) {
 		}
 	}
 	for _, d := range c.Differences {
-		if p.Audience == view.Tools {
+		if p.Audience == textview.Tools {
 			d.Diff = d.briefDiff()
 		}
 		p.Text(strings.TrimSpace(d.Message + "\n" + d.Diff))

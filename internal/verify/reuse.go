@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -51,7 +51,7 @@ func (t *trial) validStages(pass *session.Pass) []session.Stage {
 		}
 		why := cmp.Or(t.barrier(cells[i], stage), t.lacksEvidence(stage, time.Now()))
 		if why != "" {
-			why = view.CellName(cells[i]) + " " + why
+			why = textview.CellName(cells[i]) + " " + why
 		} else if !t.in.Trust {
 			why = stage.Echo
 		}
@@ -92,13 +92,13 @@ func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Resul
 	for ; t.checked < len(t.stages) && !t.blocked; t.checked++ {
 		earlier := t.stages[t.checked]
 		if why := t.barrier(t.doc.Cell(earlier.ID), earlier); why != "" {
-			t.blocked, t.result.NotReused = true, view.CellName(t.doc.Cell(earlier.ID))+" "+why
+			t.blocked, t.result.NotReused = true, textview.CellName(t.doc.Cell(earlier.ID))+" "+why
 		}
 	}
 	if !t.blocked && t.session.Kernel.Ask(ctx, "module_files", struct{}{}, &t.modules) == nil {
 		t.session.Checkpoint(ctx, t.doc.Workspace.Checkpoints)
 		if why := t.session.Timeline.Refusal(stage.After); why != "" && t.result.NotReused == "" {
-			t.result.NotReused = view.CellName(cell) + " has no checkpoint, as " + why
+			t.result.NotReused = textview.CellName(cell) + " has no checkpoint, as " + why
 		}
 	}
 }

@@ -7,18 +7,18 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -202,7 +202,7 @@ func (t *trial) execute(ctx context.Context) {
 		}
 		if t.alone && time.Since(told) > time.Second {
 			told = time.Now()
-			t.call.Progress(fmt.Sprintf("[%d/%d] %s", cell.Index()+1, len(t.doc.Cells()), view.CellName(cell)))
+			t.call.Progress(fmt.Sprintf("[%d/%d] %s", cell.Index()+1, len(t.doc.Cells()), textview.CellName(cell)))
 		}
 		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{Timeout: time.Duration(t.in.Timeout), Asking: t.asking()})
 		t.result.Models = t.result.Models.Add(ran.Exchanges())
@@ -257,7 +257,7 @@ func (t *trial) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Execution) {
 	outputs, _, _ := e.Outputs()
 	c.Seconds = float64(e.Took.Milliseconds()) / 1000
 	for _, warning := range e.Warnings {
-		t.result.Warnings = append(t.result.Warnings, view.Cell(c.Index, c.ID)+": "+warning)
+		t.result.Warnings = append(t.result.Warnings, textview.Cell(c.Index, c.ID)+": "+warning)
 	}
 	switch {
 	case !session.GoesOn(cell, e):

@@ -10,13 +10,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/htmlfile"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/params"
-	"github.com/nbkeel/nbkeel/internal/secret"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
 

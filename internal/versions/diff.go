@@ -7,15 +7,15 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/git"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
-	"github.com/nbkeel/nbkeel/internal/git"
 	"github.com/nbkeel/nbkeel/internal/htmlfile"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -193,7 +193,7 @@ func (c *Comparison) Outcome() op.Outcome {
 }
 
 // Render implements op.Result.
-func (c *Comparison) Render(p *view.Page) {
+func (c *Comparison) Render(p *textview.Page) {
 	if !c.Differs {
 		p.Line("%s and %s are the same, leaving aside counts, stamps, ids and what changes on every run", c.Old, c.New)
 		return

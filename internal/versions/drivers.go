@@ -7,12 +7,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -115,7 +115,7 @@ func locateSide(call *op.Call, name string) (string, error) {
 }
 
 // Render implements op.Result.
-func (r *Patch) Render(p *view.Page) {
+func (r *Patch) Render(p *textview.Page) {
 	p.Text(r.Heading)
 	for _, note := range r.Notes {
 		p.Text(note)
@@ -168,5 +168,5 @@ func mergeForGit(_ context.Context, call *op.Call, in *MergeDriverInput) (*Merge
 func unmerged(ref document.Ref, err error) error {
 	failure := fault.From(ref.Explain(err))
 	return fault.New(failure.Code, "%s", failure.Message).
-		Next("%s is left as ours has it, with nothing of theirs; git checkout --theirs -- %s takes that side", ref.Name, view.Word(ref.Name))
+		Next("%s is left as ours has it, with nothing of theirs; git checkout --theirs -- %s takes that side", ref.Name, textview.Word(ref.Name))
 }

@@ -3,12 +3,12 @@ package versions
 import (
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/htmlview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -56,7 +56,7 @@ func (c *Comparison) html(secrets *secret.Set) htmlview.Report {
 func (c *Comparison) unchanged(cell *notebook.Cell, language string, secrets *secret.Set) htmlview.Item {
 	options := htmlview.Options{Secrets: secrets}
 	item := htmlview.Item{
-		Title: secrets.Redact(view.CellName(cell)), State: "unchanged", Excerpt: view.Shorten(secrets.Redact(cell.Source()), 80),
+		Title: secrets.Redact(textview.CellName(cell)), State: "unchanged", Excerpt: textview.Shorten(secrets.Redact(cell.Source()), 80),
 		Body: htmlview.Source(cell, language, options) + htmlview.Outputs(cell.Outputs(), options),
 	}
 	if slices.Contains(c.Stale, cell.ID()) {
@@ -66,7 +66,7 @@ func (c *Comparison) unchanged(cell *notebook.Cell, language string, secrets *se
 }
 
 func changedItem(cell diff.Cell, language string, secrets *secret.Set) htmlview.Item {
-	item := htmlview.Item{Title: secrets.Redact(view.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmlview.Change(cell, language, secrets)}
+	item := htmlview.Item{Title: secrets.Redact(textview.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmlview.Change(cell, language, secrets)}
 	switch {
 	case cell.Has(diff.Added):
 		item.State, item.Summary = "added", ""

@@ -7,13 +7,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/nbkeel/nbkeel/internal/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/merge"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -104,7 +104,7 @@ func (m *Merged) Outcome() op.Outcome {
 func (m *Merged) Verbatim() bool { return m.Path == "" }
 
 // Render implements op.Result. Where the notebook itself is printed, all else is an aside.
-func (m *Merged) Render(p *view.Page) {
+func (m *Merged) Render(p *textview.Page) {
 	say, name := p.Text, m.Path
 	if m.Path == "" {
 		p.Text(m.Notebook)
@@ -116,7 +116,7 @@ func (m *Merged) Render(p *view.Page) {
 		say("merged into " + name + ", with no conflicts")
 		return
 	}
-	say("merged into " + name + ", with " + view.Count(len(m.Conflicts), "conflict"))
+	say("merged into " + name + ", with " + textview.Count(len(m.Conflicts), "conflict"))
 	say("  edit or run the cells that have markers; nbkeel check lists those that are left")
 }
 
@@ -126,13 +126,13 @@ func list(say func(string), kind string, remarks []merge.Remark) {
 		say(kind + ": " + placed(r))
 	}
 	if len(remarks) > listed {
-		say("and " + view.Count(len(remarks)-listed, "more "+kind) + "; --json lists them all")
+		say("and " + textview.Count(len(remarks)-listed, "more "+kind) + "; --json lists them all")
 	}
 }
 
 func placed(r merge.Remark) string {
 	if r.Index < 0 {
-		return screen.Plain(r.Message)
+		return ansi.Plain(r.Message)
 	}
-	return screen.Plain(view.Cell(r.Index, r.ID) + ": " + r.Message)
+	return ansi.Plain(textview.Cell(r.Index, r.ID) + ": " + r.Message)
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/live"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -46,7 +46,7 @@ type ViewOutput struct {
 func excerpt(c *notebook.Cell, status live.StatusCell) (cell ViewCell, size int) {
 	cell = ViewCell{StatusCell: status, Tags: c.Tags(), Source: c.Source(), Attachments: map[string]string{}}
 	if cell.Clipped = len(cell.Source) > sourceBytes; cell.Clipped {
-		cell.Source = view.Clip(cell.Source, streamTokens, "")
+		cell.Source = textview.Clip(cell.Source, streamTokens, "")
 	}
 	for name, data := range c.Attachments() {
 		cell.Attachments[name] = sumOf(data)
@@ -66,7 +66,7 @@ func excerpt(c *notebook.Cell, status live.StatusCell) (cell ViewCell, size int)
 
 func (part *ViewOutput) lighten() (size int) {
 	clip := func(text string) string {
-		short := view.Clip(text, streamTokens, "")
+		short := textview.Clip(text, streamTokens, "")
 		part.Clipped, size = part.Clipped || short != text, size+len(short)
 		return short
 	}

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/digest"
-	"github.com/nbkeel/nbkeel/internal/fault"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -70,7 +70,7 @@ func (in *OutputInput) pick(c *notebook.Cell) (notebook.Output, error) {
 	} else if outputs := digest.Merge(c.Outputs()); in.Index >= 0 && in.Index < len(outputs) {
 		return outputs[in.Index], nil
 	}
-	return notebook.Output{}, fault.New(fault.NotFound, "%s has no such output or attachment", view.CellName(c)).Next("read the cell to see what it has")
+	return notebook.Output{}, fault.New(fault.NotFound, "%s has no such output or attachment", textview.CellName(c)).Next("read the cell to see what it has")
 }
 
 // readPicture goes by a file's content, so that it gives nobody a file of another kind.
@@ -97,6 +97,6 @@ func readPicture(call *op.Call, path string) (*Whole, error) {
 }
 
 // Render implements op.Result.
-func (w *Whole) Render(p *view.Page) {
+func (w *Whole) Render(p *textview.Page) {
 	digest.Render(p, digest.Whole([]notebook.Output{w.Output}, true), 0, "")
 }

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -159,7 +159,7 @@ func lineageOf(graph *freshness.Graph, in *ViewInput) *Lineage {
 		list := make([]Relative, len(indexes))
 		for i, index := range indexes {
 			c := graph.Notebook.Cells()[index]
-			list[i] = Relative{index, c.ID(), view.Shorten(c.Source(), 60)}
+			list[i] = Relative{index, c.ID(), textview.Shorten(c.Source(), 60)}
 		}
 		return list
 	}
@@ -167,21 +167,21 @@ func lineageOf(graph *freshness.Graph, in *ViewInput) *Lineage {
 }
 
 // Render implements op.Result.
-func (v *View) Render(p *view.Page) {
+func (v *View) Render(p *textview.Page) {
 	if v.Unchanged {
 		p.Text("nothing has changed")
 		return
 	}
-	p.Line("%s: %s", v.Path, strings.Join(append([]string{view.Count(v.Total, "cell")}, v.Words()...), ", "))
+	p.Line("%s: %s", v.Path, strings.Join(append([]string{textview.Count(v.Total, "cell")}, v.Words()...), ", "))
 	for _, c := range v.Cells {
-		p.Line("%s %s%s: %s", view.Cell(c.Index, c.ID), cmp.Or(string(c.State), string(c.Type)), c.Why(), view.Visible(view.Shorten(c.Source, 60)))
+		p.Line("%s %s%s: %s", textview.Cell(c.Index, c.ID), cmp.Or(string(c.State), string(c.Type)), c.Why(), textview.Visible(textview.Shorten(c.Source, 60)))
 	}
 	if v.Lineage != nil {
 		for _, c := range v.Lineage.Needs {
-			p.Line("it depends on %s: %s", view.Cell(c.Index, c.ID), view.Visible(c.Line))
+			p.Line("it depends on %s: %s", textview.Cell(c.Index, c.ID), textview.Visible(c.Line))
 		}
 		for _, c := range v.Lineage.Feeds {
-			p.Line("it feeds %s: %s", view.Cell(c.Index, c.ID), view.Visible(c.Line))
+			p.Line("it feeds %s: %s", textview.Cell(c.Index, c.ID), textview.Visible(c.Line))
 		}
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // An approval's id stands for one call on the cells as they were, so an answer by id is bound to what was shown.
@@ -102,9 +102,9 @@ type approvalCard struct {
 type shownLine struct{ Class, Text string }
 
 func (v *visit) approvalCard(a *gate.Approval) approvalCard {
-	shown := view.Revealed(a.Shown)
+	shown := textview.Revealed(a.Shown)
 	card := approvalCard{
-		Approval: a, Asker: view.Revealed(a.Agent), Asks: view.Revealed(a.Title), MayAnswer: v.may("approvals allow"),
+		Approval: a, Asker: textview.Revealed(a.Agent), Asks: textview.Revealed(a.Title), MayAnswer: v.may("approvals allow"),
 		Hides: shown != strings.ReplaceAll(a.Shown, "\r\n", "\n"),
 	}
 	for line := range strings.Lines(shown) {
@@ -115,7 +115,7 @@ func (v *visit) approvalCard(a *gate.Approval) approvalCard {
 		card.Lines = append(card.Lines, shown)
 	}
 	for _, fact := range a.Follows {
-		card.Consequences = append(card.Consequences, view.Revealed(fact))
+		card.Consequences = append(card.Consequences, textview.Revealed(fact))
 	}
 	for _, path := range a.Paths {
 		if name := v.Caller.Name(path); hasPage(name) {

@@ -10,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/htmlview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/screen"
 	"github.com/nbkeel/nbkeel/internal/verify"
 	"github.com/nbkeel/nbkeel/internal/viewer"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -156,7 +156,7 @@ func (v *visit) output() error {
 			return fault.New(fault.NotFound, "that is no picture that a page may show").Next("load the notebook's page again")
 		}
 	} else if len(content) == 0 {
-		mediaType, content = "text/plain; charset=utf-8", []byte(screen.Plain(o.Text+strings.Join(o.Traceback, "\n")+cmp.Or(o.Data.Text("text/markdown"), o.Data.Text("application/json"), o.Data.Text("text/plain"))))
+		mediaType, content = "text/plain; charset=utf-8", []byte(ansi.Plain(o.Text+strings.Join(o.Traceback, "\n")+cmp.Or(o.Data.Text("text/markdown"), o.Data.Text("application/json"), o.Data.Text("text/plain"))))
 	}
 	v.w.Header().Set("Content-Security-Policy", htmlview.FramePolicy)
 	v.w.Header().Set("Content-Type", mediaType)

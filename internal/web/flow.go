@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/planner"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
-	"github.com/nbkeel/nbkeel/internal/workspace"
 )
 
 // A currentFlow is a flow as the command line would run it: from its file, if it has one.
@@ -101,7 +101,7 @@ func (v *visit) flowPage() error {
 		MayRun: v.may("flow run"), MaySubmit: v.may("flow save"), MayReview: v.may("flow review") && v.may("flow save"),
 	}
 	if estimate, err := do[*planner.Estimate](v, "flow estimate", &flows.EstimateInput{Ref: c.Ref}); err == nil {
-		data.Estimate = view.Clip(textOf(estimate), 1500, "; flow estimate has it all")
+		data.Estimate = textview.Clip(textOf(estimate), 1500, "; flow estimate has it all")
 	}
 	cells := make([]configuredCell, len(graph.Nodes))
 	for i, n := range graph.Nodes {

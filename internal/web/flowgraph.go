@@ -5,9 +5,9 @@ import (
 	"image"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/layered"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // Past these a picture tells less than a list.
@@ -131,9 +131,9 @@ func arrowAlong(route []image.Point) string {
 // Title is cut to the box, since SVG text does not wrap.
 func (c drawnCell) Title() string {
 	if c.Name == "" {
-		return view.Shorten(c.ID, 23)
+		return textview.Shorten(c.ID, 23)
 	}
-	return view.Shorten(view.Visible(c.Name), 23)
+	return textview.Shorten(textview.Visible(c.Name), 23)
 }
 
 // Right is where text that is set against the box's right side ends.

@@ -9,11 +9,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/htmlview"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // What the pages of flows and of runs share, with templates/_flow.html.
@@ -86,7 +86,7 @@ func configOf(n *flow.Node) []setting { return settingsOf(flow.Settings[map[stri
 // outputOf shows a cell's output. The text of those that write for people is Markdown.
 func outputOf(kind flow.Type, output json.RawMessage) template.HTML {
 	if text, ok := flow.Value(output).(string); ok && (kind.IsContent() || kind.Asks()) {
-		return htmlview.Markdown(view.Clip(text, shownTokens, "; the download has it all"))
+		return htmlview.Markdown(textview.Clip(text, shownTokens, "; the download has it all"))
 	}
 	return htmlview.Value(output)
 }

@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // A tracedCell is a cell of a run, at one turn of each loop round it.
@@ -59,7 +59,7 @@ func (v *visit) runPage() error {
 	}
 	data := runPage{
 		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields(run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
-		Facts:     view.Join(run.Mode, scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
+		Facts:     textview.Join(run.Mode, scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
 		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.Broken && v.may("flow resume"),
 		MayMark: run.Status == scheduler.Completed && of.Baseline != run.ID && of.Status != "deleted" && v.may("flow baseline"),
 	}
@@ -162,11 +162,11 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 	}
 	facts = append(facts, scheduler.Trace{Reused: sum.Reused, Seconds: sum.Seconds}.Facts())
 	if sum.CostUnknown {
-		facts = append(facts, view.Count(sum.Tokens, "token"))
+		facts = append(facts, textview.Count(sum.Tokens, "token"))
 	} else if sum.Cost > 0 {
 		facts = append(facts, fmt.Sprintf("$%.4f", sum.Cost))
 	}
-	return caption{URL: v.traced(first).URL, Status: string(first.Status), Facts: view.Join(facts...)}
+	return caption{URL: v.traced(first).URL, Status: string(first.Status), Facts: textview.Join(facts...)}
 }
 
 // pickedCell returns the cell in the query, or else the one that failed, or nil.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/access"
-	"github.com/nbkeel/nbkeel/internal/fault"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/server"
 )
 

@@ -9,17 +9,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/htmlview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/secret"
-	"github.com/nbkeel/nbkeel/internal/view"
 )
 
 // functions are those that every template may call.
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"ago": ago, "count": view.Count, "shorten": view.Shorten, "visible": view.Visible, "notebookURL": notebookURL,
+		"ago": ago, "count": textview.Count, "shorten": textview.Shorten, "visible": textview.Visible, "notebookURL": notebookURL,
 		"chatURL":  chatURL,
 		"markdown": htmlview.Markdown, "diff": htmlview.Diff,
 		"value": htmlview.Value,
@@ -42,7 +42,7 @@ func ago(t time.Time) string {
 	case since < 24*time.Hour:
 		return fmt.Sprintf("%d h ago", since/time.Hour)
 	case since < 7*24*time.Hour:
-		return view.Count(int(since/(24*time.Hour)), "day") + " ago"
+		return textview.Count(int(since/(24*time.Hour)), "day") + " ago"
 	}
 	return t.Local().Format("2 Jan 2006")
 }
@@ -56,7 +56,7 @@ func chatURL(path string) string { return "/chat" + strings.TrimPrefix(notebookU
 
 // textOf is a result as the command line shows it.
 func textOf(result op.Result) string {
-	p := &view.Page{}
+	p := &textview.Page{}
 	result.Render(p)
 	return strings.TrimSpace(p.String())
 }
