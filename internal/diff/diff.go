@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/align"
-	"github.com/nbkeel/nbkeel/internal/compare"
-	"github.com/nbkeel/nbkeel/internal/digest"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/output/compare"
+	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

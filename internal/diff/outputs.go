@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/compare"
-	"github.com/nbkeel/nbkeel/internal/digest"
+	"github.com/nbkeel/nbkeel/internal/output/compare"
+	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/digest"
+	"github.com/nbkeel/nbkeel/internal/output/digest"
 )
 
 // Render lays the differences out as text.

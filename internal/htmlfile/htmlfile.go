@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/htmlview"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
 // Check refuses a name that is not a page's, so that `--html old.ipynb new.ipynb` overwrites no notebook. No name is fine.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
-	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/output/compare"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

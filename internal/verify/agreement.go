@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/compare"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/output/compare"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
-	"github.com/nbkeel/nbkeel/internal/compare"
+	"github.com/nbkeel/nbkeel/internal/output/compare"
 	"github.com/nbkeel/nbkeel/internal/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/htmlview"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/htmlview"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
 // What the pages of flows and of runs share, with templates/_flow.html.

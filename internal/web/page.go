@@ -14,7 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/htmlview"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
 //go:embed templates/*.html static

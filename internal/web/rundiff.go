@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/htmlview"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/internal/rundiff"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/digest"
+	"github.com/nbkeel/nbkeel/internal/output/digest"
 )
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/table"
+	"github.com/nbkeel/nbkeel/internal/output/htmltable"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -145,7 +145,7 @@ func (d *Output) choose(data notebook.Bundle) {
 			return
 		}
 	}
-	shown, rows, columns := table.Text(data.Text("text/html"))
+	shown, rows, columns := htmltable.Text(data.Text("text/html"))
 	switch {
 	case data[jupyter.WidgetView] != nil:
 		d.Kind, d.Text = "widget", plain

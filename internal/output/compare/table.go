@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/table"
+	"github.com/nbkeel/nbkeel/internal/output/htmltable"
 )
 
 // html compares what two fragments say, and then what their text leaves out.
@@ -35,7 +35,7 @@ type grid struct {
 }
 
 func (o Options) readTable(fragment string) grid {
-	text, rows, columns := table.Text(fragment)
+	text, rows, columns := htmltable.Text(fragment)
 	return grid{o.clean(split(text)), rows, columns}
 }
 

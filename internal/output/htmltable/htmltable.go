@@ -1,5 +1,5 @@
-// Package table reads what an HTML output says: its tables as rows of values, and its other text.
-package table
+// Package htmltable reads what an HTML output says: its tables as rows of values, and its other text.
+package htmltable
 
 import (
 	"strconv"
