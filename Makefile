@@ -16,7 +16,7 @@ build:
 	go build -o bin/nbkeel ./cmd/nbkeel
 
 test: .venv/.installed .tools/ipykernel6/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed .tools/awdk/.installed
-	.venv/bin/pytest -q internal/probe
+	.venv/bin/pytest -q internal/freshness/probe
 	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
 
 # Every case that make test samples, and then the race detector.

@@ -8,7 +8,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -1,8 +1,8 @@
 package document
 
 import (
-	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 )
 
 // World returns what lies outside the notebook.

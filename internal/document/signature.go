@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/nbkeel/nbkeel/internal/base/git"
-	"github.com/nbkeel/nbkeel/internal/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 )
 
 // signedByContent reports whether hashing the notebook is cheap. That is the surer way, as two writes

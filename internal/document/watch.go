@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

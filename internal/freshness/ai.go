@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 )
 
 // The state behind %%ai cells is one name for each alias and each setting, and one for the conversation.

@@ -6,8 +6,8 @@ import (
 	"unicode"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
-	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 )
 
 // This is what a cell's text says of libraries' state, by the rules that the probe goes by when it runs.

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
-	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

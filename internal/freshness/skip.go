@@ -4,7 +4,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 )
 
 // reaches has, for each outside effect, patterns for the calls that usually have it.

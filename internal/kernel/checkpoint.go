@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
-	"github.com/nbkeel/nbkeel/internal/filewatch"
+	"github.com/nbkeel/nbkeel/internal/freshness/filewatch"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/jupyter"
 )

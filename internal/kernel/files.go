@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/evidence"
-	"github.com/nbkeel/nbkeel/internal/filewatch"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/filewatch"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // PortableVariable with the value 1 makes Linux do as other systems must: it traces no files, and forks no kernel.

@@ -3,7 +3,7 @@ package kernel
 import (
 	"encoding/json"
 
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // WantFrames tells the probe whether to measure frames, from this execution on. It is called before Run.

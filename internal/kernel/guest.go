@@ -10,9 +10,9 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/lab"
-	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

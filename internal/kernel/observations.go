@@ -3,7 +3,7 @@ package kernel
 import (
 	"encoding/json"
 
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // Observations decodes more of the report of an execution that has ended. Few callers need it, so it is done on demand.

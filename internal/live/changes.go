@@ -7,7 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // A Change is what a run did to one variable, from before its first cell to after its last.

@@ -12,8 +12,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/notice"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/internal/session"
@@ -34,7 +34,7 @@ type Ran struct {
 	Left         int                   `json:"not_fresh"`         // how many cells are not fresh afterwards
 	Mend         string                `json:"mend,omitempty"`    // the call that runs them
 	Changes      []Change              `json:"changes"`
-	Findings     []notice.Finding      `json:"findings"` // of the data checks
+	Findings     []datacheck.Finding   `json:"findings"` // of the data checks
 	Restarted    bool                  `json:"restarted,omitempty"`
 	Rewind       *Rewind               `json:"rewind,omitempty"`
 	Tried        bool                  `json:"tried,omitempty"`        // it ran in a copy of the kernel, and nothing was kept
@@ -72,7 +72,7 @@ type RanCell struct {
 }
 
 func newRan(ref document.Ref) *Ran {
-	return &Ran{Path: ref.Name, Status: kernel.OK, Ran: []string{}, Cells: []RanCell{}, Stale: []string{}, Changes: []Change{}, Findings: []notice.Finding{}}
+	return &Ran{Path: ref.Name, Status: kernel.OK, Ran: []string{}, Cells: []RanCell{}, Stale: []string{}, Changes: []Change{}, Findings: []datacheck.Finding{}}
 }
 
 // unstarted turns an interrupt that came before any code ran into a result.

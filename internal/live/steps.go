@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/notice"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -73,7 +73,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 		r.call.Emit(op.Event{Ran: cell.ID()})
 		r.result.add(cell, ran)
 		r.noteStored(cell)
-		r.result.Findings = notice.Merge(r.result.Findings, ran.Notice(r.doc.Ref, cell, !r.in.Try)...)
+		r.result.Findings = datacheck.Merge(r.result.Findings, ran.Notice(r.doc.Ref, cell, !r.in.Try)...)
 		if r.in.Try {
 			r.result.noteOutside(name, ran.Outside)
 			r.project(cell, ran)

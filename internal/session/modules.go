@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // A loadedModule is a local module as the kernel has it, whatever has become of its file.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // outside lists what an execution in the folder dir did beyond the kernel, which no rollback takes back.

@@ -12,9 +12,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // mostFiles is how many reads a stamp lists, and how many writes. Beyond that, folders stand for their files.

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/probe"
-	"github.com/nbkeel/nbkeel/internal/pysource"
 )
 
 // inputsOf returns the signature of each file that an execution read.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
-	"github.com/nbkeel/nbkeel/internal/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/probe"
 )
 
 // unseenUses stands in for what native code and other processes did where nothing could see it. The

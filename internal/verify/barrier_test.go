@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/probe"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
 

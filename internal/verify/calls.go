@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 )
 
 // A hazard is how a call is known to make two runs of the same code differ. It rules out reuse even where two

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
 

@@ -1,6 +1,6 @@
-// Package notice owns the data checks: pure rules that turn the probe's facts about frames into
+// Package datacheck owns the data checks: pure rules that turn the probe's facts about frames into
 // findings, and a small log of those for each workspace. docs/data-checks.md has the rules.
-package notice
+package datacheck
 
 // A Kind names a rule.
 type Kind = string

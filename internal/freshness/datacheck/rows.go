@@ -1,4 +1,4 @@
-package notice
+package datacheck
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/probe"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 // The words of code that is meant to change the number of rows.

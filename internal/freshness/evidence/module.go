@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/pysource"
+	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 )
 
 // A Module is a local module's file at one moment.
