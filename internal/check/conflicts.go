@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/merge"
+	"github.com/nbkeel/nbkeel/internal/diff/merge"
 )
 
 func (c *checker) conflicts() {

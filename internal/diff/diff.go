@@ -7,7 +7,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/align"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
 	"github.com/nbkeel/nbkeel/internal/output/digest"

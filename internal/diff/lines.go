@@ -1,6 +1,6 @@
 package diff
 
-import "github.com/nbkeel/nbkeel/internal/align"
+import "github.com/nbkeel/nbkeel/internal/diff/align"
 
 // contextLines is how many unchanged lines stand on each side of a change.
 const contextLines = 3

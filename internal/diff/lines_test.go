@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/align"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 )
 
 func FuzzHunksMakeTheNewText(f *testing.F) {

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/diff/merge"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/merge"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

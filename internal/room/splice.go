@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf16"
 
-	"github.com/nbkeel/nbkeel/internal/align"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 )
 
 // A splice replaces a part of a text. It counts UTF-16 units, in the text as the splices before left it.

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/align"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 )
 
 // The lines that mark a conflict, as git writes them.

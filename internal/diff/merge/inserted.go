@@ -3,7 +3,7 @@ package merge
 import (
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/align"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

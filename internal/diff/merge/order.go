@@ -3,8 +3,8 @@ package merge
 import (
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/align"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
