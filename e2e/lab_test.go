@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 )
 
 // A jupyterLab is a real server on loopback. It starts when a test first needs it, and all tests share it.
@@ -27,7 +27,7 @@ type jupyterLab struct {
 	name, tools, base string
 	noRooms           bool
 
-	*lab.Server
+	*jupyterlab.Server
 	token, dir string
 	cmd        *exec.Cmd
 	once       sync.Once
@@ -100,7 +100,7 @@ func (l *jupyterLab) awaitStart() error {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	for ; alive(l.cmd.Process.Pid) && ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		if servers, _ := lab.Servers(getenv); len(servers) == 1 && servers[0].Do(ctx, http.MethodGet, "api/status", nil, nil) == nil {
+		if servers, _ := jupyterlab.Servers(getenv); len(servers) == 1 && servers[0].Do(ctx, http.MethodGet, "api/status", nil, nil) == nil {
 			l.Server = servers[0]
 			return nil
 		}
@@ -220,7 +220,7 @@ func TestFindingServers(t *testing.T) {
 	kernel := p.open("sub dir/a#1.ipynb")
 	finds := func(file, want string) {
 		t.Helper()
-		open, err := lab.Find(t.Context(), p.getenv, p.path(file))
+		open, err := jupyterlab.Find(t.Context(), p.getenv, p.path(file))
 		check(t, err)
 		got := ""
 		if open != nil {
@@ -241,7 +241,7 @@ func TestFindingServers(t *testing.T) {
 	finds("sub dir/a#1.ipynb", kernel)
 	finds("copy/a#1.ipynb", "")
 	p.setenv("NBKEEL_SERVER_TOKEN=mistaken")
-	_, err := lab.Find(t.Context(), p.getenv, p.path("copy/a#1.ipynb"))
-	equal(t, lab.Status(err), http.StatusForbidden)
+	_, err := jupyterlab.Find(t.Context(), p.getenv, p.path("copy/a#1.ipynb"))
+	equal(t, jupyterlab.Status(err), http.StatusForbidden)
 	lacks(t, fmt.Sprint(err), "mistaken", p.lab.token)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -106,7 +106,7 @@ func (c *CLI) root(args []string) *cobra.Command {
 	root.SetErr(c.Stderr)
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&c.server, "server", "", "the `URL` of the Jupyter server that has the notebook open, or off; a local one is found without it")
-	root.PersistentFlags().StringVar(&c.token, "token", "", "that server's `TOKEN`; "+lab.TokenVariable+" keeps it out of the list of processes")
+	root.PersistentFlags().StringVar(&c.token, "token", "", "that server's `TOKEN`; "+jupyterlab.TokenVariable+" keeps it out of the list of processes")
 	groups := map[string]*cobra.Command{}
 	commands := []*cobra.Command{
 		c.chatCommand(), c.mcpCommand(), c.serveCommand(), c.uiCommand(), c.workerCommand(), c.clusterCommand(), c.demoCommand(), c.referenceCommand(),
@@ -157,10 +157,10 @@ func (c *CLI) caller() (op.Caller, error) {
 	}
 	env := os.Environ()
 	if c.server != "" {
-		env = append(env, lab.ServerVariable+"="+c.server)
+		env = append(env, jupyterlab.ServerVariable+"="+c.server)
 	}
 	if c.token != "" {
-		env = append(env, lab.TokenVariable+"="+c.token)
+		env = append(env, jupyterlab.TokenVariable+"="+c.token)
 	}
 	// Getwd may give a path through a symbolic link, from which ".." would lead somewhere else.
 	who := op.Caller{Dir: workspace.Resolve(dir), Env: env}

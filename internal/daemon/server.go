@@ -16,10 +16,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/cleanup"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/room"
 )
 
 // linger is how long the daemon stays when it has no kernel, no job and no room.

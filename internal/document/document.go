@@ -22,8 +22,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/lab"
-	"github.com/nbkeel/nbkeel/internal/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -159,7 +159,7 @@ func (r Ref) Update(change func(*Document) error) error {
 // Create writes a notebook where there is none, or only an empty file.
 func (r Ref) Create(nb *notebook.Notebook) error {
 	if r.Getenv != nil {
-		if err := lab.CheckFolder(r.waiting(), r.Getenv, filepath.Dir(r.File())); err != nil {
+		if err := jupyterlab.CheckFolder(r.waiting(), r.Getenv, filepath.Dir(r.File())); err != nil {
 			return err
 		}
 	}

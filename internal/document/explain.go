@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

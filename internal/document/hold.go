@@ -7,7 +7,7 @@ import (
 	"io"
 
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
-	"github.com/nbkeel/nbkeel/internal/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

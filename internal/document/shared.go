@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/nbkeel/nbkeel/internal/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

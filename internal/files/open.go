@@ -11,9 +11,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -71,15 +71,15 @@ func openOp() *op.Op {
 	})
 }
 
-func sessionsFor(ctx context.Context, call *op.Call, file string) (sessions []*lab.Open, err error) {
+func sessionsFor(ctx context.Context, call *op.Call, file string) (sessions []*jupyterlab.Open, err error) {
 	if file != "" {
-		open, err := lab.Find(ctx, call.Getenv, file)
+		open, err := jupyterlab.Find(ctx, call.Getenv, file)
 		if open == nil {
 			return nil, err
 		}
-		return []*lab.Open{open}, nil
+		return []*jupyterlab.Open{open}, nil
 	}
-	servers, err := lab.Servers(call.Getenv)
+	servers, err := jupyterlab.Servers(call.Getenv)
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
 	for _, server := range servers {
@@ -91,12 +91,12 @@ func sessionsFor(ctx context.Context, call *op.Call, file string) (sessions []*l
 		}
 		sessions = append(sessions, more...)
 	}
-	return slices.DeleteFunc(sessions, func(open *lab.Open) bool {
+	return slices.DeleteFunc(sessions, func(open *jupyterlab.Open) bool {
 		return open.File() != "" && !call.Reaches(open.File())
 	}), err
 }
 
-func visit(ctx context.Context, call *op.Call, open *lab.Open, file string, wait bool) OpenNotebook {
+func visit(ctx context.Context, call *op.Call, open *jupyterlab.Open, file string, wait bool) OpenNotebook {
 	result := OpenNotebook{Path: open.Path, Server: open.Server.URL, Kernel: open.KernelState, People: []Person{}}
 	if file == "" {
 		result.Note = "this is its path on the server; name its file here to see who is in it"

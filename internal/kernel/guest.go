@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
@@ -57,7 +57,7 @@ func (g *guest) Interrupt() error {
 
 // Join connects to a person's kernel and puts the probe into it. It waits while the kernel is busy.
 // The Kernel ends when the person's does or is restarted, and nothing but Restart ends theirs.
-func Join(ctx context.Context, open *lab.Open, settings *workspace.Workspace) (*Kernel, error) {
+func Join(ctx context.Context, open *jupyterlab.Open, settings *workspace.Workspace) (*Kernel, error) {
 	for tries := 1; ; tries++ {
 		l, err := dialLink(ctx, open)
 		if err != nil {
@@ -85,7 +85,7 @@ func Join(ctx context.Context, open *lab.Open, settings *workspace.Workspace) (*
 		}
 		if !g.again || tries == 5 {
 			return nil, fault.New(fault.Kernel, "the kernel that JupyterLab has for this notebook can't be joined: %v", err).
-				Next("restart it there; %s=off gives nbkeel a kernel of its own", lab.ServerVariable)
+				Next("restart it there; %s=off gives nbkeel a kernel of its own", jupyterlab.ServerVariable)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (g *guest) watchGreeting(ctx context.Context) {
 		if idle++; state != "idle" {
 			idle = 0
 		}
-		if state == "dead" || lab.Status(err) == http.StatusNotFound {
+		if state == "dead" || jupyterlab.Status(err) == http.StatusNotFound {
 			g.end("it has ended", false)
 		}
 	}
@@ -245,7 +245,7 @@ func (k *Kernel) recover(cutOff []string) {
 }
 
 // Shared returns the session in a Jupyter server whose kernel this is, or nil if it is nbkeel's own.
-func (k *Kernel) Shared() *lab.Open {
+func (k *Kernel) Shared() *jupyterlab.Open {
 	if k.guest == nil {
 		return nil
 	}

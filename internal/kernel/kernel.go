@@ -24,7 +24,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness/filewatch"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -130,7 +130,7 @@ func start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 	process, err := whereThereIsRoom(func(runtimeDir string) (*jupyter.Process, error) {
 		return jupyter.Start(choice.Command(), jupyter.StartOptions{
 			Dir: search.Ref.Dir(), RuntimeDir: runtimeDir, IPC: choice.Python != "",
-			Env: append(choice.Environ(lab.WithoutToken(call.Env), call.Getenv), "JPY_SESSION_NAME="+search.Ref.Path),
+			Env: append(choice.Environ(jupyterlab.WithoutToken(call.Env), call.Getenv), "JPY_SESSION_NAME="+search.Ref.Path),
 		})
 	})
 	if err != nil {

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
@@ -21,7 +21,7 @@ const (
 // A link is a Transport to a server's kernel that connects again when its connection drops.
 // What was on its way is then lost, and nothing is ever sent twice.
 type link struct {
-	open    *lab.Open
+	open    *jupyterlab.Open
 	session string // by which the server knows this client
 	// dropped and mended are called by Receive. mended gets the requests that the drop may have cut off.
 	dropped func()
@@ -36,7 +36,7 @@ type link struct {
 	sent    []string
 }
 
-func dialLink(ctx context.Context, open *lab.Open) (l *link, err error) {
+func dialLink(ctx context.Context, open *jupyterlab.Open) (l *link, err error) {
 	l = &link{open: open, session: rand.Text()}
 	if l.current, err = open.Connect(ctx, l.session); err != nil {
 		return nil, err
@@ -106,7 +106,7 @@ func (l *link) mend() jupyter.Transport {
 			l.mended(cutOff)
 			return transport
 		}
-		if status := lab.Status(err); status > 0 && status < http.StatusInternalServerError || l.open.Server.Gone() {
+		if status := jupyterlab.Status(err); status > 0 && status < http.StatusInternalServerError || l.open.Server.Gone() {
 			break
 		}
 		select {

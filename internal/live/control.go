@@ -11,8 +11,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
@@ -259,7 +259,7 @@ func (p *Pool) leave(ctx context.Context, file, name string) (*op.Message, error
 }
 
 // restartTheirs restarts a person's kernel. That needs consent unless it has only ever run nbkeel's code.
-func (p *Pool) restartTheirs(ctx context.Context, call *op.Call, doc *document.Document, open *lab.Open, agreed bool) (*op.Message, error) {
+func (p *Pool) restartTheirs(ctx context.Context, call *op.Call, doc *document.Document, open *jupyterlab.Open, agreed bool) (*op.Message, error) {
 	if !agreed {
 		g, err := p.Look(ctx, call, doc.Ref)
 		if err != nil {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
 )
@@ -17,12 +17,12 @@ const sharedMark = "\x00shared"
 
 // locate returns the session in JupyterLab whose kernel a call is to use, or nil for one of nbkeel's
 // own, which is what naming an interpreter asks for.
-func (p *Pool) locate(ctx context.Context, call *op.Call, file string, flags interpreter.Flags) (*lab.Open, error) {
+func (p *Pool) locate(ctx context.Context, call *op.Call, file string, flags interpreter.Flags) (*jupyterlab.Open, error) {
 	none := interpreter.Flags{}
 	if own := p.peek(file); flags != none || own.session != nil && own.flags != none {
 		return nil, nil
 	}
-	open, err := lab.Find(ctx, call.Getenv, file)
+	open, err := jupyterlab.Find(ctx, call.Getenv, file)
 	if open == nil || open.KernelID == "" {
 		return nil, err
 	}
@@ -54,13 +54,13 @@ func (p *Pool) enter(ctx context.Context, call *op.Call, ref document.Ref, flags
 }
 
 // joinedTo reports whether the slot has a living stay in that session's kernel.
-func (s *slot) joinedTo(open *lab.Open) bool {
+func (s *slot) joinedTo(open *jupyterlab.Open) bool {
 	return s.session != nil && !s.session.Ended() && s.session.Shared().KernelID == open.KernelID
 }
 
 func (s *slot) isShared() bool { return s.key != s.file }
 
-func (t *turn) join(ctx context.Context, call *op.Call, ref document.Ref, open *lab.Open) error {
+func (t *turn) join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab.Open) error {
 	if t.joinedTo(open) {
 		if t.session.Sync(ctx); !t.session.Ended() {
 			t.session.CatchUp()
@@ -131,7 +131,7 @@ type attempt struct {
 	err  error
 }
 
-func (p *Pool) joinSoon(call *op.Call, ref document.Ref, open *lab.Open) *attempt {
+func (p *Pool) joinSoon(call *op.Call, ref document.Ref, open *jupyterlab.Open) *attempt {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.attempts == nil {
@@ -162,6 +162,6 @@ func (p *Pool) joinSoon(call *op.Call, ref document.Ref, open *lab.Open) *attemp
 
 // isOpen reports whether a Jupyter server has a kernel for the notebook, which only the daemon can stay with.
 func isOpen(ctx context.Context, c *op.Caller, path op.Path) bool {
-	open, _ := lab.Find(ctx, c.Getenv, string(path))
+	open, _ := jupyterlab.Find(ctx, c.Getenv, string(path))
 	return open != nil
 }

@@ -7,8 +7,8 @@ import (
 	"reflect"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/lab"
-	"github.com/nbkeel/nbkeel/internal/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 )
 
 // nearRooms has the daemon do a command's work in JupyterLab's rooms, which it stays in afterwards. It
@@ -22,7 +22,7 @@ func (d *Dispatcher) nearRooms(ctx context.Context, request Request) (Answer, er
 	if edited == "" || !errors.Is(err, ErrNoDaemon) {
 		return answer, err
 	}
-	switch open, err := lab.Find(ctx, request.Caller.Getenv, edited); {
+	switch open, err := jupyterlab.Find(ctx, request.Caller.Getenv, edited); {
 	case err != nil:
 		return Answer{}, err
 	case open == nil:

@@ -13,8 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/lab"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -23,7 +23,7 @@ import (
 const Person = "a person in JupyterLab"
 
 // Join joins a person's kernel. ref is where what they run is looked up, long after the call has ended.
-func Join(ctx context.Context, call *op.Call, ref document.Ref, open *lab.Open) (*Session, error) {
+func Join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab.Open) (*Session, error) {
 	k, err := kernel.Join(ctx, open, ref.Workspace)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

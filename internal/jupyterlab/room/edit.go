@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -1,6 +1,6 @@
 //go:build unix
 
-package lab
+package jupyterlab
 
 import "syscall"
 

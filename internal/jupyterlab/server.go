@@ -1,5 +1,5 @@
-// Package lab finds the Jupyter servers that have a notebook open, and talks to them.
-package lab
+// Package jupyterlab finds the Jupyter servers that have a notebook open, and talks to them.
+package jupyterlab
 
 import (
 	"bytes"

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/lab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 )
 
 const (
@@ -43,7 +43,7 @@ var seats sync.Map // by file
 
 // Possible reports whether there is any server that might have a notebook open. It asks none.
 func Possible(getenv func(string) string) bool {
-	servers, _ := lab.Servers(getenv)
+	servers, _ := jupyterlab.Servers(getenv)
 	return len(servers) > 0
 }
 
@@ -52,7 +52,7 @@ func (p Place) enter(ctx context.Context) (*room, error) {
 	if p.Getenv == nil {
 		return nil, nil
 	}
-	servers, err := lab.Servers(p.Getenv)
+	servers, err := jupyterlab.Servers(p.Getenv)
 	if len(servers) == 0 {
 		return nil, err
 	}
@@ -76,22 +76,22 @@ func (p Place) enter(ctx context.Context) (*room, error) {
 	}
 }
 
-func (s *seat) enter(ctx context.Context, p Place, servers []*lab.Server) (*room, error) {
+func (s *seat) enter(ctx context.Context, p Place, servers []*jupyterlab.Server) (*room, error) {
 	file, err := os.Stat(p.File)
 	if err != nil {
 		return nil, nil // the file's back end says what is wrong
 	}
 	// Someone who is in the room has the notebook open, even with no session, as after the server's restart.
-	old, attended := s.room, (*lab.Open)(nil)
+	old, attended := s.room, (*jupyterlab.Open)(nil)
 	if old != nil && os.SameFile(file, old.identity) && len(old.people()) > 0 { // a room follows a file that is renamed
-		if i := slices.IndexFunc(servers, func(s *lab.Server) bool { return s.URL == old.open.Server.URL }); i >= 0 {
-			attended = &lab.Open{Server: servers[i], Path: old.open.Path}
+		if i := slices.IndexFunc(servers, func(s *jupyterlab.Server) bool { return s.URL == old.open.Server.URL }); i >= 0 {
+			attended = &jupyterlab.Open{Server: servers[i], Path: old.open.Path}
 		}
 	}
 	if attended != nil && old.alive() {
 		return old, nil
 	}
-	open, err := lab.Find(ctx, p.Getenv, p.File)
+	open, err := jupyterlab.Find(ctx, p.Getenv, p.File)
 	switch {
 	case err != nil:
 		return nil, err

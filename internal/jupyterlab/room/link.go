@@ -14,8 +14,8 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/nbkeel/nbkeel/internal/lab"
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 )
 
 var (
@@ -25,7 +25,7 @@ var (
 
 // A room is one connection to a notebook's room, with a copy of its document. Once it drops it is dead.
 type room struct {
-	open     *lab.Open
+	open     *jupyterlab.Open
 	file     string
 	identity fs.FileInfo
 	fileID   string
@@ -63,7 +63,7 @@ type arrival struct {
 func newClient() uint64 { return 1 + rand.Uint64N(1<<32-1) }
 
 // join connects to a notebook's room. What is known of the people there is taken from the room before.
-func join(ctx context.Context, open *lab.Open, file string, identity fs.FileInfo, before *room) (*room, error) {
+func join(ctx context.Context, open *jupyterlab.Open, file string, identity fs.FileInfo, before *room) (*room, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*patience) // the server may have to load the notebook
 	defer cancel()
 	r := &room{
@@ -96,7 +96,7 @@ func join(ctx context.Context, open *lab.Open, file string, identity fs.FileInfo
 func (r *room) locate(ctx context.Context) (path string, err error) {
 	var answer struct{ FileID, SessionID, ID string }
 	kind := map[string]string{"format": "json", "type": "notebook"}
-	err = r.open.Server.Do(ctx, http.MethodPut, "api/collaboration/session/"+lab.Escape(r.open.Path), kind, &answer)
+	err = r.open.Server.Do(ctx, http.MethodPut, "api/collaboration/session/"+jupyterlab.Escape(r.open.Path), kind, &answer)
 	if absent(err) {
 		err = r.open.Server.Do(ctx, http.MethodPost, "api/fileid/index?path="+url.QueryEscape(r.open.Path), nil, &answer)
 	}
@@ -110,7 +110,7 @@ func (r *room) locate(ctx context.Context) (path string, err error) {
 const roomsPath = "api/collaboration/room/"
 
 func absent(err error) bool {
-	return lab.Status(err) == http.StatusNotFound || lab.Status(err) == http.StatusMethodNotAllowed
+	return jupyterlab.Status(err) == http.StatusNotFound || jupyterlab.Status(err) == http.StatusMethodNotAllowed
 }
 
 func (r *room) alive() bool { return r.ctx.Err() == nil }

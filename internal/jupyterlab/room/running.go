@@ -9,7 +9,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 )
 
 // Each [*] that nbkeel shows is noted in the room with the process that owns it, so that the next

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -10,7 +10,7 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/nbkeel/nbkeel/internal/yjs"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 )
 
 // Clients repeat their state every 15 s, and forget one that they have not heard for 30.
