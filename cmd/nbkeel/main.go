@@ -14,13 +14,13 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/cli"
+	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/credentials"
 	"github.com/nbkeel/nbkeel/internal/daemon"
 	"github.com/nbkeel/nbkeel/internal/doctor"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/live"
@@ -70,7 +70,7 @@ func start(args []string) int {
 	service := &flows.Service{Remote: remote.For, Performer: &perform.Performer{Dispatcher: dispatcher, Version: version()}}
 	op.Reserve = service.Reserve
 	defer service.Close()
-	server.Registry = slices.Concat(files.Ops(), history.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),
+	server.Registry = slices.Concat(files.Ops(), historyops.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),
 		[]*op.Op{check.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
 		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), access.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
 		gate.Ops(), credentials.Ops(), remote.Ops(), server.Ops())

@@ -19,9 +19,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -33,7 +33,7 @@ type Ref struct {
 	Name      string // as the user would write it
 	Workspace *workspace.Workspace
 	// Action is what saves are journalled as. Without an ID they are not.
-	Action journal.Action
+	Action history.Action
 	// Interpreter returns the Python that the user has named for the notebook, or "". It may be nil.
 	Interpreter func(Ref, *notebook.Notebook) string
 	// Getenv reads the caller's environment. It may be nil.

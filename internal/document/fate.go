@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/diff/merge"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 // partsBefore is nil for a cell that the change added.
-func (d *Document) partsBefore(j *journal.Journal, change journal.Change) (was *journal.Parts, ok bool) {
+func (d *Document) partsBefore(j *history.Journal, change history.Change) (was *history.Parts, ok bool) {
 	if change.Index < 0 {
 		return nil, true
 	}
@@ -29,7 +29,7 @@ func (d *Document) partsBefore(j *journal.Journal, change journal.Change) (was *
 	return d.partsOf(old), true
 }
 
-func cellOf(version journal.Before, err error) (*notebook.Cell, error) {
+func cellOf(version history.Before, err error) (*notebook.Cell, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +37,7 @@ func cellOf(version journal.Before, err error) (*notebook.Cell, error) {
 }
 
 // locate finds a change's cell, also after an editor has given ids to a notebook that had none.
-func (d *Document) locate(change journal.Change, was *journal.Parts) *notebook.Cell {
+func (d *Document) locate(change history.Change, was *history.Parts) *notebook.Cell {
 	if cell := d.Cell(change.Cell); cell != nil {
 		return cell
 	}
@@ -71,7 +71,7 @@ func fateOfPart(was, after, now string) fate {
 	return 0
 }
 
-func (d *Document) fateOf(j *journal.Journal, change journal.Change) fate {
+func (d *Document) fateOf(j *history.Journal, change history.Change) fate {
 	was, ok := d.partsBefore(j, change)
 	cell := d.locate(change, was)
 	switch {
@@ -97,7 +97,7 @@ func (d *Document) fateOf(j *journal.Journal, change journal.Change) fate {
 
 // returns reports whether a change only gave a cell what it had before one of the earlier saves, as
 // a clear does after a run. Then an old copy has that too.
-func (d *Document) returns(j *journal.Journal, change journal.Change, earlier []journal.Entry) bool {
+func (d *Document) returns(j *history.Journal, change history.Change, earlier []history.Entry) bool {
 	was, _ := d.partsBefore(j, change)
 	after, tries := change.After, 50
 	again := func(was, after, had string) bool { return was == after || had == after }
@@ -119,7 +119,7 @@ func (d *Document) returns(j *journal.Journal, change journal.Change, earlier []
 }
 
 // fateOfText tells whether a person who has also edited the cell started from the change or from before it.
-func fateOfText(j *journal.Journal, change journal.Change, now string) fate {
+func fateOfText(j *history.Journal, change history.Change, now string) fate {
 	was, err := cellOf(j.Before(change))
 	after, err2 := cellOf(j.Before(change.Inverse(nil)))
 	if err != nil || err2 != nil {
@@ -153,7 +153,7 @@ func likeness(a, b string) (n int) {
 }
 
 // differs reports whether a cell, which may be missing, lacks something that a change gave it.
-func (d *Document) differs(cell *notebook.Cell, change journal.Change, was *journal.Parts) bool {
+func (d *Document) differs(cell *notebook.Cell, change history.Change, was *history.Parts) bool {
 	after := change.After
 	switch {
 	case after == nil || was == nil:

@@ -11,7 +11,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/git"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 )
 
 // An editor that saves a copy which it loaded a while ago drops all that nbkeel has saved since. That
@@ -82,7 +82,7 @@ func (d *Document) noticeSave(locked bool) error {
 	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), now, d.sighting.Written) {
 		dropped, d.sighting.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
 	}
-	isOwn := func(e journal.Entry) bool { return e.ID == d.Action.ID }
+	isOwn := func(e history.Entry) bool { return e.ID == d.Action.ID }
 	lost := d.undoing(j, slices.DeleteFunc(slices.Clone(dropped), isOwn))
 	if len(lost.Changes) > 0 {
 		d.sighting.Warning, d.sighting.Told = describeLoss(lost, dropped), nil
@@ -95,7 +95,7 @@ func (d *Document) noticeSave(locked bool) error {
 		lost.Reverts = wholeActions(slices.DeleteFunc(slices.Clone(dropped), isOwn), saves)
 		_ = j.Add(lost, nil, nil)
 	}
-	own := d.undoing(j, slices.DeleteFunc(dropped, func(e journal.Entry) bool { return !isOwn(e) }))
+	own := d.undoing(j, slices.DeleteFunc(dropped, func(e history.Entry) bool { return !isOwn(e) }))
 	if len(own.Changes) > 0 && locked {
 		d.tellOnce()
 		_, err := d.takeBack(j, &own)
@@ -110,7 +110,7 @@ func (d *Document) noticeSave(locked bool) error {
 }
 
 // overtaken reports whether nbkeel itself has written since the file was read, or was doing so just then.
-func (d *Document) overtaken(j *journal.Journal, note []byte) bool {
+func (d *Document) overtaken(j *history.Journal, note []byte) bool {
 	if f, err := d.lock(); err == nil {
 		defer f.Close()
 	}
@@ -134,7 +134,7 @@ func (d *Document) warnOfLoss() {
 	}
 }
 
-func describeLoss(lost journal.Entry, dropped []journal.Entry) string {
+func describeLoss(lost history.Entry, dropped []history.Entry) string {
 	var who, cells []string
 	for _, e := range dropped {
 		if !slices.Contains(who, e.Who) {
@@ -148,7 +148,7 @@ func describeLoss(lost journal.Entry, dropped []journal.Entry) string {
 }
 
 // wholeActions lists the actions that have no save before the dropped ones.
-func wholeActions(dropped, saves []journal.Entry) (ids []string) {
+func wholeActions(dropped, saves []history.Entry) (ids []string) {
 	count := map[string]int{}
 	for _, e := range saves {
 		count[e.ID]++
@@ -163,11 +163,11 @@ func wholeActions(dropped, saves []journal.Entry) (ids []string) {
 
 // droppedOf returns the saves that the file has lost. An old copy lacks all from some point on, so one
 // that it has shows that the editor had seen those before, and that a person meant any change to them.
-func (d *Document) droppedOf(j *journal.Journal, saves []journal.Entry) []journal.Entry {
+func (d *Document) droppedOf(j *history.Journal, saves []history.Entry) []history.Entry {
 	const lookBack, longAgo = 2000, 7 * 24 * time.Hour
-	from, latest := len(saves), map[string]journal.Change{}
+	from, latest := len(saves), map[string]history.Change{}
 	for i, e := range slices.Backward(saves) {
-		if e.Op == journal.OutsideSave || e.ID == d.sighting.Since || len(saves)-i > lookBack || time.Since(e.Time) > longAgo {
+		if e.Op == history.OutsideSave || e.ID == d.sighting.Since || len(saves)-i > lookBack || time.Since(e.Time) > longAgo {
 			break
 		}
 		var all fate
@@ -179,7 +179,7 @@ func (d *Document) droppedOf(j *journal.Journal, saves []journal.Entry) []journa
 			if f&^all&kept != 0 && d.returns(j, change, saves[:i]) {
 				f &^= kept
 			}
-			if f&^all&gone != 0 && len(d.undoing(j, []journal.Entry{{Changes: []journal.Change{change}}, {Changes: []journal.Change{latest[change.Cell]}}}).Changes) == 0 {
+			if f&^all&gone != 0 && len(d.undoing(j, []history.Entry{{Changes: []history.Change{change}}, {Changes: []history.Change{latest[change.Cell]}}}).Changes) == 0 {
 				f &^= gone // nbkeel took it back itself
 			}
 			all |= f
@@ -191,13 +191,13 @@ func (d *Document) droppedOf(j *journal.Journal, saves []journal.Entry) []journa
 			from = i
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(saves[from:]), func(e journal.Entry) bool { return len(e.Changes) == 0 })
+	return slices.DeleteFunc(slices.Clone(saves[from:]), func(e history.Entry) bool { return len(e.Changes) == 0 })
 }
 
 // undoing returns the entry that would have taken these saves back, as far as they are gone.
-func (d *Document) undoing(j *journal.Journal, saves []journal.Entry) journal.Entry {
-	entry := journal.Entry{Action: journal.NewAction(journal.OutsideSave, "another program")}
-	for _, change := range journal.Join(saves).Changes {
+func (d *Document) undoing(j *history.Journal, saves []history.Entry) history.Entry {
+	entry := history.Entry{Action: history.NewAction(history.OutsideSave, "another program")}
+	for _, change := range history.Join(saves).Changes {
 		was, ok := d.partsBefore(j, change)
 		if cell := d.locate(change, was); ok && d.differs(cell, change, was) {
 			if cell != nil && change.After == nil && cell.StoredID() != cell.ID() && change.Index < len(d.Cells()) && d.Cells()[change.Index].Rev() == cell.Rev() {

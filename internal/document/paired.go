@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/jupytext"
+	"github.com/nbkeel/nbkeel/internal/document/jupytext"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

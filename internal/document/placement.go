@@ -9,7 +9,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/git"
-	"github.com/nbkeel/nbkeel/internal/jupytext"
+	"github.com/nbkeel/nbkeel/internal/document/jupytext"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

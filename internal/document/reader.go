@@ -13,7 +13,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -38,7 +38,7 @@ type memory struct {
 	began *memory // as it was before this call
 }
 
-func (r *Reader) note() string { return journal.NoteName("reader", r.Key) }
+func (r *Reader) note() string { return history.NoteName("reader", r.Key) }
 
 // with calls do on the memory of a notebook, if there is one or it is to be made.
 func (r *Reader) with(d *Document, create bool, do func(*memory)) {
@@ -78,10 +78,10 @@ func (r *Reader) Close() {
 	r.closed = true
 	for file, m := range r.memories {
 		if m != nil {
-			kept := journal.Of(file).Note(r.note())
+			kept := history.Of(file).Note(r.note())
 			m.catchUp(kept)
 			if text, _ := json.Marshal(m); !bytes.Equal(text, kept) {
-				journal.Of(file).SetNote(r.note(), text)
+				history.Of(file).SetNote(r.note(), text)
 			}
 		}
 	}
@@ -145,7 +145,7 @@ func (d *Document) saved() {
 		m.follow(d, true)
 		for _, c := range d.Cells() {
 			if seen, known := m.Revs[c.ID()]; c.Touched() && seen != c.Rev() {
-				if old, err := Earlier(journal.Before{Cell: c.Original()}); err != nil || old.Rev() == seen || !known && old.Rev() != c.Rev() {
+				if old, err := Earlier(history.Before{Cell: c.Original()}); err != nil || old.Rev() == seen || !known && old.Rev() != c.Rev() {
 					m.Revs[c.ID()] = c.Rev()
 				}
 			}
@@ -217,7 +217,7 @@ func (d *Document) CheckSeen(c *notebook.Cell) (err error) {
 		return nil
 	}
 	if c.Touched() { // by an earlier edit of the same batch
-		if c, err = Earlier(journal.Before{Cell: c.Original()}); err != nil {
+		if c, err = Earlier(history.Before{Cell: c.Original()}); err != nil {
 			return err
 		}
 	}

@@ -11,22 +11,22 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // Journal returns the notebook's history.
-func (r Ref) Journal() *journal.Journal { return journal.Of(r.File()) }
+func (r Ref) Journal() *history.Journal { return history.Of(r.File()) }
 
 // History returns the notebook's actions, the oldest first, and warns if damage hides any.
-func (r Ref) History() []*journal.Entry { return r.warnOf(r.Journal().Read()) }
+func (r Ref) History() []*history.Entry { return r.warnOf(r.Journal().Read()) }
 
 // HistoryFor is History, less older actions that make no difference to pick.
-func (r Ref) HistoryFor(pick func([]*journal.Entry) ([]*journal.Entry, error)) []*journal.Entry {
+func (r Ref) HistoryFor(pick func([]*history.Entry) ([]*history.Entry, error)) []*history.Entry {
 	return r.warnOf(r.Journal().ReadFor(pick))
 }
 
-func (r Ref) warnOf(entries []*journal.Entry, damage *fault.Error) []*journal.Entry {
+func (r Ref) warnOf(entries []*history.Entry, damage *fault.Error) []*history.Entry {
 	if damage != nil && r.Warn != nil {
 		r.Warn(damage.Text())
 	}
@@ -41,7 +41,7 @@ func (r Ref) Note(text string) error {
 		return err
 	}
 	r.Action.Text = secret.Redact(text)
-	return r.Journal().Add(journal.Entry{Action: r.Action}, nil, nil)
+	return r.Journal().Add(history.Entry{Action: r.Action}, nil, nil)
 }
 
 // journalledMetadata are the entries of a notebook's metadata that a run changes.
@@ -63,11 +63,11 @@ func (d *Document) noteBaseline() {
 	}
 }
 
-func (d *Document) partsOf(c *notebook.Cell) *journal.Parts {
+func (d *Document) partsOf(c *notebook.Cell) *history.Parts {
 	metadata := rawjson.Raw(c.Field("metadata")).Map()
 	delete(metadata, notebook.StampKey)
 	rest := sha256.Sum256(rawjson.Style{}.Encode([]any{metadata, rawjson.Decode(c.Field("attachments"))}, 0).Bytes())
-	return &journal.Parts{Source: c.Rev(), Outputs: fmt.Sprint(d.Stamps.OutputsHash(c), c.ExecutionCount()), Rest: fmt.Sprintf("%.6x", rest)}
+	return &history.Parts{Source: c.Rev(), Outputs: fmt.Sprint(d.Stamps.OutputsHash(c), c.ExecutionCount()), Rest: fmt.Sprintf("%.6x", rest)}
 }
 
 // settleIDs gives the cells the IDs that the next reading will. Twins with no ids are told apart only by
@@ -96,7 +96,7 @@ func (d *Document) record() {
 		identity.Saved(d.baseline.id, d.File(), d.Notebook)
 		cleanup.IfDue()
 	}
-	entry, before := journal.Entry{Action: d.Action, Metadata: map[string][]byte{}}, map[string]journal.Before{}
+	entry, before := history.Entry{Action: d.Action, Metadata: map[string][]byte{}}, map[string]history.Before{}
 	restamped, moved, idOf := map[*notebook.Cell]bool{}, d.moved(), d.settleIDs()
 	for _, c := range d.Stamps.Changed() {
 		restamped[c] = true
@@ -105,7 +105,7 @@ func (d *Document) record() {
 		if !c.Touched() && !restamped[c] && c.Index() >= 0 {
 			continue
 		}
-		change := journal.Change{Cell: idOf(c), Index: i, Moved: moved[c]}
+		change := history.Change{Cell: idOf(c), Index: i, Moved: moved[c]}
 		if i > 0 {
 			change.Above = idOf(d.baseline.cells[i-1])
 		}
@@ -114,11 +114,11 @@ func (d *Document) record() {
 		} else if again := d.Cell(change.Cell); again != nil && again.Original() == nil { // deleted and brought back
 			change.After, change.Moved = d.partsOf(again), true
 		}
-		entry.Changes, before[change.Cell] = append(entry.Changes, change), journal.Before{Cell: c.Original(), Stamp: d.Stamps.Loaded(c)}
+		entry.Changes, before[change.Cell] = append(entry.Changes, change), history.Before{Cell: c.Original(), Stamp: d.Stamps.Loaded(c)}
 	}
 	for _, c := range d.Cells() {
 		if _, replaced := before[c.ID()]; c.Original() == nil && !replaced {
-			entry.Changes = append(entry.Changes, journal.Change{Cell: c.ID(), Index: -1, After: d.partsOf(c)})
+			entry.Changes = append(entry.Changes, history.Change{Cell: c.ID(), Index: -1, After: d.partsOf(c)})
 		}
 	}
 	for i, key := range journalledMetadata {
@@ -135,12 +135,12 @@ func (d *Document) record() {
 }
 
 // asLeft returns the changed cells as they are now, so that they can be had if an editor saves over them.
-func (d *Document) asLeft(changes []journal.Change) map[string]journal.Before {
-	after := map[string]journal.Before{}
+func (d *Document) asLeft(changes []history.Change) map[string]history.Before {
+	after := map[string]history.Before{}
 	for i, change := range changes {
 		if c := d.Cell(change.Cell); c != nil && change.After != nil {
-			changes[i].Left = &journal.Left{Index: c.Index(), Above: d.idAbove(c)}
-			after[change.Cell] = journal.Before{Cell: c.JSON(), Stamp: d.Stamps.Encode(c)}
+			changes[i].Left = &history.Left{Index: c.Index(), Above: d.idAbove(c)}
+			after[change.Cell] = history.Before{Cell: c.JSON(), Stamp: d.Stamps.Encode(c)}
 		}
 	}
 	return after

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -18,12 +18,12 @@ func TestNoteWaitsForAnEditUnderWay(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	editor := Ref{Path: filepath.Join(dir, "a.ipynb"), Workspace: settings, Action: journal.NewAction("insert", "one")}
+	editor := Ref{Path: filepath.Join(dir, "a.ipynb"), Workspace: settings, Action: history.NewAction("insert", "one")}
 	if err := editor.Create(notebook.New(notebook.Kernelspec{})); err != nil {
 		t.Fatal(err)
 	}
 	marker, noted := editor, make(chan error)
-	marker.Action = journal.NewAction("mark", "another")
+	marker.Action = history.NewAction("mark", "another")
 	err = editor.Update(func(doc *Document) error {
 		go func() { noted <- marker.Note("here") }()
 		time.Sleep(100 * time.Millisecond) // a note that did not wait would be first

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 )
 
 // rescueOverwritten keeps the cells that a save has deleted or rewritten in a notebook of their own, as the journal has not.
@@ -18,7 +18,7 @@ func (d *Document) rescueOverwritten() {
 		if !c.Touched() && c.Index() >= 0 {
 			continue
 		}
-		if was, err := Earlier(journal.Before{Cell: c.Original()}); err == nil && (c.Index() < 0 || was.Rev() != c.Rev()) {
+		if was, err := Earlier(history.Before{Cell: c.Original()}); err == nil && (c.Index() < 0 || was.Rev() != c.Rev()) {
 			cells = append(cells, c.Original())
 		}
 	}

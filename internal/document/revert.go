@@ -9,7 +9,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff/merge"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -17,8 +17,8 @@ import (
 // A reverter takes one entry's changes back.
 type reverter struct {
 	*Document
-	journal *journal.Journal
-	entry   *journal.Entry
+	journal *history.Journal
+	entry   *history.Entry
 	// keepBoth settles conflicts in place of failing: later work stays, and sources get conflict markers.
 	keepBoth bool
 	marked   []string
@@ -26,7 +26,7 @@ type reverter struct {
 
 func (r *reverter) revertAll() error {
 	changes := slices.Clone(r.entry.Changes)
-	slices.SortStableFunc(changes, func(a, b journal.Change) int { return a.Index - b.Index }) // so that each anchor is back first
+	slices.SortStableFunc(changes, func(a, b history.Change) int { return a.Index - b.Index }) // so that each anchor is back first
 	for _, change := range changes {
 		if err := r.revert(change); err != nil {
 			return err
@@ -36,7 +36,7 @@ func (r *reverter) revertAll() error {
 }
 
 // takeBack reverts an outside save, and returns the cells that got conflict markers.
-func (d *Document) takeBack(j *journal.Journal, e *journal.Entry) (marked []string, err error) {
+func (d *Document) takeBack(j *history.Journal, e *history.Entry) (marked []string, err error) {
 	r := &reverter{Document: d, journal: j, entry: e, keepBoth: true}
 	err = r.revertAll()
 	return r.marked, err
@@ -46,9 +46,9 @@ func (d *Document) takeBack(j *journal.Journal, e *journal.Entry) (marked []stri
 // returns the cells concerned, and those of them in which both sides had changed the same lines.
 func (d *Document) Recover() (cells, marked []string, err error) {
 	j := d.Journal()
-	var saves []*journal.Entry
+	var saves []*history.Entry
 	for _, e := range slices.Backward(j.Entries()) {
-		if e.Op == journal.OutsideSave && !e.Undone {
+		if e.Op == history.OutsideSave && !e.Undone {
 			saves = append(saves, e)
 		} else if len(saves) > 0 && len(e.Changes) > 0 && !e.Undone || e.Op == "recover" && !e.Undone {
 			break
@@ -72,7 +72,7 @@ func (d *Document) Recover() (cells, marked []string, err error) {
 
 // Revert takes an action's changes back. What has been done since to other cells, or to other parts or
 // lines of these, is left alone; to the same ones, it is a conflict.
-func (d *Document) Revert(j *journal.Journal, e *journal.Entry) error {
+func (d *Document) Revert(j *history.Journal, e *history.Entry) error {
 	if err := (&reverter{Document: d, journal: j, entry: e}).revertAll(); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (r *reverter) conflict(c *notebook.Cell, what string) error {
 		Next("nothing was changed; undo the later change first, or edit the cell")
 }
 
-func (r *reverter) revert(change journal.Change) error {
+func (r *reverter) revert(change history.Change) error {
 	d, j, e := r.Document, r.journal, r.entry
 	cell := d.Cell(change.Cell)
 	switch {
@@ -138,7 +138,7 @@ func lost(err error) error {
 	return fault.New(fault.IO, "%v", err).Next("nothing was changed; look for it in git or in .ipynb_checkpoints")
 }
 
-func (d *Document) placeOf(change journal.Change) int {
+func (d *Document) placeOf(change history.Change) int {
 	if above := d.Cell(change.Above); above != nil {
 		return above.Index() + 1
 	}
@@ -146,7 +146,7 @@ func (d *Document) placeOf(change journal.Change) int {
 }
 
 // BringBack puts a deleted cell where it stood, with its outputs and its stamp.
-func (d *Document) BringBack(j *journal.Journal, change journal.Change) (*notebook.Cell, error) {
+func (d *Document) BringBack(j *history.Journal, change history.Change) (*notebook.Cell, error) {
 	before, err := j.Before(change)
 	if err != nil {
 		return nil, lost(err)
@@ -159,11 +159,11 @@ func (d *Document) BringBack(j *journal.Journal, change journal.Change) (*notebo
 }
 
 // Earlier returns a journalled cell on its own, outside any notebook that is saved.
-func Earlier(before journal.Before) (*notebook.Cell, error) {
+func Earlier(before history.Before) (*notebook.Cell, error) {
 	return notebook.New(notebook.Kernelspec{}).InsertJSON(0, "earlier", before.Cell)
 }
 
-func (r *reverter) revertContent(cell *notebook.Cell, before journal.Before, change journal.Change) error {
+func (r *reverter) revertContent(cell *notebook.Cell, before history.Before, change history.Change) error {
 	old, err := Earlier(before)
 	if err != nil {
 		return err
@@ -192,7 +192,7 @@ func (r *reverter) revertContent(cell *notebook.Cell, before journal.Before, cha
 	return cell.SetOutputs(old.Outputs(), old.ExecutionCount())
 }
 
-func (r *reverter) revertSource(cell, old *notebook.Cell, change journal.Change) error {
+func (r *reverter) revertSource(cell, old *notebook.Cell, change history.Change) error {
 	kind, source := old.Type(), old.Source()
 	if cell.Rev() != change.After.Source {
 		base, err := cellOf(r.journal.Before(change.Inverse(nil)))

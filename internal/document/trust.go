@@ -7,8 +7,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/journal"
-	"github.com/nbkeel/nbkeel/internal/notary"
+	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/internal/document/notary"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -30,7 +30,7 @@ const (
 
 // keepTrust has Jupyter trust the text that is about to be saved, if it trusted the text that was read
 // and every rich output comes from that, from a trusted version before it or from a run here.
-func (d *Document) keepTrust(j *journal.Journal) {
+func (d *Document) keepTrust(j *history.Journal) {
 	if d.Getenv == nil {
 		return
 	}

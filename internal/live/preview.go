@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -108,12 +108,12 @@ func (in *RedoInput) Preview(_ context.Context, p *gate.Preview) error {
 		return err
 	}
 	call, all := &op.Call{Caller: p.Request.Caller}, doc.Journal().Entries()
-	picked, err := history.ToRedo(call, all)
+	picked, err := historyops.ToRedo(call, all)
 	if undo, ok := p.Request.Input.(*UndoInput); ok {
-		picked, err = history.ToUndo(call, all, undo.To, undo.Actions)
+		picked, err = historyops.ToUndo(call, all, undo.To, undo.Actions)
 	}
 	for _, e := range picked {
-		p.Page.Line("take back the %s", history.Describe(e).Sentence())
+		p.Page.Line("take back the %s", historyops.Describe(e).Sentence())
 		p.Bind("action "+e.ID, e.ID)
 	}
 	return err

@@ -7,10 +7,10 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/history"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/session"
@@ -32,16 +32,16 @@ type UndoInput struct {
 
 // Undone is the result of undo and of redo.
 type Undone struct {
-	Path         string           `json:"path"`
-	Status       kernel.Status    `json:"status"` // ok or refused
-	Actions      []history.Action `json:"actions"`
-	Rewind       *Rewind          `json:"rewind,omitempty"`
-	Stale        []string         `json:"stale"`
-	Irreversible []string         `json:"irreversible,omitempty"`
-	Notes        []string         `json:"notes,omitempty"`
-	Question     string           `json:"question,omitempty"`
-	Error        *fault.Error     `json:"error,omitempty"`
-	Redo         bool             `json:"redo"`
+	Path         string              `json:"path"`
+	Status       kernel.Status       `json:"status"` // ok or refused
+	Actions      []historyops.Action `json:"actions"`
+	Rewind       *Rewind             `json:"rewind,omitempty"`
+	Stale        []string            `json:"stale"`
+	Irreversible []string            `json:"irreversible,omitempty"`
+	Notes        []string            `json:"notes,omitempty"`
+	Question     string              `json:"question,omitempty"`
+	Error        *fault.Error        `json:"error,omitempty"`
+	Redo         bool                `json:"redo"`
 }
 
 func (p *Pool) undoOp() *op.Op {
@@ -51,8 +51,8 @@ func (p *Pool) undoOp() *op.Op {
 			"An agent, named by NBKEEL_AGENT or over MCP, takes back only its own work.",
 		Examples: "nbkeel undo sales.ipynb\nnbkeel mark sales.ipynb before-refactor\nnbkeel undo sales.ipynb --to before-refactor",
 	}, func(ctx context.Context, call *op.Call, in *UndoInput) (*Undone, error) {
-		return p.revert(ctx, call, &in.RedoInput, func(all []*journal.Entry) ([]*journal.Entry, error) {
-			return history.ToUndo(call, all, in.To, in.Actions)
+		return p.revert(ctx, call, &in.RedoInput, func(all []*history.Entry) ([]*history.Entry, error) {
+			return historyops.ToUndo(call, all, in.To, in.Actions)
 		})
 	})
 }
@@ -61,7 +61,7 @@ func (p *Pool) redoOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "redo", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "Bring back what the last undo took", Examples: "nbkeel redo sales.ipynb",
 	}, func(ctx context.Context, call *op.Call, in *RedoInput) (*Undone, error) {
-		return p.revert(ctx, call, in, func(all []*journal.Entry) ([]*journal.Entry, error) { return history.ToRedo(call, all) })
+		return p.revert(ctx, call, in, func(all []*history.Entry) ([]*history.Entry, error) { return historyops.ToRedo(call, all) })
 	})
 }
 
@@ -70,12 +70,12 @@ type reversal struct {
 	*turn
 	call    *op.Call
 	ref     document.Ref
-	journal *journal.Journal
-	entries []*journal.Entry // the newest first
+	journal *history.Journal
+	entries []*history.Entry // the newest first
 	result  *Undone
 }
 
-func (p *Pool) revert(ctx context.Context, call *op.Call, in *RedoInput, pick func([]*journal.Entry) ([]*journal.Entry, error)) (*Undone, error) {
+func (p *Pool) revert(ctx context.Context, call *op.Call, in *RedoInput, pick func([]*history.Entry) ([]*history.Entry, error)) (*Undone, error) {
 	ref, err := call.Notebook(in.Path)
 	if err != nil {
 		return nil, err
@@ -113,16 +113,16 @@ func (p *Pool) revert(ctx context.Context, call *op.Call, in *RedoInput, pick fu
 	return r.result, r.ref.Update(r.revertFile)
 }
 
-func (r *reversal) describe(all []*journal.Entry) {
+func (r *reversal) describe(all []*history.Entry) {
 	r.result.Redo = r.ref.Action.Op == "redo"
 	for _, e := range r.entries {
 		if r.ref.Action.Reverts = append(r.ref.Action.Reverts, e.ID); !r.result.Redo {
-			r.result.Actions = append(r.result.Actions, history.Describe(e))
+			r.result.Actions = append(r.result.Actions, historyops.Describe(e))
 			continue
 		}
 		for _, brought := range all {
 			if slices.Contains(e.Reverts, brought.ID) {
-				r.result.Actions = append(r.result.Actions, history.Describe(brought))
+				r.result.Actions = append(r.result.Actions, historyops.Describe(brought))
 			}
 		}
 	}

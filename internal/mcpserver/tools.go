@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/files"
-	"github.com/nbkeel/nbkeel/internal/history"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -178,13 +178,13 @@ func routeUndo(in *undoArguments) (string, any, error) {
 	case in.Action == "redo":
 		return "redo", &in.RedoInput, nil
 	case in.Action == "mark":
-		return "mark", &history.MarkInput{Path: in.Path, Name: in.Mark}, nil
+		return "mark", &historyops.MarkInput{Path: in.Path, Name: in.Mark}, nil
 	case in.Action == "restore":
-		return "restore", &history.RestoreInput{Path: in.Path, Cell: in.CellID}, nil
+		return "restore", &historyops.RestoreInput{Path: in.Path, Cell: in.CellID}, nil
 	case in.Action == "recover":
 		return "recover", &files.RecoverInput{Path: in.Path}, nil
 	case in.Action == "history":
-		return "history", &history.ListInput{Path: in.Path, Paging: op.Paging{Page: in.Page}}, nil
+		return "history", &historyops.ListInput{Path: in.Path, Paging: op.Paging{Page: in.Page}}, nil
 	}
 	return "", nil, fault.New(fault.Usage, "there is no action %q", in.Action).Next("use undo, redo, mark, restore, recover or history")
 }

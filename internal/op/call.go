@@ -14,8 +14,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -43,7 +43,7 @@ type Caller struct {
 	// Foreseeing marks a call that the gate makes to see what another would do.
 	Foreseeing bool
 
-	action   journal.Action
+	action   history.Action
 	waiting  context.Context // ends a wait for a notebook's lock
 	begun    *atomic.Bool    // a cell has run, or the call has ended
 	ended    *atomic.Bool
@@ -93,7 +93,7 @@ func (c *Caller) begin(o *Op) {
 		name, _, _ := strings.Cut(entry, "=")
 		return Identifies(name)
 	})
-	c.action, c.warnings, c.reader, c.begun = journal.NewAction(o.Name, c.Who()), &warnings{}, nil, new(atomic.Bool)
+	c.action, c.warnings, c.reader, c.begun = history.NewAction(o.Name, c.Who()), &warnings{}, nil, new(atomic.Bool)
 	c.ended = new(atomic.Bool)
 	if c.check = c.Permit.checker(o.Effect, c.begun); c.Agent != "" {
 		c.reader = &document.Reader{Key: c.Agent + " " + c.Client}

@@ -10,8 +10,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/gate"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -146,7 +146,7 @@ func (p *past) addCells(name string) {
 	j := ref.Journal()
 	for _, e := range slices.Backward(j.Saves()) {
 		for _, change := range e.Changes {
-			var versions []journal.Change
+			var versions []history.Change
 			if change.After != nil && !seen[change.After.Source] {
 				versions = append(versions, change.Inverse(nil))
 			}

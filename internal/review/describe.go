@@ -7,8 +7,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/internal/versions"
@@ -94,7 +94,7 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 	n.Verdict, n.Unverified = r.verdict(name, after)
 	j := after.Journal()
 	all := j.Entries()
-	standing := journal.Standing(all, actions)
+	standing := history.Standing(all, actions)
 	for _, e := range standing {
 		if n.actions = append(n.actions, e.ID); n.Conflict == "" {
 			if err := before.Revert(j, e); err != nil {
@@ -102,8 +102,8 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 			}
 		}
 	}
-	saves := slices.DeleteFunc(j.Saves(), func(e journal.Entry) bool { return !slices.Contains(actions, e.ID) })
-	if changes := journal.Join(saves).Changes; n.Conflict != "" || len(standing) == 0 && len(changes) > 0 {
+	saves := slices.DeleteFunc(j.Saves(), func(e history.Entry) bool { return !slices.Contains(actions, e.ID) })
+	if changes := history.Join(saves).Changes; n.Conflict != "" || len(standing) == 0 && len(changes) > 0 {
 		n.Note = "it has changed since, so the cells are shown as the turn left them"
 		if before, after, err = asJournalled(after, changes); err != nil {
 			return err
@@ -114,8 +114,8 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 }
 
 // asJournalled returns two copies of a notebook, with the changed cells as they were before and after.
-func asJournalled(doc *document.Document, changes []journal.Change) (before, after *document.Document, err error) {
-	inverse := make([]journal.Change, len(changes))
+func asJournalled(doc *document.Document, changes []history.Change) (before, after *document.Document, err error) {
+	inverse := make([]history.Change, len(changes))
 	for i, change := range changes {
 		inverse[i] = change.Inverse(nil)
 	}
@@ -125,12 +125,12 @@ func asJournalled(doc *document.Document, changes []journal.Change) (before, aft
 	return before, after, err
 }
 
-func without(doc *document.Document, changes []journal.Change) (*document.Document, error) {
+func without(doc *document.Document, changes []history.Change) (*document.Document, error) {
 	doc, err := doc.Copy()
 	if err != nil {
 		return nil, err
 	}
-	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b journal.Change) int { return a.Index - b.Index }) {
+	for _, change := range slices.SortedStableFunc(slices.Values(changes), func(a, b history.Change) int { return a.Index - b.Index }) {
 		if cell := doc.Cell(change.Cell); cell != nil {
 			err = cell.Delete()
 		}

@@ -3,10 +3,10 @@ package session
 import (
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 )
 
@@ -29,7 +29,7 @@ func (s *Session) Point() *Point {
 }
 
 // advance moves to a new point if an execution changed the kernel. It needs s.mu.
-func (s *Session) advance(action journal.Action, run freshness.Execution, result Result) {
+func (s *Session) advance(action history.Action, run freshness.Execution, result Result) {
 	e := result.Execution
 	s.unsaved, s.count = s.unsaved+worth(e.Took), max(s.count, e.Reply.ExecutionCount)
 	step := Step{Source: run.Source, Action: action.ID, Who: action.Who, Took: e.Took, Failed: e.Status != kernel.OK, Cut: e.Status != kernel.OK && e.Status != kernel.Error, Effects: result.Outside}

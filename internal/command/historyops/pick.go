@@ -1,33 +1,33 @@
-package history
+package historyops
 
 import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/journal"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-func isWork(e *journal.Entry) bool {
-	return e.Op != "undo" && e.Op != "redo" && e.Op != "mark" && e.Op != "eval" && e.Op != journal.OutsideSave
+func isWork(e *history.Entry) bool {
+	return e.Op != "undo" && e.Op != "redo" && e.Op != "mark" && e.Op != "eval" && e.Op != history.OutsideSave
 }
 
-func mayTakeBack(call *op.Call, e *journal.Entry) bool {
+func mayTakeBack(call *op.Call, e *history.Entry) bool {
 	return !e.Undone && (call.Agent == "" || e.Who == call.Who())
 }
 
 // ToUndo returns the entries that an undo takes back, the newest first: the actions with these ids, those
 // since a mark or, given neither, the last.
-func ToUndo(call *op.Call, all []*journal.Entry, mark string, actions []string) ([]*journal.Entry, error) {
+func ToUndo(call *op.Call, all []*history.Entry, mark string, actions []string) ([]*history.Entry, error) {
 	switch {
 	case len(actions) == 0:
 		return latest(call, all, mark)
 	case mark != "":
 		return nil, fault.New(fault.Usage, "both a mark and actions were given").Next("give one or the other")
 	}
-	picked := journal.Standing(all, actions)
+	picked := history.Standing(all, actions)
 	for _, id := range actions {
-		if !slices.ContainsFunc(picked, func(e *journal.Entry) bool { return e.ID == id && (call.Agent == "" || e.Who == call.Who()) }) {
+		if !slices.ContainsFunc(picked, func(e *history.Entry) bool { return e.ID == id && (call.Agent == "" || e.Who == call.Who()) }) {
 			return nil, fault.New(fault.NotFound, "there is no action %s that can be undone here", id).
 				Next("the notebook's history lists them; an agent takes back only its own work")
 		}
@@ -37,12 +37,12 @@ func ToUndo(call *op.Call, all []*journal.Entry, mark string, actions []string) 
 
 // latest picks the last work, or that since a mark. Back to a mark, that is the work of
 // whoever set it or, if they have done none, all that the caller may take back.
-func latest(call *op.Call, all []*journal.Entry, mark string) (picked []*journal.Entry, err error) {
+func latest(call *op.Call, all []*history.Entry, mark string) (picked []*history.Entry, err error) {
 	for _, e := range slices.Backward(all) {
 		switch {
 		case !mayTakeBack(call, e):
 		case mark != "" && e.Op == "mark" && e.Text == mark:
-			if byOther := func(later *journal.Entry) bool { return later.Who != e.Who }; slices.ContainsFunc(picked, func(later *journal.Entry) bool { return !byOther(later) }) {
+			if byOther := func(later *history.Entry) bool { return later.Who != e.Who }; slices.ContainsFunc(picked, func(later *history.Entry) bool { return !byOther(later) }) {
 				picked = slices.DeleteFunc(picked, byOther)
 			}
 			if len(picked) == 0 {
@@ -51,7 +51,7 @@ func latest(call *op.Call, all []*journal.Entry, mark string) (picked []*journal
 			}
 			return picked, nil
 		case isWork(e) && mark == "":
-			return []*journal.Entry{e}, nil
+			return []*history.Entry{e}, nil
 		case isWork(e) || e.Op == "eval":
 			picked = append(picked, e)
 		}
@@ -63,13 +63,13 @@ func latest(call *op.Call, all []*journal.Entry, mark string) (picked []*journal
 }
 
 // ToRedo returns the undo that a redo takes back.
-func ToRedo(call *op.Call, all []*journal.Entry) ([]*journal.Entry, error) {
+func ToRedo(call *op.Call, all []*history.Entry) ([]*history.Entry, error) {
 	for _, e := range slices.Backward(all) {
 		if !mayTakeBack(call, e) {
 			continue
 		}
 		if e.Op == "undo" {
-			return []*journal.Entry{e}, nil
+			return []*history.Entry{e}, nil
 		}
 		if isWork(e) {
 			break

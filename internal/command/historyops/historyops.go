@@ -1,6 +1,6 @@
-// Package history owns the operations on a notebook's journal that need no kernel: history, mark and
+// Package historyops owns the operations on a notebook's journal that need no kernel: history, mark and
 // restore. It also picks the actions that an undo or a redo takes back.
-package history
+package historyops
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/journal"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -35,7 +35,7 @@ type Action struct {
 }
 
 // Describe sums up a journal's entry.
-func Describe(e *journal.Entry) Action {
+func Describe(e *history.Entry) Action {
 	a := Action{ID: e.ID, Op: e.Op, Who: e.Who, Time: e.Time, Text: e.Text, Undone: e.Undone}
 	for _, c := range e.Changes {
 		switch {

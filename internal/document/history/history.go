@@ -1,9 +1,9 @@
-// Package journal keeps each notebook's history on this machine: who did what, and what the cells
+// Package history keeps each notebook's history on this machine: who did what, and what the cells
 // were before, so that it can be undone.
 //
 // A notebook's journal is a folder. log.jsonl has a line for each save, and a file beside it has the
 // cells as they were before and after that save. Writers hold the notebook's lock.
-package journal
+package history
 
 import (
 	"bufio"
