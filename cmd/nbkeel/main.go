@@ -20,12 +20,12 @@ import (
 	"github.com/nbkeel/nbkeel/internal/doctor"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/recall"
 	"github.com/nbkeel/nbkeel/internal/remote"
@@ -73,7 +73,7 @@ func start(args []string) int {
 	server.Registry = slices.Concat(files.Ops(), historyops.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),
 		[]*op.Op{check.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
 		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), access.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
-		gate.Ops(), credentials.Ops(), remote.Ops(), server.Ops())
+		approval.Ops(), credentials.Ops(), remote.Ops(), server.Ops())
 	dispatcher.Registry = server.Registry // the daemon too checks a flow's tools, for a remote verify
 	if slices.Equal(args, []string{daemon.ServeArgument}) {
 		return statusOf(server.Serve(ctx))
@@ -81,7 +81,7 @@ func start(args []string) int {
 	defer room.LeaveAll()
 	service.Performer.Aliases = mcpserver.Aliases(server.Registry)
 	client := daemon.Client{Version: server.Version, Registry: server.Registry}
-	dispatcher.Remote, dispatcher.Gate = client.Do, gate.For(dispatcher)
+	dispatcher.Remote, dispatcher.Gate = client.Do, approval.For(dispatcher)
 	if len(args) == 2 && args[0] == flows.DriveArgument {
 		return statusOf(service.DriveHere(ctx, args[1]))
 	}

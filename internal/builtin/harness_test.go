@@ -17,10 +17,10 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/model/modeltest"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // The test program is also the MCP server that the agent starts.
@@ -58,7 +58,7 @@ func toolServer() *mcp.Server {
 	add("gated", func(ctx context.Context, _ string) string {
 		dir, _ := os.Getwd()
 		caller := &op.Caller{Agent: "keel", Persona: true, Dir: dir, Root: dir}
-		verdict, err := gate.Ask(ctx, caller, gate.Proposal{Tool: "write", Effect: op.Write, Title: "write"}, new(time.Duration(0)))
+		verdict, err := approval.Ask(ctx, caller, approval.Proposal{Tool: "write", Effect: op.Write, Title: "write"}, new(time.Duration(0)))
 		switch {
 		case err != nil:
 			return fault.From(err).Text()
@@ -67,7 +67,7 @@ func toolServer() *mcp.Server {
 		}
 		var page textview.Page
 		verdict.Waiting.Render(&page)
-		_ = verdict.Waiting.Approval.Decide(gate.Answer{Allowed: true, By: "ann"})
+		_ = verdict.Waiting.Approval.Decide(approval.Answer{Allowed: true, By: "ann"})
 		return page.String()
 	})
 	return server

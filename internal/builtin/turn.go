@@ -11,8 +11,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/nbkeel/nbkeel/internal/base/retry"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/model"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 const (
@@ -121,7 +121,7 @@ func persist(ctx context.Context, tool tool, call model.ToolCall) model.ToolResu
 // waits looks for the approval too: a cell may print the same words, and must not run again for that.
 func waits(text string) bool {
 	return strings.HasPrefix(text, waitingText) &&
-		slices.ContainsFunc(gate.All(), func(a *gate.Approval) bool { return strings.Contains(text, "approval "+a.ID) })
+		slices.ContainsFunc(approval.All(), func(a *approval.Approval) bool { return strings.Contains(text, "approval "+a.ID) })
 }
 
 func failed(format string, args ...any) model.ToolResult {

@@ -18,8 +18,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -72,11 +72,11 @@ func (c *Chat) attach(ctx context.Context, references []Reference) (attachments 
 		if r.File == "" && c.state.Notebook == "" {
 			return nil, fault.New(fault.Usage, "this chat has no notebook to find cell %s in", r.Cell).Next("write @cell:NB#%s", r.Cell)
 		}
-		path, err := c.options.Person.Resolve(cmp.Or(r.File, op.Path(trail.File(c.Root, c.state.Notebook))))
+		path, err := c.options.Person.Resolve(cmp.Or(r.File, op.Path(audit.File(c.Root, c.state.Notebook))))
 		if err != nil {
 			return nil, err
 		}
-		a, kind := attachment{Type: "file", Value: trail.Name(c.reach, string(path))}, strings.ToLower(strings.TrimPrefix(filepath.Ext(string(path)), "."))
+		a, kind := attachment{Type: "file", Value: audit.Name(c.reach, string(path))}, strings.ToLower(strings.TrimPrefix(filepath.Ext(string(path)), "."))
 		switch {
 		case r.Cell != "" || kind == "ipynb":
 			err = c.readNotebook(ctx, &a, path, r.Cell)

@@ -8,7 +8,7 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // briefing tells a persona what it can't know: where it is, if it has seen nothing yet; why it was refused;
@@ -18,7 +18,7 @@ func (c *Chat) briefing(messages []Message, seen string) (blocks []acp.ContentBl
 		text := fmt.Sprintf("You are %s in an nbkeel chat, in the folder %s. Read, edit and run notebooks only with the tools of the nbkeel server. "+
 			"Just make the calls that you need: the user is asked about each change, and you hear if they refuse.", c.Persona(), c.reach)
 		if c.state.Notebook != "" {
-			text += " The chat is about the notebook " + trail.Name(c.reach, trail.File(c.Root, c.state.Notebook)) + "."
+			text += " The chat is about the notebook " + audit.Name(c.reach, audit.File(c.Root, c.state.Notebook)) + "."
 		}
 		blocks = append(blocks, acp.TextBlock(text+"\n\n"))
 	}

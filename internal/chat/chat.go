@@ -14,8 +14,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
@@ -34,7 +34,7 @@ type Options struct {
 	// Events gets a turn's news, one piece at a time.
 	Events func(persona.Event)
 	// Ask, unless it is nil, gets each approval that waits, one at a time. Its context ends when that no longer does.
-	Ask func(context.Context, *gate.Approval)
+	Ask func(context.Context, *approval.Approval)
 }
 
 // A Chat is an open conversation. Its methods are for one goroutine at a time.
@@ -192,6 +192,6 @@ func (c *Chat) Close() {
 		s.Close()
 	}
 	if len(c.sessions) > 0 {
-		gate.Withdraw(c.ID) // a call may have come after its turn
+		approval.Withdraw(c.ID) // a call may have come after its turn
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // A subject is what a chat is about, in paths from the workspace's root.
@@ -25,10 +25,10 @@ type subject struct {
 func subjectOf(root, reach string, notebook op.Path) (s subject) {
 	if notebook != "" {
 		identity.KeepNotebook(workspace.Resolve(string(notebook))) // so that a rename from now on is seen
-		s.Notebook = trail.Name(root, string(notebook))
+		s.Notebook = audit.Name(root, string(notebook))
 	}
 	if reach != root {
-		s.Within = trail.Name(root, reach)
+		s.Within = audit.Name(root, reach)
 	}
 	return s
 }
@@ -39,9 +39,9 @@ func latest(root string, about subject) string {
 	if path != "" || about.Notebook == "" || about.Within != "" {
 		return path
 	}
-	notebook := workspace.Resolve(trail.File(root, about.Notebook))
+	notebook := workspace.Resolve(audit.File(root, about.Notebook))
 	for _, earlier := range identity.EarlierWorkspaces(notebook) {
-		if path := latestIn(earlier, subject{Notebook: trail.Name(earlier, notebook)}); path != "" {
+		if path := latestIn(earlier, subject{Notebook: audit.Name(earlier, notebook)}); path != "" {
 			return bring(path, root, about)
 		}
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/daemon"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/persona"
-	"github.com/nbkeel/nbkeel/internal/trail"
 )
 
 // A Turn is a persona's answer to one message.
@@ -78,7 +78,7 @@ func (c *Chat) pose(m Message, bot bool, attachments []attachment) (*question, e
 	m.Mentions = []string{c.Persona()}
 	before, err := c.save(m, bot, attachments)
 	if err == nil {
-		err = trail.Add(c.Root, trail.Record{Who: c.Persona(), By: m.Sender, Chat: c.ID, Op: trail.Prompt, Text: m.Body})
+		err = audit.Add(c.Root, audit.Record{Who: c.Persona(), By: m.Sender, Chat: c.ID, Op: audit.Prompt, Text: m.Body})
 	}
 	if err != nil {
 		return nil, err
@@ -111,7 +111,7 @@ func (c *Chat) answer(ctx context.Context, q *question) *Turn {
 	}
 	running := c.sumUp(turn, began)
 	_, unsaved := c.save(turn.message(q.reply.ID), true, nil)
-	if err = cmp.Or(err, unsaved, trail.Add(c.Root, turn.record())); err != nil {
+	if err = cmp.Or(err, unsaved, audit.Add(c.Root, turn.record())); err != nil {
 		turn.Error = fault.From(err)
 	}
 	if ctx.Err() != nil && len(running) > 0 {
@@ -135,11 +135,11 @@ func (t *Turn) message(id string) Message {
 	return m
 }
 
-func (t *Turn) record() trail.Record {
-	record := trail.Record{Who: t.Persona, Chat: t.Chat, Op: trail.Reply, Text: t.Text, Result: trail.OK, Tokens: int(*cmp.Or(t.Tokens, new(int64))), Cost: t.Cost}
+func (t *Turn) record() audit.Record {
+	record := audit.Record{Who: t.Persona, Chat: t.Chat, Op: audit.Reply, Text: t.Text, Result: audit.OK, Tokens: int(*cmp.Or(t.Tokens, new(int64))), Cost: t.Cost}
 	switch {
 	case t.Error != nil:
-		record.Result, record.Error = trail.Failed, t.Error.Message
+		record.Result, record.Error = audit.Failed, t.Error.Message
 	case t.Stop == persona.Stopped:
 		record.Result = "stopped"
 	}
@@ -148,7 +148,7 @@ func (t *Turn) record() trail.Record {
 
 // interrupt goes by job, as the kernel may be running someone else's code. The newest goes first, so that
 // none that waits for the kernel gets it.
-func (c *Chat) interrupt(ctx context.Context, running []trail.Record) {
+func (c *Chat) interrupt(ctx context.Context, running []audit.Record) {
 	for _, r := range slices.Backward(running) {
 		input := &daemon.WaitInput{Job: r.Job, Cancel: true, Timeout: op.Duration(3 * time.Second)}
 		_, _ = c.options.Dispatcher.Do(ctx, op.Request{Op: c.options.Dispatcher.Registry.Get("wait"), Input: input, Caller: c.options.Person}) // what runs on is named
@@ -156,21 +156,21 @@ func (c *Chat) interrupt(ctx context.Context, running []trail.Record) {
 }
 
 // sumUp reads from the trail what a turn did, and returns the starts of the executions that have not ended.
-func (c *Chat) sumUp(turn *Turn, began time.Time) (running []trail.Record) {
-	_ = trail.Each(c.Root, func(r trail.Record, _ []byte) {
+func (c *Chat) sumUp(turn *Turn, began time.Time) (running []audit.Record) {
+	_ = audit.Each(c.Root, func(r audit.Record, _ []byte) {
 		if r.Chat != c.ID || r.Time.Before(began.Truncate(time.Millisecond)) {
 			return
 		}
 		acts := r.Effect == string(op.Write) || r.Effect == string(op.Execute)
-		turn.Changed = turn.Changed || acts && r.Result != trail.Refused && r.Result != trail.Waiting
-		if running = slices.DeleteFunc(running, func(start trail.Record) bool { return start.Action == r.Action }); r.Result == trail.Started {
+		turn.Changed = turn.Changed || acts && r.Result != audit.Refused && r.Result != audit.Waiting
+		if running = slices.DeleteFunc(running, func(start audit.Record) bool { return start.Action == r.Action }); r.Result == audit.Started {
 			running = append(running, r)
 		}
 	})
 	turn.Running = nil
 	for _, r := range running {
 		for _, name := range r.Paths {
-			turn.Running = append(turn.Running, trail.File(c.Root, name))
+			turn.Running = append(turn.Running, audit.File(c.Root, name))
 		}
 	}
 	slices.Sort(turn.Running)
@@ -180,7 +180,7 @@ func (c *Chat) sumUp(turn *Turn, began time.Time) (running []trail.Record) {
 
 // prompt runs the persona's turn, and beside it hands its approvals on. Those that are left are withdrawn.
 func (c *Chat) prompt(ctx context.Context, session *persona.Session, prompt []acp.ContentBlock, events func(persona.Event)) (persona.Reply, error) {
-	gate.Withdraw(c.ID)
+	approval.Withdraw(c.ID)
 	asking, stop := context.WithCancel(ctx)
 	var asker sync.WaitGroup
 	if c.options.Ask != nil {
@@ -189,8 +189,8 @@ func (c *Chat) prompt(ctx context.Context, session *persona.Session, prompt []ac
 	reply, err := session.Prompt(ctx, prompt, events)
 	stop()
 	asker.Wait()
-	left := gate.All()
-	gate.Withdraw(c.ID)
+	left := approval.All()
+	approval.Withdraw(c.ID)
 	for _, a := range left {
 		switch {
 		case a.Chat != c.ID || ctx.Err() != nil:
@@ -207,27 +207,27 @@ func (c *Chat) prompt(ctx context.Context, session *persona.Session, prompt []ac
 
 const approvalPoll = 50 * time.Millisecond
 
-func (c *Chat) waiting() []*gate.Approval {
-	return slices.DeleteFunc(gate.All(), func(a *gate.Approval) bool { return a.Chat != c.ID || a.Answer != nil })
+func (c *Chat) waiting() []*approval.Approval {
+	return slices.DeleteFunc(approval.All(), func(a *approval.Approval) bool { return a.Chat != c.ID || a.Answer != nil })
 }
 
 func (c *Chat) askAll(ctx context.Context) {
 	asked := map[string]bool{}
 	for retry.Sleep(ctx, approvalPoll) == nil {
 		waiting := c.waiting()
-		if i := slices.IndexFunc(waiting, func(a *gate.Approval) bool { return !asked[a.ID] }); i >= 0 {
+		if i := slices.IndexFunc(waiting, func(a *approval.Approval) bool { return !asked[a.ID] }); i >= 0 {
 			asked[waiting[i].ID] = true
 			c.ask(ctx, waiting[i])
 		}
 	}
 }
 
-func (c *Chat) ask(ctx context.Context, a *gate.Approval) {
+func (c *Chat) ask(ctx context.Context, a *approval.Approval) {
 	ctx, settled := context.WithCancel(ctx)
 	defer settled()
 	go func() {
 		for retry.Sleep(ctx, approvalPoll) == nil {
-			if now, err := gate.Get(a.ID); err != nil || now.Answer != nil {
+			if now, err := approval.Get(a.ID); err != nil || now.Answer != nil {
 				settled()
 			}
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/chat"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
@@ -211,7 +211,7 @@ func (v *conversation) conclude(turn *chat.Turn) {
 }
 
 // ask puts an approval to the person at the terminal, or says where to answer it.
-func (v *conversation) ask(ctx context.Context, a *gate.Approval) {
+func (v *conversation) ask(ctx context.Context, a *approval.Approval) {
 	defer v.hold()()
 	if !v.interactive {
 		page := &textview.Page{}

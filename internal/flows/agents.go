@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // What holds when it is an agent that runs or stores a flow.
@@ -29,7 +29,7 @@ func (r *Ref) Touches() []op.Path {
 }
 
 // Preview shows the flow.
-func (in *RunInput) Preview(ctx context.Context, p *gate.Preview) error {
+func (in *RunInput) Preview(ctx context.Context, p *approval.Preview) error {
 	if in.Source == "" && isID(in.Flow, "run_") {
 		return previewRun(ctx, p, in.Flow, in.Ref)
 	}
@@ -37,21 +37,21 @@ func (in *RunInput) Preview(ctx context.Context, p *gate.Preview) error {
 }
 
 // Preview shows the flow.
-func (in *SaveInput) Preview(ctx context.Context, p *gate.Preview) error {
+func (in *SaveInput) Preview(ctx context.Context, p *approval.Preview) error {
 	return previewFlow(ctx, p, in.Ref)
 }
 
 // Preview shows the run's flow and variables.
-func (in *ResumeInput) Preview(ctx context.Context, p *gate.Preview) error {
+func (in *ResumeInput) Preview(ctx context.Context, p *approval.Preview) error {
 	return previewRun(ctx, p, in.Run, Ref{Flow: in.Run})
 }
 
 // Preview shows the flow that the replay starts from, and the original's variables.
-func (in *ReplayInput) Preview(ctx context.Context, p *gate.Preview) error {
+func (in *ReplayInput) Preview(ctx context.Context, p *approval.Preview) error {
 	return previewRun(ctx, p, in.Run, cmp.Or(Ref{Flow: string(in.File), Source: in.Source}, Ref{Flow: in.Run}))
 }
 
-func previewFlow(ctx context.Context, p *gate.Preview, ref Ref) error {
+func previewFlow(ctx context.Context, p *approval.Preview, ref Ref) error {
 	result, err := p.Foresee(ctx, "flow get", &ref)
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func previewFlow(ctx context.Context, p *gate.Preview, ref Ref) error {
 	return nil
 }
 
-func previewRun(ctx context.Context, p *gate.Preview, id string, ref Ref) error {
+func previewRun(ctx context.Context, p *approval.Preview, id string, ref Ref) error {
 	result, err := p.Foresee(ctx, "flow status", &RunRef{id})
 	if err == nil {
 		err = previewFlow(ctx, p, ref)
@@ -89,7 +89,7 @@ func (at *site) notDenied(f found) error {
 	if at.call.Agent == "" || f.File == "" {
 		return nil
 	}
-	return gate.Denied(&at.call.Caller, gate.Proposal{Tool: at.spec.Name, Effect: at.spec.Effect, Paths: []string{at.absolute(f.File)}})
+	return approval.Denied(&at.call.Caller, approval.Proposal{Tool: at.spec.Name, Effect: at.spec.Effect, Paths: []string{at.absolute(f.File)}})
 }
 
 // withinBudget refuses an agent a looser budget than was set. A bound in tokens counts as that beside one

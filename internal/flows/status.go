@@ -12,9 +12,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/trail"
 )
 
 // A Run is a run as it stands, with each cell's trace.
@@ -62,9 +62,9 @@ func (r *Run) Outcome() op.Outcome {
 }
 
 // Account implements op.Accounting. In the trail, a call that waits is one that has not been done.
-func (r *Run) Account(record *trail.Record) {
-	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.Status); record.Result == trail.Waiting {
-		record.Result = trail.OK
+func (r *Run) Account(record *audit.Record) {
+	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.Status); record.Result == audit.Waiting {
+		record.Result = audit.OK
 	}
 }
 

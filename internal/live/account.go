@@ -6,20 +6,20 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/session"
-	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // An account is what the trail is told of a run, beyond its result.
 type account struct {
-	cells   []trail.Cell
+	cells   []audit.Cell
 	outside []string
 }
 
 // addCell keeps the code of a cell that fails, and of one that failed before, which is then the fix.
 func (a *account) addCell(cell *notebook.Cell, ran session.Result) {
-	c := trail.Cell{ID: cell.ID()}
+	c := audit.Cell{ID: cell.ID()}
 	if ran.Status != kernel.OK {
 		c.Error = ran.Problem
 	}
@@ -39,10 +39,10 @@ func (a *account) addOutside(what string, effects []string) {
 }
 
 // Account implements op.Accounting.
-func (r *Ran) Account(record *trail.Record) {
+func (r *Ran) Account(record *audit.Record) {
 	record.Cells, record.Outside = r.account.cells, r.account.outside
 	if r.Tried { // what passes in a copy has mended nothing
-		record.Cells = slices.DeleteFunc(slices.Clone(record.Cells), func(c trail.Cell) bool { return c.Error == "" })
+		record.Cells = slices.DeleteFunc(slices.Clone(record.Cells), func(c audit.Cell) bool { return c.Error == "" })
 	}
 	if r.DryRun {
 		record.Effect = string(op.Read)
@@ -53,7 +53,7 @@ func (r *Ran) Account(record *trail.Record) {
 }
 
 // Account implements op.Accounting.
-func (u *Undone) Account(record *trail.Record) {
+func (u *Undone) Account(record *audit.Record) {
 	if u.Error != nil {
 		record.Error = u.Error.Message
 	}

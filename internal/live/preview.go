@@ -7,8 +7,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -21,13 +21,13 @@ func (in *RunInput) Effect() op.Effect {
 }
 
 // Preview shows the code.
-func (in *EvalInput) Preview(_ context.Context, p *gate.Preview) error {
+func (in *EvalInput) Preview(_ context.Context, p *approval.Preview) error {
 	p.ShowCode(in.Code)
 	return nil
 }
 
 // Preview shows the cells that would run, and what follows from that.
-func (in *RunInput) Preview(ctx context.Context, p *gate.Preview) error {
+func (in *RunInput) Preview(ctx context.Context, p *approval.Preview) error {
 	doc, err := p.Open(in.Path)
 	if err != nil {
 		return err
@@ -102,7 +102,7 @@ func dependants(doc *document.Document, cells []*notebook.Cell) (ids []string) {
 }
 
 // Preview lists what would be taken back. It serves for undo too, whose input holds this one.
-func (in *RedoInput) Preview(_ context.Context, p *gate.Preview) error {
+func (in *RedoInput) Preview(_ context.Context, p *approval.Preview) error {
 	doc, err := p.Request.Caller.Open(in.Path)
 	if err != nil {
 		return err

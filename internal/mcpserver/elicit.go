@@ -5,7 +5,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/gate"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // A host puts an approval to its own user. A persona's client is the agent itself, so it is never
@@ -16,7 +16,7 @@ func (c client) canElicit(call *mcp.CallToolRequest) bool {
 	return !c.caller.Persona && capabilities != nil && capabilities.Elicitation != nil && c.permit(c.dispatcher.Registry.Get("approvals allow")) == nil
 }
 
-func elicit(a *gate.Approval) *mcp.CallToolResult {
+func elicit(a *approval.Approval) *mcp.CallToolResult {
 	page := &textview.Page{}
 	a.Render(page)
 	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{a.ID: &mcp.ElicitParams{
@@ -31,11 +31,11 @@ func elicit(a *gate.Approval) *mcp.CallToolResult {
 func (c client) takeAnswers(call *mcp.CallToolRequest) {
 	for id, response := range call.Params.InputResponses {
 		said, ok := response.(*mcp.ElicitResult)
-		a, err := gate.Get(id)
+		a, err := approval.Get(id)
 		if !ok || err != nil || a.Agent != c.caller.Agent || !c.canElicit(call) {
 			continue
 		}
 		reason, _ := said.Content["reason"].(string)
-		_ = a.Decide(gate.Answer{Allowed: said.Action == "accept" && reason == "", Reason: reason, By: "the user"}) // an answer from a terminal stands
+		_ = a.Decide(approval.Answer{Allowed: said.Action == "accept" && reason == "", Reason: reason, By: "the user"}) // an answer from a terminal stands
 	}
 }

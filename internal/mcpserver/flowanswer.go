@@ -8,8 +8,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 
@@ -25,7 +25,7 @@ func (c client) flowAnswer(ctx context.Context, request op.Request, answer op.An
 	switch result := answer.Result.(type) {
 	case *flows.Run:
 		summarise(fields, result)
-	case *gate.Waiting:
+	case *approval.Waiting:
 		page := &textview.Page{}
 		result.Render(page)
 		fields["approval"], fields["next"] = result.Approval.ID, page.String()

@@ -17,8 +17,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // The sets of tools.
@@ -123,7 +123,7 @@ func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*m
 	if err != nil {
 		return nil, err
 	}
-	if waiting, ok := answer.Result.(*gate.Waiting); ok && c.canElicit(call) {
+	if waiting, ok := answer.Result.(*approval.Waiting); ok && c.canElicit(call) {
 		return elicit(waiting.Approval), nil
 	}
 	if t.json {

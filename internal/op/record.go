@@ -14,12 +14,12 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // Accounting is a result that has more to tell the trail than its outcome.
 type Accounting interface {
-	Account(*trail.Record)
+	Account(*audit.Record)
 }
 
 // Spending is a result that may have used a model. A nil cost is unknown.
@@ -40,23 +40,23 @@ func (c *Caller) Workspace(path string) string {
 // recordStart puts an execution in the trail before it begins, as its process may not live to see the end.
 func (r Request) recordStart() {
 	if r.Op.Effect == Execute && len(Paths(r.Input)) > 0 {
-		_ = r.record(func(record *trail.Record) { record.Result, record.Job = trail.Started, r.Caller.Job }) // the end warns of it
+		_ = r.record(func(record *audit.Record) { record.Result, record.Job = audit.Started, r.Caller.Job }) // the end warns of it
 	}
 }
 
 // recordEnd puts what came of a call in the trail, and warns in the answer or the error if it can't.
 func (r Request) recordEnd(answer *Answer, err *error) {
-	failure := r.record(func(record *trail.Record) {
+	failure := r.record(func(record *audit.Record) {
 		if *err != nil {
-			record.Result, record.Error = trail.Failed, fault.From(*err).Message
+			record.Result, record.Error = audit.Failed, fault.From(*err).Message
 			if fault.Is(*err, fault.Refused) {
-				record.Result = trail.Refused
+				record.Result = audit.Refused
 			} else if fault.Is(*err, fault.Waiting) {
-				record.Result = trail.Waiting
+				record.Result = audit.Waiting
 			}
 			return
 		}
-		record.Result = [...]string{Done: trail.OK, Failed: trail.Failed, Refused: trail.Refused, Waiting: trail.Waiting}[OutcomeOf(answer.Result)]
+		record.Result = [...]string{Done: audit.OK, Failed: audit.Failed, Refused: audit.Refused, Waiting: audit.Waiting}[OutcomeOf(answer.Result)]
 		if result, ok := answer.Result.(Spending); ok {
 			record.Tokens, record.Cost = result.Spent()
 		}
@@ -79,19 +79,19 @@ func (r Request) recordEnd(answer *Answer, err *error) {
 func (r Request) turnAway(waiting Result, err error) (Answer, error) {
 	answer := Answer{Result: waiting}
 	if fault.Is(err, fault.Refused) {
-		r.Caller.Permit.Decision = trail.Denied
+		r.Caller.Permit.Decision = audit.Denied
 	}
 	r.recordEnd(&answer, &err)
 	return answer, err
 }
 
 // record leaves out a person's reads. A call on several workspaces goes into the trail of each, with its paths there.
-func (r Request) record(finish func(*trail.Record)) (err error) {
+func (r Request) record(finish func(*audit.Record)) (err error) {
 	c := &r.Caller
 	if c.Foreseeing || c.Agent == "" && r.Op.Effect == Read {
 		return nil
 	}
-	whole := trail.Record{
+	whole := audit.Record{
 		Who: c.Who(), Person: c.Agent == "", Chat: c.Chat, Op: r.Op.Name, Effect: string(r.Op.Effect), Action: c.action.ID,
 		Decision: c.Permit.Decision, By: c.Permit.By, Approval: c.Permit.Approval,
 	}
@@ -114,8 +114,8 @@ func (r Request) record(finish func(*trail.Record)) (err error) {
 	for root := range paths {
 		part := whole
 		part.Paths = paths[root]
-		part.Verdicts = slices.DeleteFunc(slices.Clone(whole.Verdicts), func(v trail.Verdict) bool { return len(paths) > 1 && !workspace.Contains(root, v.Path) })
-		err = cmp.Or(err, trail.Add(root, part))
+		part.Verdicts = slices.DeleteFunc(slices.Clone(whole.Verdicts), func(v audit.Verdict) bool { return len(paths) > 1 && !workspace.Contains(root, v.Path) })
+		err = cmp.Or(err, audit.Add(root, part))
 	}
 	return err
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/consult"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 const unattended = "This task is one step of a flow. Nobody can answer a question, so decide for yourself. " +
@@ -32,17 +32,17 @@ func attend(caller *op.Caller, task flow.Task) (leave func()) {
 	}
 	chat, done, left := task.Run+"."+task.Path, make(chan struct{}), make(chan struct{})
 	caller.Chat = chat
-	gate.Withdraw(chat)
+	approval.Withdraw(chat)
 	go func() {
 		defer close(left)
 		for told := map[string]bool{}; ; {
 			select {
 			case <-done:
-				gate.Withdraw(chat)
+				approval.Withdraw(chat)
 				return
 			case <-time.After(200 * time.Millisecond):
 			}
-			for _, a := range gate.All() {
+			for _, a := range approval.All() {
 				if a.Chat == chat && a.Answer == nil && !told[a.ID] && task.Tell != nil {
 					told[a.ID] = true
 					task.Tell(textview.Visible(fmt.Sprintf("%s waits to %s; see nbkeel approvals list, then: nbkeel approvals allow|deny %s", a.Agent, a.Title, a.ID)))

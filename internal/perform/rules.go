@@ -4,26 +4,26 @@ import (
 	"context"
 
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // heedRules holds a script or a service call to the rules for a persona's own shell, files and fetches, so
 // that a flow is no way round those. Only a rule can stop it: whoever let the flow run has seen the cell.
 func heedRules(ctx context.Context, caller op.Caller, task flow.Task) error {
-	var calls []gate.Proposal
+	var calls []approval.Proposal
 	switch task.Type {
 	case flow.ServiceCall:
-		calls = []gate.Proposal{{Tool: "fetch", Effect: op.Outside, Title: "call a service"}}
+		calls = []approval.Proposal{{Tool: "fetch", Effect: op.Outside, Title: "call a service"}}
 	case flow.Script:
 		var config flow.ScriptConfig
 		_ = flow.Decode(task.Config, &config) // the script reports a config that can't be read
-		calls = []gate.Proposal{{Tool: "shell", Effect: op.Execute, Title: "run a script"}}
+		calls = []approval.Proposal{{Tool: "shell", Effect: op.Execute, Title: "run a script"}}
 		if paths := resolved(caller, append(config.Read, config.Write...)); paths != nil {
-			calls = append(calls, gate.Proposal{Tool: "read_file", Effect: op.Read, Title: "let a script read files", Paths: paths})
+			calls = append(calls, approval.Proposal{Tool: "read_file", Effect: op.Read, Title: "let a script read files", Paths: paths})
 		}
 		if paths := resolved(caller, config.Write); paths != nil {
-			calls = append(calls, gate.Proposal{Tool: "write_file", Effect: op.Write, Title: "let a script change files", Paths: paths})
+			calls = append(calls, approval.Proposal{Tool: "write_file", Effect: op.Write, Title: "let a script change files", Paths: paths})
 		}
 	default:
 		return nil
@@ -32,7 +32,7 @@ func heedRules(ctx context.Context, caller op.Caller, task flow.Task) error {
 	defer attend(&caller, task)()
 	for _, call := range calls {
 		call.Shown = string(task.Config)
-		if _, err := gate.Ask(ctx, &caller, call, nil); err != nil {
+		if _, err := approval.Ask(ctx, &caller, call, nil); err != nil {
 			return err
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
@@ -62,7 +62,7 @@ func reported(code fault.Code, tool, text string) error {
 func (p *Performer) dispatch(ctx context.Context, request op.Request) (op.Answer, error) {
 	for {
 		answer, err := p.Dispatcher.Do(ctx, request)
-		waiting, waits := answer.Result.(*gate.Waiting)
+		waiting, waits := answer.Result.(*approval.Waiting)
 		if err != nil || !waits {
 			return answer, err
 		}

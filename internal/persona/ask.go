@@ -8,19 +8,19 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // gated takes a call that is no operation through the gate, has it done and records it. do gets what a person
 // gave in place of the proposal's input, or nil. It is itself nil for a call that the agent carries out.
-func gated(ctx context.Context, caller op.Caller, p gate.Proposal, patience *time.Duration, do func(edited json.RawMessage) error) (*gate.Waiting, error) {
+func gated(ctx context.Context, caller op.Caller, p approval.Proposal, patience *time.Duration, do func(edited json.RawMessage) error) (*approval.Waiting, error) {
 	p.Title, p.Shown = secret.Redact(p.Title), secret.Redact(p.Shown)
 	if input := secret.Redact(string(p.Input)); input != string(p.Input) {
 		p.Input, p.Editable = nil, false
 	}
-	verdict, err := gate.Ask(ctx, &caller, p, patience)
+	verdict, err := approval.Ask(ctx, &caller, p, patience)
 	if verdict.Waiting != nil || err != nil && !fault.Is(err, fault.Refused) {
 		return verdict.Waiting, err
 	}
@@ -35,32 +35,32 @@ func gated(ctx context.Context, caller op.Caller, p gate.Proposal, patience *tim
 	if do == nil {
 		return nil, addRecord(caller, record)
 	}
-	record.Result = trail.OK
+	record.Result = audit.OK
 	if err = do(verdict.Input); err != nil {
-		record.Result, record.Error = trail.Failed, err.Error()
+		record.Result, record.Error = audit.Failed, err.Error()
 	}
 	_ = addRecord(caller, record) // the call has had its effect, and the agent must hear of that
 	return nil, err
 }
 
-func recordOf(caller op.Caller, p gate.Proposal) trail.Record {
-	return trail.Record{Who: caller.Agent, Chat: caller.Chat, Op: p.Tool, Effect: string(p.Effect), Paths: p.Paths, Text: p.Shown}
+func recordOf(caller op.Caller, p approval.Proposal) audit.Record {
+	return audit.Record{Who: caller.Agent, Chat: caller.Chat, Op: p.Tool, Effect: string(p.Effect), Paths: p.Paths, Text: p.Shown}
 }
 
 // addRecord writes to the workspace's trail, though the caller may be kept to a folder inside that.
-func addRecord(caller op.Caller, record trail.Record) error {
-	return trail.Add(workspace.RootOf(caller.Root), record)
+func addRecord(caller op.Caller, record audit.Record) error {
+	return audit.Add(workspace.RootOf(caller.Root), record)
 }
 
 // refuse records a refusal, and returns it.
-func refuse(caller op.Caller, record trail.Record, reason error) error {
-	record.Decision, record.Result, record.Error = trail.Denied, trail.Refused, reason.Error()
+func refuse(caller op.Caller, record audit.Record, reason error) error {
+	record.Decision, record.Result, record.Error = audit.Denied, audit.Refused, reason.Error()
 	_ = addRecord(caller, record)
 	return reason
 }
 
 // forbid refuses what no person is asked about, and tells them.
-func (s *Session) forbid(t *turn, p gate.Proposal, reason error) error {
+func (s *Session) forbid(t *turn, p approval.Proposal, reason error) error {
 	s.mu.Lock()
 	t.events(Event{Note: "refused: " + secret.Redact(reason.Error())})
 	s.mu.Unlock()

@@ -22,8 +22,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/diff"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // The names of file access in rules and in the trail.
@@ -88,7 +88,7 @@ func ReadText(path string) (string, error) {
 	return string(text), nil
 }
 
-func (s *Session) locate(t *turn, name string, p *gate.Proposal) (string, error) {
+func (s *Session) locate(t *turn, name string, p *approval.Proposal) (string, error) {
 	path, err := confine(&s.options.Caller, name, p.Effect)
 	if err == nil {
 		err = notNotebook(path, name)
@@ -101,7 +101,7 @@ func (s *Session) locate(t *turn, name string, p *gate.Proposal) (string, error)
 }
 
 func (s *Session) readFile(ctx context.Context, t *turn, r acp.ReadTextFileRequest) (response acp.ReadTextFileResponse, err error) {
-	p := gate.Proposal{Tool: readTool, Effect: op.Read}
+	p := approval.Proposal{Tool: readTool, Effect: op.Read}
 	path, err := s.locate(t, r.Path, &p)
 	if err != nil {
 		return response, err
@@ -125,7 +125,7 @@ func (s *Session) readFile(ctx context.Context, t *turn, r acp.ReadTextFileReque
 }
 
 func (s *Session) writeFile(ctx context.Context, t *turn, r acp.WriteTextFileRequest) (response struct{}, err error) {
-	p := gate.Proposal{Tool: writeTool, Effect: op.Write, Editable: true}
+	p := approval.Proposal{Tool: writeTool, Effect: op.Write, Editable: true}
 	path, err := s.locate(t, r.Path, &p)
 	if err != nil {
 		return response, err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // ToolsOf asks one of the user's MCP servers which tools it has.
@@ -62,12 +62,12 @@ func CallTool(ctx context.Context, caller op.Caller, name, tool string, argument
 
 var errToolFailed = errors.New("the tool reported an error")
 
-func outsideCall(server, tool string, arguments json.RawMessage) gate.Proposal {
+func outsideCall(server, tool string, arguments json.RawMessage) approval.Proposal {
 	if len(arguments) == 0 || string(arguments) == "null" {
 		arguments = json.RawMessage("{}")
 	}
 	var shown bytes.Buffer
 	_ = json.Indent(&shown, arguments, "", "  ")
 	name := server + "/" + tool
-	return gate.Proposal{Tool: name, Effect: op.Outside, Title: "call " + name, Input: arguments, Shown: shown.String(), Editable: true}
+	return approval.Proposal{Tool: name, Effect: op.Outside, Title: "call " + name, Input: arguments, Shown: shown.String(), Editable: true}
 }

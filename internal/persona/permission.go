@@ -15,8 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 type permissionRequest struct {
@@ -67,7 +67,7 @@ func (s *Session) permit(ctx context.Context, t *turn, r permissionRequest) (map
 }
 
 // propose words a tool call for the gate. It also returns what the files will hold, where the call says so.
-func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string]string, err error) {
+func (s *Session) propose(call toolUpdate) (p approval.Proposal, contents map[string]string, err error) {
 	var parts []struct {
 		Type, Path       string
 		OldText, NewText string
@@ -94,7 +94,7 @@ func (s *Session) propose(call toolUpdate) (p gate.Proposal, contents map[string
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	call.Title = secret.Redact(call.Title) // before it is shortened
 
-	p = gate.Proposal{Tool: cmp.Or(call.Name, textview.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " + textview.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput}
+	p = approval.Proposal{Tool: cmp.Or(call.Name, textview.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " + textview.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput}
 	switch {
 	case call.Kind == "execute":
 		p.Tool, p.Effect, p.Title, names = "shell", op.Execute, "run a command", nil

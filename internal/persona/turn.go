@@ -14,8 +14,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // stopGrace is how long an agent has to end a turn that is stopped.
@@ -181,7 +181,7 @@ func Once(ctx context.Context, caller op.Caller, name, prompt string) (Reply, er
 		return Reply{}, err
 	}
 	chat := rand.Text()
-	defer gate.Withdraw(chat)
+	defer approval.Withdraw(chat)
 	s, err := Start(ctx, p, Options{Caller: p.Caller(caller, cmp.Or(caller.Root, ws.Root), chat)})
 	if err != nil {
 		return Reply{}, err

@@ -18,7 +18,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/gate"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 const (
@@ -106,7 +106,7 @@ func (s *Session) ended() error {
 // checkSilence gives up on an agent that has been silent for too long. Time that it spends waiting for nbkeel
 // or for a person does not count.
 func (s *Session) checkSilence(patience time.Duration) {
-	waits := s.busy.Load() > 0 || slices.ContainsFunc(gate.All(), func(a *gate.Approval) bool { return a.Chat == s.options.Caller.Chat && a.Answer == nil })
+	waits := s.busy.Load() > 0 || slices.ContainsFunc(approval.All(), func(a *approval.Approval) bool { return a.Chat == s.options.Caller.Chat && a.Answer == nil })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch silence := time.Since(s.heard); {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // keptSteps is how many of the last steps before a cell ran are told as its fix.
@@ -15,19 +15,19 @@ const keptSteps = 4
 // An unmended is a cell's failure, until the cell runs.
 type unmended struct {
 	*Memory
-	steps []trail.Record // what has been done to its notebook since
+	steps []audit.Record // what has been done to its notebook since
 }
 
 // failures returns each failure of a cell or of scratch code, once, with its fix if there is one.
-func failures(records []trail.Record) (all []*Memory) {
+func failures(records []audit.Record) (all []*Memory) {
 	open := map[string][]*unmended{} // by notebook
-	fail := func(r trail.Record, path string, c trail.Cell) {
+	fail := func(r audit.Record, path string, c audit.Cell) {
 		if !slices.ContainsFunc(open[path], func(u *unmended) bool { return u.Cell == c.ID && u.Text == c.Code && u.Error == c.Error }) {
 			m := &Memory{Kind: failure, Path: path, Cell: c.ID, Who: r.Who, Time: r.Time, Text: c.Code, Error: c.Error}
 			all, open[path] = append(all, m), append(open[path], &unmended{Memory: m})
 		}
 	}
-	mend := func(r trail.Record, path string, ran trail.Cell) {
+	mend := func(r audit.Record, path string, ran audit.Cell) {
 		open[path] = slices.DeleteFunc(open[path], func(u *unmended) bool {
 			if u.Cell == ran.ID {
 				u.Fix = u.fix(r, ran)
@@ -53,9 +53,9 @@ func failures(records []trail.Record) (all []*Memory) {
 			}
 		}
 		switch {
-		case r.Op == "eval" && r.Result == trail.Failed:
+		case r.Op == "eval" && r.Result == audit.Failed:
 			all = append(all, &Memory{Kind: failure, Path: path, Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
-		case r.Result == trail.OK && r.Effect != string(op.Read) && !slices.Contains([]string{"verify", "mark", "run"}, r.Op):
+		case r.Result == audit.OK && r.Effect != string(op.Read) && !slices.Contains([]string{"verify", "mark", "run"}, r.Op):
 			for _, u := range open[path] {
 				u.steps = append(u.steps[max(len(u.steps)+1-keptSteps, 0):], r)
 			}
@@ -64,7 +64,7 @@ func failures(records []trail.Record) (all []*Memory) {
 	return all
 }
 
-func (u *unmended) fix(run trail.Record, ran trail.Cell) *Fix {
+func (u *unmended) fix(run audit.Record, ran audit.Cell) *Fix {
 	fix := &Fix{Who: run.Who}
 	var lines []string
 	for _, step := range u.steps {

@@ -11,9 +11,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/document/history"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -27,13 +27,13 @@ type past struct {
 }
 
 func (p *past) gather(ctx context.Context) error {
-	records, err := trail.Read(p.root)
+	records, err := audit.Read(p.root)
 	if err != nil {
 		return err
 	}
 	p.addChats(records)
 	names := p.notebooks(records)
-	records = slices.DeleteFunc(records, func(r trail.Record) bool { return len(r.Paths) == 0 || !p.shows(r.Paths...) })
+	records = slices.DeleteFunc(records, func(r audit.Record) bool { return len(r.Paths) == 0 || !p.shows(r.Paths...) })
 	p.addDenials(records)
 	for _, m := range failures(records) {
 		if p.shows(m.Path) {
@@ -54,14 +54,14 @@ func (p *past) add(m *Memory) {
 		m.Fix.Change = secret.Redact(m.Fix.Change)
 	}
 	if m.Path != "" {
-		m.Path = p.call.Name(trail.File(p.root, m.Path))
+		m.Path = p.call.Name(audit.File(p.root, m.Path))
 	}
 	p.memories = append(p.memories, m)
 }
 
 func (p *past) hides(name string) bool {
 	if _, known := p.readable[name]; !known {
-		p.readable[name] = gate.MayRead(&p.call.Caller, "recall", trail.File(p.root, name))
+		p.readable[name] = approval.MayRead(&p.call.Caller, "recall", audit.File(p.root, name))
 	}
 	return !p.readable[name]
 }
@@ -75,11 +75,11 @@ func (p *past) shows(names ...string) bool {
 }
 
 // notebooks lists those that are there, and those that only the trail still knows.
-func (p *past) notebooks(records []trail.Record) []string {
+func (p *past) notebooks(records []audit.Record) []string {
 	names := map[string]bool{}
 	found, _ := workspace.Notebooks([]string{p.root}, p.root)
 	for _, path := range found {
-		names[trail.Name(p.root, path)] = true
+		names[audit.Name(p.root, path)] = true
 	}
 	for _, r := range records {
 		for _, name := range r.Paths {
@@ -92,23 +92,23 @@ func (p *past) notebooks(records []trail.Record) []string {
 }
 
 // addChats leaves out the whole of a chat that has seen a hidden file, as any of its turns may quote it.
-func (p *past) addChats(records []trail.Record) {
+func (p *past) addChats(records []audit.Record) {
 	hidden := map[string]bool{}
 	for _, r := range records {
 		paths := r.Paths
 		if len(paths) == 0 && r.Who != p.call.Agent && (r.Op == "search" || r.Op == "check" || r.Op == "recall") { // they read the whole workspace
 			paths = []string{"."}
 		}
-		if r.Chat != "" && r.Decision != trail.Denied && slices.ContainsFunc(paths, p.hides) {
+		if r.Chat != "" && r.Decision != audit.Denied && slices.ContainsFunc(paths, p.hides) {
 			hidden[r.Chat] = true
 		}
 	}
-	for _, t := range trail.Turns(records) {
+	for _, t := range audit.Turns(records) {
 		m, wanted := &Memory{Kind: chat, Chat: t.Chat, Who: t.Agent, Time: t.Records[0].Time}, p.wants("")
 		replied := false
 		for _, r := range t.Records {
-			if wanted = wanted || slices.ContainsFunc(r.Paths, p.wants); r.Op == trail.Prompt || r.Op == trail.Reply {
-				m.Text, replied = m.Text+r.Op+": "+r.Text+"\n", replied || r.Op == trail.Reply
+			if wanted = wanted || slices.ContainsFunc(r.Paths, p.wants); r.Op == audit.Prompt || r.Op == audit.Reply {
+				m.Text, replied = m.Text+r.Op+": "+r.Text+"\n", replied || r.Op == audit.Reply
 			}
 		}
 		asking := t.Chat == p.call.Chat && !replied // the prompt that led to this search
@@ -118,9 +118,9 @@ func (p *past) addChats(records []trail.Record) {
 	}
 }
 
-func (p *past) addDenials(records []trail.Record) {
+func (p *past) addDenials(records []audit.Record) {
 	for _, r := range records {
-		if r.Decision == trail.Denied && r.By != "" {
+		if r.Decision == audit.Denied && r.By != "" {
 			p.add(&Memory{Kind: denial, Path: r.Paths[0], Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
 		}
 	}
@@ -129,7 +129,7 @@ func (p *past) addDenials(records []trail.Record) {
 // addCells adds a notebook's cells, and each other text that its journal has. It reads the file and
 // doesn't Open it, which would join rooms and count as the agent's having seen it.
 func (p *past) addCells(name string) {
-	ref, err := p.call.Notebook(op.Path(trail.File(p.root, name)))
+	ref, err := p.call.Notebook(op.Path(audit.File(p.root, name)))
 	if err != nil {
 		return
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // The kinds of memory.
@@ -81,7 +81,7 @@ func recall(ctx context.Context, call *op.Call, in *Input) (*Recalled, error) {
 	}
 	p := &past{call: call, root: call.Workspace(string(in.Path)), readable: map[string]bool{}}
 	if in.Path != "" {
-		p.only = trail.Name(p.root, string(in.Path))
+		p.only = audit.Name(p.root, string(in.Path))
 	}
 	if err := p.gather(ctx); err != nil {
 		return nil, err

@@ -11,7 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 func TestRank(t *testing.T) {
@@ -39,18 +39,18 @@ func TestRank(t *testing.T) {
 }
 
 func TestFailuresFindTheirFixes(t *testing.T) {
-	run := func(path string, cells ...trail.Cell) trail.Record {
-		return trail.Record{Op: "run", Who: "ann", Paths: []string{path}, Cells: cells}
+	run := func(path string, cells ...audit.Cell) audit.Record {
+		return audit.Record{Op: "run", Who: "ann", Paths: []string{path}, Cells: cells}
 	}
-	failed := trail.Cell{ID: "c1", Code: "print(x)", Error: "NameError"}
+	failed := audit.Cell{ID: "c1", Code: "print(x)", Error: "NameError"}
 	var got []string
-	for _, m := range failures([]trail.Record{
+	for _, m := range failures([]audit.Record{
 		run("a", failed), run("a", failed), run("b", failed), run("c", failed),
-		{Op: "edit", Who: "bob", Paths: []string{"a"}, Text: "cell=c0 source=x = 1", Result: trail.OK},
-		{Op: "edit", Who: "eve", Paths: []string{"a"}, Text: "cell=nope", Result: trail.Failed},
-		run("a", trail.Cell{ID: "c0"}, trail.Cell{ID: "c1", Code: "print(x)"}),
-		run("b", trail.Cell{ID: "c1", Code: "print(1)"}),
-		run("c", trail.Cell{ID: "c0"}),
+		{Op: "edit", Who: "bob", Paths: []string{"a"}, Text: "cell=c0 source=x = 1", Result: audit.OK},
+		{Op: "edit", Who: "eve", Paths: []string{"a"}, Text: "cell=nope", Result: audit.Failed},
+		run("a", audit.Cell{ID: "c0"}, audit.Cell{ID: "c1", Code: "print(x)"}),
+		run("b", audit.Cell{ID: "c1", Code: "print(1)"}),
+		run("c", audit.Cell{ID: "c0"}),
 	}) {
 		got = append(got, fmt.Sprint(m.Path, " ", m.Fix))
 	}
@@ -73,16 +73,16 @@ func TestAnAgentRecallsNoChatThatSawADeniedFile(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, "nbkeel.toml"), []byte("[[rules]]\nagent = 'ann'\npath = 'pay.ipynb'\ndecision = 'deny'"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, r := range []trail.Record{
-		{Chat: "saw", Op: trail.Prompt, Text: "look"},
+	for _, r := range []audit.Record{
+		{Chat: "saw", Op: audit.Prompt, Text: "look"},
 		{Chat: "saw", Op: "read", Paths: []string{"pay.ipynb"}},
-		{Chat: "saw", Op: trail.Prompt, Text: "and the budget?"},
-		{Chat: "tried", Op: trail.Prompt, Text: "look"},
-		{Chat: "tried", Op: "edit", Paths: []string{"pay.ipynb"}, Decision: trail.Denied, By: "me", Error: "not the budget"},
-		{Chat: "tried", Op: trail.Reply, Text: "the budget is closed to me"},
-		{Chat: "own", Op: trail.Prompt, Text: "what was said of the budget?"},
+		{Chat: "saw", Op: audit.Prompt, Text: "and the budget?"},
+		{Chat: "tried", Op: audit.Prompt, Text: "look"},
+		{Chat: "tried", Op: "edit", Paths: []string{"pay.ipynb"}, Decision: audit.Denied, By: "me", Error: "not the budget"},
+		{Chat: "tried", Op: audit.Reply, Text: "the budget is closed to me"},
+		{Chat: "own", Op: audit.Prompt, Text: "what was said of the budget?"},
 	} {
-		if err := trail.Add(root, r); err != nil {
+		if err := audit.Add(root, r); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/versions"
 )
 
 // describe says what a turn did.
-func (r *reviewer) describe(turn *trail.Turn) *Review {
-	records := trail.Fold(turn.Records)
+func (r *reviewer) describe(turn *audit.Turn) *Review {
+	records := audit.Fold(turn.Records)
 	review := &Review{
 		Status: cmp.Or(turn.Settled, open), Turn: turn.Last(), Agent: turn.Agent, Chat: turn.Chat, Prompt: turn.Prompt,
-		Began: turn.Records[0].Time, Notebooks: []*Notebook{}, Total: trail.Sum(records),
+		Began: turn.Records[0].Time, Notebooks: []*Notebook{}, Total: audit.Sum(records),
 	}
 	var names []string
 	actions := map[string][]string{}
@@ -46,20 +46,20 @@ func (r *reviewer) describe(turn *trail.Turn) *Review {
 }
 
 // add lists a record where a diff would not show it.
-func (v *Review) add(r trail.Record) {
+func (v *Review) add(r audit.Record) {
 	v.Outside = append(v.Outside, r.Outside...)
 	switch {
-	case r.Op == trail.Prompt || r.Result == trail.Waiting:
+	case r.Op == audit.Prompt || r.Result == audit.Waiting:
 		return
-	case r.Op == trail.Reply:
+	case r.Op == audit.Reply:
 		if v.Reply = r.Text; r.Error != "" {
 			v.Failures = append(v.Failures, r)
 		}
 		return
-	case r.Decision == trail.Denied:
+	case r.Decision == audit.Denied:
 		v.Denials = append(v.Denials, r)
 	case !acts(r):
-	case r.Error != "" || r.Result == trail.Started:
+	case r.Error != "" || r.Result == audit.Started:
 		v.Failures = append(v.Failures, r)
 	case r.Action == "" || r.Effect == string(op.Outside) || !slices.Contains(shownByDiff, r.Op):
 		v.Besides = append(v.Besides, r)
@@ -71,7 +71,7 @@ var shownByDiff = []string{"edit", "insert", "delete", "move", "convert", "clear
 
 // notebook compares a notebook as it is with the same less the actions.
 func (r *reviewer) notebook(name string, actions []string) *Notebook {
-	n := &Notebook{file: op.Path(trail.File(r.root, name))}
+	n := &Notebook{file: op.Path(audit.File(r.root, name))}
 	n.Path = r.call.Name(string(n.file))
 	if err := r.compare(n, name, actions); err != nil {
 		n.Diff, n.Note = nil, fault.From(err).Message
@@ -147,7 +147,7 @@ func without(doc *document.Document, changes []history.Change) (*document.Docume
 // verdict returns what the last verify said, if that still holds, or else why there is none.
 func (r *reviewer) verdict(name string, doc *document.Document) (verdict, unverified string) {
 	for _, record := range slices.Backward(r.records) {
-		i := slices.IndexFunc(record.Verdicts, func(v trail.Verdict) bool { return v.Path == name && v.Sum != "" })
+		i := slices.IndexFunc(record.Verdicts, func(v audit.Verdict) bool { return v.Path == name && v.Sum != "" })
 		switch {
 		case i < 0:
 			continue

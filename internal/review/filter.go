@@ -10,18 +10,18 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 func (in *LogInput) reaches(seq int) bool { return in.Before == 0 || seq < in.Before }
 
 func (in *LogInput) full(listed int) bool { return in.Limit > 0 && listed == in.Limit }
 
-func (in *LogInput) filter(root string, now time.Time) (func(*trail.Record) bool, error) {
+func (in *LogInput) filter(root string, now time.Time) (func(*audit.Record) bool, error) {
 	since, err := moment(in.Since, now)
 	until, untilErr := moment(in.Until, now)
-	name, words := trail.Name(root, string(in.Path)), strings.Fields(strings.ToLower(in.Search))
-	return func(r *trail.Record) bool {
+	name, words := audit.Name(root, string(in.Path)), strings.Fields(strings.ToLower(in.Search))
+	return func(r *audit.Record) bool {
 		return (in.Agent == "" || r.Who == in.Agent) && (in.Op == "" || r.Op == in.Op) && (in.Result == "" || r.Ending() == in.Result) &&
 			(in.Path == "" || name == "." || r.Names(name) || slices.ContainsFunc(r.Paths, func(p string) bool { return strings.HasPrefix(p, name+"/") })) &&
 			!r.Time.Before(since) && (until.IsZero() || r.Time.Before(until)) && (len(words) == 0 || mentions(r, words))
@@ -30,7 +30,7 @@ func (in *LogInput) filter(root string, now time.Time) (func(*trail.Record) bool
 
 // mentions reports whether a record has all of some words in lower case. It looks a second time with secrets
 // taken out, or a search could spell out one that was stored after the record was made.
-func mentions(r *trail.Record, words []string) bool {
+func mentions(r *audit.Record, words []string) bool {
 	texts := slices.Concat([]string{r.Who, r.Op, r.Text, r.Error, r.By, r.Approval}, r.Paths, r.Outside)
 	for _, c := range r.Cells {
 		texts = append(texts, c.ID, c.Code, c.Error)
@@ -70,7 +70,7 @@ type Facets struct {
 	Paths   []string `json:"paths"`
 }
 
-func facetsOf(records []trail.Record) *Facets {
+func facetsOf(records []audit.Record) *Facets {
 	who, ops, results, paths := map[string]bool{}, map[string]bool{}, map[string]bool{}, map[string]bool{}
 	for i := range records {
 		r := &records[i]

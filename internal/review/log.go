@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // LogInput is the input of log.
@@ -37,12 +37,12 @@ type LogInput struct {
 // A Log is the result of log.
 type Log struct {
 	File    string         `json:"file"`
-	Records []trail.Record `json:"records,omitzero"` // the newest first
+	Records []audit.Record `json:"records,omitzero"` // the newest first
 	Turns   []Turn         `json:"turns,omitzero"`   // the same
 	Older   int            `json:"older,omitempty"`  // the value of before that goes on where the limit stopped
 	Facets  *Facets        `json:"facets,omitempty"`
-	*trail.Total
-	Check *trail.Check `json:"verify,omitempty"`
+	*audit.Total
+	Check *audit.Check `json:"verify,omitempty"`
 
 	lines []string // of an export; nil otherwise
 }
@@ -57,16 +57,16 @@ func logOp() *op.Op {
 			return nil, err
 		}
 		root := rootFor(call, in.Path)
-		log := &Log{File: trail.Path(root)}
+		log := &Log{File: audit.Path(root)}
 		if in.Verify || in.Head != "" {
-			log.Check, err = trail.Verify(root, in.Head)
+			log.Check, err = audit.Verify(root, in.Head)
 			return log, err
 		}
 		fits, err := in.filter(root, time.Now())
 		if err != nil {
 			return nil, err
 		}
-		records, err := trail.Read(root)
+		records, err := audit.Read(root)
 		if err != nil {
 			return nil, err
 		}
@@ -87,7 +87,7 @@ func logOp() *op.Op {
 			return log, nil
 		}
 		in.All, log.lines = true, []string{}
-		return log, trail.Each(root, func(r trail.Record, line []byte) {
+		return log, audit.Each(root, func(r audit.Record, line []byte) {
 			if fits(&r) && in.reaches(r.Seq) {
 				log.lines = append(log.lines, string(line))
 			}
@@ -107,8 +107,8 @@ func (in *LogInput) check() error {
 	return nil
 }
 
-func (l *Log) listRecords(all []trail.Record, in *LogInput, fits func(*trail.Record) bool) {
-	l.Records, all = []trail.Record{}, trail.Fold(all)
+func (l *Log) listRecords(all []audit.Record, in *LogInput, fits func(*audit.Record) bool) {
+	l.Records, all = []audit.Record{}, audit.Fold(all)
 	for i := len(all) - 1; i >= 0; i-- {
 		if !in.reaches(all[i].Seq) || !fits(&all[i]) {
 			continue
@@ -119,7 +119,7 @@ func (l *Log) listRecords(all []trail.Record, in *LogInput, fits func(*trail.Rec
 		}
 		l.Records = append(l.Records, all[i])
 	}
-	l.Total = new(trail.Sum(l.Records))
+	l.Total = new(audit.Sum(l.Records))
 }
 
 // listEarlier adds the records from the other workspaces that the notebook has been in.
@@ -128,18 +128,18 @@ func (l *Log) listEarlier(call *op.Call, root string, in *LogInput) error {
 		if workspace.Resolve(other) == workspace.Resolve(root) {
 			continue
 		}
-		records, err := trail.Read(other)
+		records, err := audit.Read(other)
 		if err != nil {
 			return err
 		}
 		fits, _ := in.filter(other, time.Now())
-		for _, r := range slices.Backward(trail.Fold(records)) {
+		for _, r := range slices.Backward(audit.Fold(records)) {
 			if fits(&r) && !in.full(len(l.Records)) {
 				l.Records = append(l.Records, r)
 			}
 		}
-		slices.SortStableFunc(l.Records, func(a, b trail.Record) int { return b.Time.Compare(a.Time) })
-		l.Total = new(trail.Sum(l.Records))
+		slices.SortStableFunc(l.Records, func(a, b audit.Record) int { return b.Time.Compare(a.Time) })
+		l.Total = new(audit.Sum(l.Records))
 	}
 	return nil
 }
@@ -208,14 +208,14 @@ func (l *Log) renderCheck(p *textview.Page) {
 
 const unfinished = "it has begun, and no end is recorded"
 
-func what(r trail.Record) string { return strings.TrimSpace(r.Op + " " + textview.List(r.Paths)) }
+func what(r audit.Record) string { return strings.TrimSpace(r.Op + " " + textview.List(r.Paths)) }
 
-func renderRecord(p *textview.Page, r trail.Record) {
+func renderRecord(p *textview.Page, r audit.Record) {
 	facts := []string{r.Result}
 	switch {
-	case r.Result == trail.Started:
+	case r.Result == audit.Started:
 		facts = []string{unfinished}
-	case r.Decision == trail.Denied:
+	case r.Decision == audit.Denied:
 		facts = nil
 	}
 	switch {

@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/verify"
 )
 
@@ -33,11 +33,11 @@ type Review struct {
 	Reply     string         `json:"reply,omitempty"`
 	Calls     int            `json:"calls"`
 	Notebooks []*Notebook    `json:"notebooks"`
-	Denials   []trail.Record `json:"denials,omitempty"`
-	Failures  []trail.Record `json:"failures,omitempty"`
-	Besides   []trail.Record `json:"besides,omitempty"` // scratch code, outside tools and the like, which no diff shows
+	Denials   []audit.Record `json:"denials,omitempty"`
+	Failures  []audit.Record `json:"failures,omitempty"`
+	Besides   []audit.Record `json:"besides,omitempty"` // scratch code, outside tools and the like, which no diff shows
 	Outside   []string       `json:"outside,omitempty"` // what its code did beyond the kernel
-	trail.Total
+	audit.Total
 	Others []string     `json:"others,omitempty"` // the agents whose work also waits
 	Error  *fault.Error `json:"error,omitempty"`
 
@@ -63,7 +63,7 @@ type Notebook struct {
 // Outcome implements op.OutcomeOf.
 func (v *Review) Outcome() op.Outcome {
 	switch {
-	case v.Status == trail.Refused:
+	case v.Status == audit.Refused:
 		return op.Refused
 	case slices.ContainsFunc(v.Notebooks, func(n *Notebook) bool { return n.Verified != nil && n.Verified.Outcome() != op.Done }):
 		return op.Failed
@@ -138,11 +138,11 @@ func (v *Review) renderSettled(p *textview.Page) {
 			undone.Render(p)
 		}
 	}
-	if v.Status == trail.Undone {
+	if v.Status == audit.Undone {
 		v.renderOutside(p)
-		list(p, "not taken back:", slices.DeleteFunc(slices.Clone(v.Besides), func(r trail.Record) bool { return r.Op == "eval" }))
+		list(p, "not taken back:", slices.DeleteFunc(slices.Clone(v.Besides), func(r audit.Record) bool { return r.Op == "eval" }))
 	}
-	if v.Status != trail.Refused {
+	if v.Status != audit.Refused {
 		say(p, "turn %d of %s is %s", v.Turn, v.Agent, v.Status)
 	}
 }
@@ -182,14 +182,14 @@ func quote(p *textview.Page, label, text string) {
 	}
 }
 
-func list(p *textview.Page, heading string, records []trail.Record) {
+func list(p *textview.Page, heading string, records []audit.Record) {
 	if len(records) > 0 {
 		p.Gap()
 		p.Text(heading)
 	}
 	for _, r := range records {
 		quote(p, "  ", what(r)+" "+r.Text)
-		if quote(p, "    → ", r.Error); r.Result == trail.Started {
+		if quote(p, "    → ", r.Error); r.Result == audit.Started {
 			p.Text("    → " + unfinished)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/verify"
 )
 
@@ -47,7 +47,7 @@ func reviewOp(d *op.Dispatcher) *op.Op {
 		}
 		r := &reviewer{dispatcher: d, call: call, in: in, root: rootFor(call, in.Path)}
 		var err error
-		if r.records, err = trail.Read(r.root); err != nil {
+		if r.records, err = audit.Read(r.root); err != nil {
 			return nil, err
 		}
 		return r.review(ctx)
@@ -72,8 +72,8 @@ func rootFor(call *op.Call, path op.Path) string {
 }
 
 func lastByAgent(root string, path op.Path) (last time.Time) {
-	name := trail.Name(root, string(path))
-	_ = trail.Each(root, func(r trail.Record, _ []byte) { // reading the chosen trail reports its faults
+	name := audit.Name(root, string(path))
+	_ = audit.Each(root, func(r audit.Record, _ []byte) { // reading the chosen trail reports its faults
 		if !r.Person && r.Names(name) {
 			last = r.Time
 		}
@@ -87,7 +87,7 @@ type reviewer struct {
 	call       *op.Call
 	in         *Input
 	root       string
-	records    []trail.Record
+	records    []audit.Record
 	continues  int // see Review
 }
 
@@ -109,10 +109,10 @@ func (r *reviewer) review(ctx context.Context) (*Review, error) {
 		}
 	}
 	switch {
-	case r.in.Keep && turn.Settled == trail.Undone:
+	case r.in.Keep && turn.Settled == audit.Undone:
 		return nil, fault.New(fault.Conflict, "turn %d has been undone", review.Turn).Next("nbkeel redo NB brings it back in that notebook")
 	case r.in.Keep:
-		r.settle(review, trail.Kept)
+		r.settle(review, audit.Kept)
 	case r.in.Undo:
 		r.in.Turn = review.Turn // a consent that is asked for is for this turn
 		return review, r.undo(ctx, review)
@@ -170,21 +170,21 @@ func (r *reviewer) undo(ctx context.Context, review *Review) error {
 			return err
 		}
 		if n.Undone = result.(*live.Undone); n.Undone.Status == live.Refused {
-			review.Status, review.Error, review.question = trail.Refused, n.Undone.Error, n.Undone.Question
+			review.Status, review.Error, review.question = audit.Refused, n.Undone.Error, n.Undone.Question
 			return nil
 		}
 	}
-	r.settle(review, trail.Undone)
+	r.settle(review, audit.Undone)
 	return nil
 }
 
 func (r *reviewer) settle(review *Review, how string) {
 	review.Status, review.settling = how, true
-	record := trail.Record{Who: r.call.Who(), Person: true, Op: trail.Review, Text: "the turn of " + review.Agent, Result: how, Settles: review.Turn}
+	record := audit.Record{Who: r.call.Who(), Person: true, Op: audit.Review, Text: "the turn of " + review.Agent, Result: how, Settles: review.Turn}
 	for _, n := range review.Notebooks {
 		record.Paths = append(record.Paths, string(n.file))
 	}
-	if err := trail.Add(r.root, record); err != nil {
+	if err := audit.Add(r.root, record); err != nil {
 		r.call.Warn(err.Error())
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 type billed struct{ op.Message }
@@ -29,20 +29,20 @@ func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 		page, _ := request.Render(answer, false)
 		return page.String()
 	}
-	add := func(records ...trail.Record) {
+	add := func(records ...audit.Record) {
 		for _, r := range records {
-			if r.Who, r.Chat = "pat", "c"; trail.Add(root, r) != nil {
+			if r.Who, r.Chat = "pat", "c"; audit.Add(root, r) != nil {
 				t.Fatal("the trail can't be written")
 			}
 		}
 	}
-	add(trail.Record{Op: trail.Prompt, Text: "first"}, trail.Record{Op: "shell", Effect: "outside", Text: "ls"}, trail.Record{Op: trail.Reply, Tokens: 7},
-		trail.Record{Op: trail.Prompt, Text: "tidy up"})
+	add(audit.Record{Op: audit.Prompt, Text: "first"}, audit.Record{Op: "shell", Effect: "outside", Text: "ls"}, audit.Record{Op: audit.Reply, Tokens: 7},
+		audit.Record{Op: audit.Prompt, Text: "tidy up"})
 	do("ask", op.Caller{Agent: "pat", Chat: "c"})
 	do("ask", op.Caller{Agent: "pat", Chat: "c", Foreseeing: true})
-	add(trail.Record{Op: "shell", Effect: "outside", Text: "rm -r data\x1b[2K", Decision: trail.Denied, Error: "we need it"},
-		trail.Record{Op: trail.Reply, Text: "done", Tokens: 20, Cost: new(0.25)},
-		trail.Record{Op: trail.Prompt, Text: "thanks"}, trail.Record{Op: trail.Reply, Cost: new(0.0)})
+	add(audit.Record{Op: "shell", Effect: "outside", Text: "rm -r data\x1b[2K", Decision: audit.Denied, Error: "we need it"},
+		audit.Record{Op: audit.Reply, Text: "done", Tokens: 20, Cost: new(0.25)},
+		audit.Record{Op: audit.Prompt, Text: "thanks"}, audit.Record{Op: audit.Reply, Cost: new(0.0)})
 
 	for name, parts := range map[string][]string{
 		"review": {"2 calls", "prompt: tidy up", "reply: done", "denied:\n  shell rm -r data\\x1b[2K\n    → we need it", "spent: 120 tokens, $0.7500"},

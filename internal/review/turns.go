@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // A Turn is an agent's turn in a list. Review has the rest.
@@ -20,14 +20,14 @@ type Turn struct {
 	Ended  time.Time `json:"ended"`
 	Ops    []string  `json:"ops"`   // those that did more than read
 	Paths  []string  `json:"paths"` // of those calls
-	trail.Total
+	audit.Total
 }
 
 // listTurns lists the turns that did something and have a record that fits.
-func (l *Log) listTurns(all []trail.Record, in *LogInput, fits func(*trail.Record) bool) {
+func (l *Log) listTurns(all []audit.Record, in *LogInput, fits func(*audit.Record) bool) {
 	l.Turns = []Turn{}
-	for _, t := range slices.Backward(trail.Turns(all)) {
-		if !in.reaches(t.Last()) || !slices.ContainsFunc(t.Records, acts) || !slices.ContainsFunc(t.Records, func(r trail.Record) bool { return fits(&r) }) {
+	for _, t := range slices.Backward(audit.Turns(all)) {
+		if !in.reaches(t.Last()) || !slices.ContainsFunc(t.Records, acts) || !slices.ContainsFunc(t.Records, func(r audit.Record) bool { return fits(&r) }) {
 			continue
 		}
 		if in.full(len(l.Turns)) {
@@ -38,10 +38,10 @@ func (l *Log) listTurns(all []trail.Record, in *LogInput, fits func(*trail.Recor
 	}
 }
 
-func summarise(t *trail.Turn) Turn {
+func summarise(t *audit.Turn) Turn {
 	turn := Turn{
 		Turn: t.Last(), Status: cmp.Or(t.Settled, open), Agent: t.Agent, Chat: t.Chat, Prompt: t.Prompt,
-		Ended: t.Records[len(t.Records)-1].Time, Paths: []string{}, Total: trail.Sum(t.Records),
+		Ended: t.Records[len(t.Records)-1].Time, Paths: []string{}, Total: audit.Sum(t.Records),
 	}
 	for _, r := range t.Records {
 		if acts(r) {

@@ -2,12 +2,12 @@ package verify
 
 import (
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // account notes what the verdict holds for. With parameters, that is no notebook as it is stored.
 func (t *trial) account(path op.Path) {
-	v := trail.Verdict{Path: string(path), Verdict: string(t.result.Verdict)}
+	v := audit.Verdict{Path: string(path), Verdict: string(t.result.Verdict)}
 	doc := t.stored
 	if t.result.Written {
 		v.Verdict = string(Reproduced)
@@ -18,14 +18,14 @@ func (t *trial) account(path op.Path) {
 	}
 	for _, c := range t.result.Cells {
 		if cell := t.doc.Cell(c.ID); cell != nil && c.Verdict == Failed && v.Failed == nil {
-			v.Failed = &trail.Cell{ID: c.ID, Code: cell.Source(), Error: c.Problem}
+			v.Failed = &audit.Cell{ID: c.ID, Code: cell.Source(), Error: c.Problem}
 		}
 	}
 	t.result.account = v
 }
 
 // Account implements op.Accounting.
-func (r *Report) Account(record *trail.Record) {
+func (r *Report) Account(record *audit.Record) {
 	for _, n := range r.Notebooks {
 		record.Verdicts = append(record.Verdicts, n.account)
 	}

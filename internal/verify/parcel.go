@@ -13,14 +13,14 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
-	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // A Parcel goes with a worker's report, and has what that would otherwise leave on the worker.
 type Parcel struct {
-	Account  trail.Verdict         `json:"account"`
+	Account  audit.Verdict         `json:"account"`
 	Pictures map[string][]byte     `json:"pictures,omitempty"` // by the paths that the report gives
 	Contents map[int]packedContent `json:"contents,omitempty"` // by the cells' indexes
 }

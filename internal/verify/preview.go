@@ -6,12 +6,12 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // Preview shows all the code that would run.
-func (in *Input) Preview(_ context.Context, p *gate.Preview) error {
+func (in *Input) Preview(_ context.Context, p *approval.Preview) error {
 	named := slices.DeleteFunc(append(slices.Clone(in.Paths), in.Path), func(path op.Path) bool { return path == "" })
 	paths, err := p.Request.Caller.Notebooks(named)
 	seconds := 0.0

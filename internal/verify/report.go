@@ -11,9 +11,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
-	"github.com/nbkeel/nbkeel/internal/trail"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -59,7 +59,7 @@ type Notebook struct {
 
 	Models *aicell.Tally `json:"models,omitempty"` // what its %%ai cells took
 
-	account trail.Verdict
+	account audit.Verdict
 }
 
 // A Cell is the outcome for one code cell.

@@ -8,27 +8,27 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // An approval's id stands for one call on the cells as they were, so an answer by id is bound to what was shown.
 func (a *App) approvalRoutes() {
 	a.handle("GET /approvals", (*visit).approvals)
 	a.handle("POST /approvals/{id}/allow", func(v *visit) error {
-		return v.answerAgent("approvals allow", &gate.AllowInput{ID: v.r.PathValue("id"), Always: v.field("always") != ""})
+		return v.answerAgent("approvals allow", &approval.AllowInput{ID: v.r.PathValue("id"), Always: v.field("always") != ""})
 	})
 	a.handle("POST /approvals/{id}/edit", func(v *visit) error {
 		if source := v.field("source"); v.r.PostForm.Has("source") {
-			return v.answerAgent("approvals allow", &gate.AllowInput{ID: v.r.PathValue("id"), Source: &source})
+			return v.answerAgent("approvals allow", &approval.AllowInput{ID: v.r.PathValue("id"), Source: &source})
 		}
 		return fault.New(fault.Usage, "the form has no source").Next("load the page again")
 	})
 	a.handle("POST /approvals/{id}/deny", func(v *visit) error {
-		return v.answerAgent("approvals deny", &gate.DenyInput{ID: v.r.PathValue("id"), Reason: strings.TrimSpace(v.field("reason"))})
+		return v.answerAgent("approvals deny", &approval.DenyInput{ID: v.r.PathValue("id"), Reason: strings.TrimSpace(v.field("reason"))})
 	})
 	a.handle("POST /grants/{id}/revoke", func(v *visit) error {
-		if _, err := do[*op.Message](v, "approvals revoke", &gate.RevokeInput{ID: v.r.PathValue("id")}); err != nil {
+		if _, err := do[*op.Message](v, "approvals revoke", &approval.RevokeInput{ID: v.r.PathValue("id")}); err != nil {
 			return err
 		}
 		return v.done("", "Revoked. Such calls will ask again.")
@@ -36,7 +36,7 @@ func (a *App) approvalRoutes() {
 }
 
 func (v *visit) answerAgent(operation string, input any) error {
-	said, err := do[*gate.Answered](v, operation, input)
+	said, err := do[*approval.Answered](v, operation, input)
 	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Conflict) {
 		return fault.New(fault.From(err).Code, "This request no longer waits: it was answered elsewhere, or the agent took it back.").
 			Next("Your answer was not used. The trail shows what became of it.")
@@ -50,13 +50,13 @@ type approvalsPage struct {
 	Requests  []approvalCard
 	Gates     []gateCard
 	MoreRuns  int // at a gate, and left out
-	Grants    []gate.Grant
+	Grants    []approval.Grant
 	NoGates   *fault.Error // why they can't be listed
 	MayRevoke bool
 }
 
 func (v *visit) approvals() error {
-	listing, err := do[*gate.Listing](v, "approvals list", &struct{}{})
+	listing, err := do[*approval.Listing](v, "approvals list", &struct{}{})
 	if err != nil {
 		return err
 	}
@@ -90,7 +90,7 @@ func (v *visit) addGates(data *approvalsPage) error {
 
 // An approvalCard is a request as a person reads it: whole, and with nothing that takes no room.
 type approvalCard struct {
-	*gate.Approval
+	*approval.Approval
 	Asker, Asks  string
 	Lines        []shownLine
 	Consequences []string
@@ -101,7 +101,7 @@ type approvalCard struct {
 
 type shownLine struct{ Class, Text string }
 
-func (v *visit) approvalCard(a *gate.Approval) approvalCard {
+func (v *visit) approvalCard(a *approval.Approval) approvalCard {
 	shown := textview.Revealed(a.Shown)
 	card := approvalCard{
 		Approval: a, Asker: textview.Revealed(a.Agent), Asks: textview.Revealed(a.Title), MayAnswer: v.may("approvals allow"),

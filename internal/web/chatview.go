@@ -10,8 +10,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/chat"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/persona"
 	"github.com/nbkeel/nbkeel/internal/review"
 )
@@ -67,7 +67,7 @@ func (v *visit) fillChat(panel *chatView, notebook op.Path) {
 }
 
 func (v *visit) approvalsIn(chatID string) (cards []approvalCard) {
-	listing, err := do[*gate.Listing](v, "approvals list", &struct{}{})
+	listing, err := do[*approval.Listing](v, "approvals list", &struct{}{})
 	if err != nil || chatID == "" {
 		return nil
 	}

@@ -9,18 +9,18 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/files"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/gate"
 	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/review"
 	"github.com/nbkeel/nbkeel/internal/store"
-	"github.com/nbkeel/nbkeel/internal/trail"
 )
 
 const recentRuns = 8
 
 type homePage struct {
-	Approvals []*gate.Approval
+	Approvals []*approval.Approval
 	Gates     []store.Run
 	Notebooks []files.NotebookHealth
 	Unchecked int
@@ -95,7 +95,7 @@ type loggedRuns struct {
 
 // notebookRuns spares a page that asks again from reading a trail that has not changed, which may be long.
 func (v *visit) notebookRuns() ([]recentRun, error) {
-	path := trail.Path(v.Caller.Workspace(""))
+	path := audit.Path(v.Caller.Workspace(""))
 	now, missing := os.Stat(path)
 	kept, _ := v.app.logged.Load(path)
 	asksAgain := v.scripted() && v.Caller.Agent == "" // an agent's call is for the gate to refuse
@@ -116,7 +116,7 @@ func (v *visit) notebookRuns() ([]recentRun, error) {
 	return runs, nil
 }
 
-func runsIn(r trail.Record) (runs []recentRun) {
+func runsIn(r audit.Record) (runs []recentRun) {
 	if r.Op != "run" && r.Op != "verify" {
 		return nil
 	}

@@ -13,7 +13,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/gate"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
@@ -57,8 +57,8 @@ func (v *visit) frame(p page) frame {
 }
 
 // waiting returns the requests of agents, and the runs at a gate, that wait for a person. What can't be read is left for its own page to explain.
-func (v *visit) waiting() (approvals []*gate.Approval, runs flows.Runs) {
-	if listing, err := do[*gate.Listing](v, "approvals list", &struct{}{}); err == nil {
+func (v *visit) waiting() (approvals []*approval.Approval, runs flows.Runs) {
+	if listing, err := do[*approval.Listing](v, "approvals list", &struct{}{}); err == nil {
 		approvals = listing.Approvals
 	}
 	if paused, err := do[*flows.Runs](v, "flow runs", &flows.RunsInput{AtGate: true, Limit: 1000}); err == nil {

@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/review"
-	"github.com/nbkeel/nbkeel/internal/trail"
 )
 
 // A turn's number is that of its last record, so an answer never holds for what the agent did after the page was made.
@@ -68,7 +68,7 @@ func (v *visit) settleTurn() error {
 		return err
 	case in.Keep:
 		return v.done("/review", fmt.Sprintf("You kept the turn of %s.", turn.Agent))
-	case turn.Status == trail.Undone && in.Undo:
+	case turn.Status == audit.Undone && in.Undo:
 		return v.showTurn(turn, textOf(turn))
 	}
 	return v.showTurn(turn, "")

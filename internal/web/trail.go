@@ -9,9 +9,9 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/recall"
 	"github.com/nbkeel/nbkeel/internal/review"
-	"github.com/nbkeel/nbkeel/internal/trail"
 )
 
 const logPageSize = 50
@@ -66,7 +66,7 @@ type trailPage struct {
 	Search   string
 	Choices  []choice
 	Filtered bool
-	Chain    *trail.Check
+	Chain    *audit.Check
 }
 
 func (v *visit) trail() error {

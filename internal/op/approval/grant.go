@@ -1,4 +1,4 @@
-package gate
+package approval
 
 import (
 	"crypto/sha256"

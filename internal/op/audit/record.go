@@ -1,8 +1,8 @@
-// Package trail keeps each workspace's record of who did what, with the decision, the result and the cost.
+// Package audit keeps each workspace's record of who did what, with the decision, the result and the cost.
 //
 // A trail is a folder in nbkeel's home. trail.jsonl has a line for each record, and each holds the
 // hash of the one before. The file head says where the chain ends, so that a cut shows too.
-package trail
+package audit
 
 import (
 	"bytes"

@@ -1,4 +1,4 @@
-package gate
+package approval
 
 import (
 	"cmp"
@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // Ops returns the operations by which a person answers agents. No agent can call them.
@@ -72,7 +72,7 @@ func (a *Approval) answered(how string) *Answered {
 }
 
 // Account implements op.Accounting. An approval's ID says little once that has been used.
-func (a *Answered) Account(r *trail.Record) { r.Text = a.Message.Message + ": " + r.Text }
+func (a *Answered) Account(r *audit.Record) { r.Text = a.Message.Message + ": " + r.Text }
 
 // AllowInput is the input of approvals allow.
 type AllowInput struct {

@@ -1,5 +1,5 @@
-// Package gate decides whether an agent's call goes on, and keeps the approvals that wait for a person.
-package gate
+// Package approval decides whether an agent's call goes on, and keeps the approvals that wait for a person.
+package approval
 
 import (
 	"cmp"
@@ -13,7 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/trail"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // A Proposal is a call as a person is asked about it.
@@ -163,7 +163,7 @@ func denial(caller *op.Caller, call Proposal) error {
 
 func (a *Approval) verdict(p *Proposal) (Verdict, error) {
 	if !a.Answer.Allowed {
-		denial := Verdict{Permit: op.Permit{Decision: trail.Denied, Approval: a.ID, By: a.Answer.By}}
+		denial := Verdict{Permit: op.Permit{Decision: audit.Denied, Approval: a.ID, By: a.Answer.By}}
 		return denial, fault.New(fault.Refused, "%s denied this: %s", a.Answer.By, cmp.Or(a.Answer.Reason, "they gave no reason")).
 			Next("nothing was done; go by what they said, or ask them")
 	}
