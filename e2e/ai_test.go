@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

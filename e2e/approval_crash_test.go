@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 func TestAnApprovalFromBeforeACrashIsNotUsedAgain(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 // The behaviour of flows is the same on either engine and either store. cluster_behaviour_test.go has the other pairs.

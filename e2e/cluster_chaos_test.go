@@ -20,8 +20,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
 )
 
 const (

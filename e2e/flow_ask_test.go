@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 // withModel makes lab:m the default. A usual turn takes 110 tokens and costs $0.12.

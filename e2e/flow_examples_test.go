@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
 )
 
 func exampleFlows(t *testing.T) *project {

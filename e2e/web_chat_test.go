@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 func (p *project) keelOn(server *modeltest.Server, more string) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 const priceReview = `name: Price review

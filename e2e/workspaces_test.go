@@ -7,7 +7,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 func TestTheDefaultWorkspaceDoesNotSeeTheOthers(t *testing.T) {

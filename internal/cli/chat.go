@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/chat"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 // A console shows a chat: the replies on standard output, and all else on standard error. Nothing that an

@@ -9,12 +9,12 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/chat"
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/chat"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 // A conversation is a chat at a terminal, or through pipes.

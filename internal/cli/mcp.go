@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 func (c *CLI) mcpCommand() *cobra.Command {

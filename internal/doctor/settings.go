@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/cluster"
-	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/persona"
 	"github.com/nbkeel/nbkeel/internal/setup"
 	"github.com/nbkeel/nbkeel/internal/store"
 )

@@ -3,7 +3,7 @@ package live
 import (
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"
 )

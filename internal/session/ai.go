@@ -1,7 +1,7 @@
 package session
 
 import (
-	"github.com/nbkeel/nbkeel/internal/aicell"
+	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
 )

@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/chat"
 	"github.com/nbkeel/nbkeel/internal/server"
 )
 

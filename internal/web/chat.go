@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/access"
+	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/chat"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 

@@ -6,13 +6,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/chat"
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/chat"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/persona"
 	"github.com/nbkeel/nbkeel/internal/review"
 )
 

@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 // Options say which chat to open, and with whom.

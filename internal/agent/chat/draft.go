@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/persona"
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 )
 
 // A draft is a reply that others read while it is written.

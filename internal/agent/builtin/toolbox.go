@@ -13,7 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/model"
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 )
 
 // A toolbox has the tools of a session's MCP servers, under names that every model's API takes.

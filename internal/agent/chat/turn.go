@@ -12,6 +12,7 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
@@ -19,7 +20,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 // A Turn is a persona's answer to one message.

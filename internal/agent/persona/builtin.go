@@ -4,9 +4,9 @@ import (
 	"context"
 	"io"
 
+	"github.com/nbkeel/nbkeel/internal/agent/builtin"
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/builtin"
-	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 

@@ -7,10 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 // idleTime is how long a Host keeps a chat's personas after a turn.

@@ -8,9 +8,9 @@ import (
 	"fmt"
 	"strconv"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/model"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

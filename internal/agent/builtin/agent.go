@@ -12,8 +12,8 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/model"
 )
 
 // UsageKey is where a turn's model.Usage stands: in the _meta of its response, or in the data of its error.

@@ -8,8 +8,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/nbkeel/nbkeel/internal/model"
-	"github.com/nbkeel/nbkeel/internal/model/modeltest"
+	"github.com/nbkeel/nbkeel/internal/agent/model"
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
 const ended = acp.StopReasonEndTurn

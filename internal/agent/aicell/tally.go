@@ -3,8 +3,8 @@ package aicell
 import (
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/model"
 )
 
 // A Spend is what calls took. The zero value stands for none, or one that was turned away.

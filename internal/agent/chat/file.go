@@ -12,11 +12,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/persona"
 )
 
 const extension = ".chat"

@@ -6,9 +6,9 @@ import (
 
 	acp "github.com/coder/acp-go-sdk"
 
+	"github.com/nbkeel/nbkeel/internal/agent/builtin"
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/builtin"
-	"github.com/nbkeel/nbkeel/internal/model"
 )
 
 // Usage is what a turn took. What the agent does not tell is nil.
