@@ -45,7 +45,7 @@ linters:
           deny:
             - {pkg: github.com/nbkeel/nbkeel/internal/document, desc: a surface goes through the dispatcher}
             - {pkg: github.com/nbkeel/nbkeel/internal/kernel, desc: a surface goes through the dispatcher}
-            - {pkg: github.com/nbkeel/nbkeel/internal/session, desc: a surface goes through the dispatcher}
+            - {pkg: github.com/nbkeel/nbkeel/internal/kernel/session, desc: a surface goes through the dispatcher}
   exclusions:
     presets: [std-error-handling]
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/freshness/filewatch"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 )
 
 // ByHand is what a person has run in a shared kernel since nbkeel joined it.

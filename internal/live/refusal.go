@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 func needsConsent(call *op.Call, costs []string) (message, hint string) {

@@ -8,9 +8,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 // keptSpans is how many of the latest runs can be undone in the kernel as well as in the file.

@@ -6,9 +6,9 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/params"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/params"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 // Trying is embedded in the input of an operation that can be tried.

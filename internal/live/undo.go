@@ -12,8 +12,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 // RedoInput is the input of redo.

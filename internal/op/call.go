@@ -15,7 +15,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/document/history"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 // A stage stands for another run only with evidence that it repeats: all its code is known to be

@@ -6,8 +6,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
-	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

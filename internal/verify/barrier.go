@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )

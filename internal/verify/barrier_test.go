@@ -6,7 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 )
 
 // barrierIn judges code that was seen to read /data/a.parquet.

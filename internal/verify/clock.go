@@ -6,8 +6,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
-	"github.com/nbkeel/nbkeel/internal/session"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 

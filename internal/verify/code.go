@@ -8,7 +8,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 )
 
 // A codebase is the user's own code in a run: the cells, and the modules and scripts that they load.

@@ -7,7 +7,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
-	"github.com/nbkeel/nbkeel/internal/session"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 )
 
 // Once a run's outputs are stored, reusing that run compares it with itself. What is different in each

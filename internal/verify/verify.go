@@ -14,10 +14,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/htmlfile"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/params"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/params"
-	"github.com/nbkeel/nbkeel/internal/session"
 )
 
 // Aliases, so that both can be embedded.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/identity"
-	"github.com/nbkeel/nbkeel/internal/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
