@@ -65,7 +65,7 @@ func (h history) wire() string {
 	return string(data)
 }
 
-// keep writes the history for internal/cluster's replay test, if that is asked for, with nothing of this machine in it.
+// keep writes the history for internal/flow/cluster's replay test, if that is asked for, with nothing of this machine in it.
 func (h history) keep(name string) {
 	dir := os.Getenv("NBKEEL_KEEP_HISTORIES")
 	if dir == "" {

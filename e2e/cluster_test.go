@@ -13,14 +13,14 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/nbkeel/nbkeel/internal/trial"
+	"github.com/nbkeel/nbkeel/internal/flow/devcluster"
 )
 
 // servers are a real Postgres and a real Temporal, each started when it is first needed.
 type servers struct {
-	*trial.Site
+	*devcluster.Site
 	mu                 sync.Mutex
-	postgres, temporal *trial.Process
+	postgres, temporal *devcluster.Process
 }
 
 // otherNamespace is the one that Temporal has beside "default".
@@ -31,7 +31,7 @@ func newServers() (*servers, error) {
 	if err != nil {
 		return nil, err
 	}
-	site, err := trial.Open(dir)
+	site, err := devcluster.Open(dir)
 	return &servers{Site: site}, err
 }
 
@@ -77,7 +77,7 @@ func (s *servers) up(postgres, temporal bool) error {
 }
 
 // crash takes &s.postgres or &s.temporal.
-func (s *servers) crash(server **trial.Process) {
+func (s *servers) crash(server **devcluster.Process) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if *server != nil {

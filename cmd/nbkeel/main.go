@@ -19,6 +19,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/daemon"
 	"github.com/nbkeel/nbkeel/internal/doctor"
 	"github.com/nbkeel/nbkeel/internal/files"
+	"github.com/nbkeel/nbkeel/internal/flow/cells"
+	"github.com/nbkeel/nbkeel/internal/flow/sandbox"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
@@ -26,11 +28,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/perform"
 	"github.com/nbkeel/nbkeel/internal/recall"
 	"github.com/nbkeel/nbkeel/internal/remote"
 	"github.com/nbkeel/nbkeel/internal/review"
-	"github.com/nbkeel/nbkeel/internal/sandbox"
 	"github.com/nbkeel/nbkeel/internal/setup"
 	"github.com/nbkeel/nbkeel/internal/verify"
 	"github.com/nbkeel/nbkeel/internal/versions"
@@ -67,7 +67,7 @@ func start(args []string) int {
 	dispatcher := &op.Dispatcher{}
 	offerPersonasToCells()
 	server := &daemon.Server{Version: version(), Pool: &live.Pool{}}
-	service := &flows.Service{Remote: remote.For, Performer: &perform.Performer{Dispatcher: dispatcher, Version: version()}}
+	service := &flows.Service{Remote: remote.For, Performer: &cells.Performer{Dispatcher: dispatcher, Version: version()}}
 	op.Reserve = service.Reserve
 	defer service.Close()
 	server.Registry = slices.Concat(files.Ops(), historyops.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/monitor"
+	"github.com/nbkeel/nbkeel/internal/flow/monitoring"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -17,7 +17,7 @@ func (c *CLI) logged(cmd *cobra.Command) *cobra.Command {
 	level := cmd.Flags().String("log-level", "info", "the least `LEVEL` that is logged: debug, info, warn or error")
 	run := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		flush, err := monitor.LogTo(c.Stderr, *format, *level)
+		flush, err := monitoring.LogTo(c.Stderr, *format, *level)
 		if err != nil {
 			return err
 		}
@@ -29,12 +29,12 @@ func (c *CLI) logged(cmd *cobra.Command) *cobra.Command {
 
 // monitor reports on the caller's backend, and counts the end of ctx as the start of a drain. If it is
 // given an address, it answers there until stop.
-func (c *CLI) monitor(ctx context.Context, who op.Caller, address string, slots int) (m *monitor.Monitor, stop func(), err error) {
+func (c *CLI) monitor(ctx context.Context, who op.Caller, address string, slots int) (m *monitoring.Monitor, stop func(), err error) {
 	backend, err := c.Flows.BackendOf(ctx, &who, who.Root)
 	if err != nil {
 		return nil, nil, err
 	}
-	m = &monitor.Monitor{Version: c.Version, Store: backend.Store, Draining: ctx.Done(), Slots: slots}
+	m = &monitoring.Monitor{Version: c.Version, Store: backend.Store, Draining: ctx.Done(), Slots: slots}
 	if backend.Cluster != nil {
 		m.Temporal = backend.Cluster.Ping
 	}

@@ -6,11 +6,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/trial"
+	"github.com/nbkeel/nbkeel/internal/flow/devcluster"
 )
 
 func (c *CLI) clusterCommand() *cobra.Command {
-	o := trial.Options{Ready: c.announceTrial, Tell: func(news string) { _, _ = fmt.Fprintln(c.Stderr, news) }}
+	o := devcluster.Options{Ready: c.announceTrial, Tell: func(news string) { _, _ = fmt.Fprintln(c.Stderr, news) }}
 	cmd := &cobra.Command{
 		Use: "trial", Short: "Start Postgres, Temporal, workers and a server on this machine, until Ctrl-C", Args: cobra.NoArgs,
 		Example: "  nbkeel cluster trial\n  nbkeel cluster trial --workers 4 --data /tmp/trial",
@@ -20,7 +20,7 @@ func (c *CLI) clusterCommand() *cobra.Command {
 				return err
 			}
 			o.Root = who.Root
-			return trial.Run(cmd.Context(), o)
+			return devcluster.Run(cmd.Context(), o)
 		},
 	}
 	cmd.Flags().IntVar(&o.Workers, "workers", 2, "start `N` workers")
@@ -31,7 +31,7 @@ func (c *CLI) clusterCommand() *cobra.Command {
 	return group
 }
 
-func (c *CLI) announceTrial(r trial.Running) {
+func (c *CLI) announceTrial(r devcluster.Running) {
 	if c.json {
 		_ = c.printJSON(r)
 		return

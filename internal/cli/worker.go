@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/cluster"
+	"github.com/nbkeel/nbkeel/internal/flow/cluster"
 )
 
 func (c *CLI) workerCommand() *cobra.Command {

@@ -13,9 +13,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/cluster"
+	"github.com/nbkeel/nbkeel/internal/flow/cluster"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/setup"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 func (v *visit) readSettings() {

@@ -7,10 +7,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/cluster"
-	"github.com/nbkeel/nbkeel/internal/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/cluster"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // A Backend is where a workspace's flows are stored and run.

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/nbkeel/nbkeel/internal/base/budget"
-	"github.com/nbkeel/nbkeel/internal/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 
 // Reserve is op.Reserve.

@@ -11,10 +11,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
+	"github.com/nbkeel/nbkeel/internal/flow/rundiff"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/rundiff"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // DiffInput is the input of flow diff.

@@ -3,10 +3,10 @@ package flows
 import (
 	"context"
 
+	"github.com/nbkeel/nbkeel/internal/flow/planner"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/planner"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // EstimateInput is the input of flow estimate.

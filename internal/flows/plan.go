@@ -11,12 +11,12 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/consult"
 	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/llm"
+	"github.com/nbkeel/nbkeel/internal/flow/planner"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/planner"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // PlanInput is the input of flow plan.
@@ -110,7 +110,7 @@ func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 		return nil, err
 	}
 	at.call.Progress("planning with " + p.Adviser.Name)
-	graph, answer, err := p.Plan(ctx, consult.Question{Text: in.Prompt, Context: in.Context, Effort: in.Effort, Tell: at.call.Progress})
+	graph, answer, err := p.Plan(ctx, llm.Question{Text: in.Prompt, Context: in.Context, Effort: in.Effort, Tell: at.call.Progress})
 	if err != nil {
 		return nil, unplanned(p.Adviser.Name, answer, err)
 	}
@@ -122,12 +122,12 @@ func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 }
 
 // planner falls back on the default, as clients of the HTTP API send the name of a persona of their own.
-func (at *site) planner(caller op.Caller, name string) (*consult.Adviser, error) {
-	adviser, err := consult.Find(caller, name)
-	if name == "" || consult.IsModel(name) || !fault.Is(err, fault.NotFound) || consult.Known(caller, name) {
+func (at *site) planner(caller op.Caller, name string) (*llm.Adviser, error) {
+	adviser, err := llm.Find(caller, name)
+	if name == "" || llm.IsModel(name) || !fault.Is(err, fault.NotFound) || llm.Known(caller, name) {
 		return adviser, err
 	}
-	usual, unusable := consult.Find(caller, "")
+	usual, unusable := llm.Find(caller, "")
 	if unusable != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (at *site) planner(caller op.Caller, name string) (*consult.Adviser, error)
 	return usual, nil
 }
 
-func unplanned(by string, answer consult.Answer, err error) error {
+func unplanned(by string, answer llm.Answer, err error) error {
 	failure := *fault.From(err)
 	if failure.Code == fault.BadFlow {
 		failure.Message = fmt.Sprintf("%s gave no valid flow in %d answers; in the last, %s", by, answer.Tries, failure.Message)

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // ReplayInput is the input of flow replay.

@@ -14,12 +14,12 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/cells"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/perform"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // Assignments are values by name. On the command line each is NAME=VALUE.
@@ -210,7 +210,7 @@ func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted
 func (at *site) stillCurrent(ctx context.Context, j *engine.Journal) (err error) {
 	actor := at.actor(j.Head.Name, j.Setup)
 	j.Evidence(func(path string, n *flow.Node, evidence string) {
-		if err == nil && n.Type == flow.Script && perform.ReadsChanged(ctx, actor, flow.Settings[flow.ScriptConfig](n), evidence) {
+		if err == nil && n.Type == flow.Script && cells.ReadsChanged(ctx, actor, flow.Settings[flow.ScriptConfig](n), evidence) {
 			err = fault.New(fault.Conflict, "%s was cut off, and files that its cell %s read have changed since", j.Head.ID, path).
 				Next("start afresh with --new, or keep what it has with: nbkeel flow resume %s", j.Head.ID)
 		}

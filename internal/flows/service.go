@@ -9,8 +9,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/flow/cells"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/perform"
 )
 
 // DefaultTenant is the workspace, as tokens and the HTTP API name it, of a caller who has no token.
@@ -18,7 +18,7 @@ const DefaultTenant = "default"
 
 // A Service does the operations, on each workspace's own store or on a server.
 type Service struct {
-	Performer *perform.Performer
+	Performer *cells.Performer
 	// Remote returns the server that the caller's environment names, or nil for the local store. A server has none.
 	Remote func(*op.Caller) (Client, error)
 

@@ -15,8 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // A Ref is embedded in the input of an operation that takes a flow: a stored one, a file, or the text of one.

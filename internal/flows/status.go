@@ -9,12 +9,12 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/engine"
 	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 // A Run is a run as it stands, with each cell's trace.

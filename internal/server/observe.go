@@ -9,14 +9,14 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/flow/monitoring"
 	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/monitor"
 )
 
 // An observed is an answer of which the monitor is told when it is over.
 type observed struct {
 	http.ResponseWriter
-	seen  monitor.Request
+	seen  monitoring.Request
 	began time.Time
 }
 
@@ -24,7 +24,7 @@ type observedKey struct{}
 
 // observe returns what is to be used in place of w and r.
 func observe(w http.ResponseWriter, r *http.Request) (*observed, *http.Request) {
-	o := &observed{w, monitor.Request{Request: r, Route: "other"}, time.Now()}
+	o := &observed{w, monitoring.Request{Request: r, Route: "other"}, time.Now()}
 	return o, r.WithContext(context.WithValue(r.Context(), observedKey{}, o))
 }
 
@@ -38,7 +38,7 @@ func (o *observed) WriteHeader(status int) {
 
 func (o *observed) end() {
 	o.seen.Status, o.seen.Took = cmp.Or(o.seen.Status, http.StatusOK), time.Since(o.began)
-	monitor.Answered(o.seen)
+	monitoring.Answered(o.seen)
 }
 
 func noteVisitor(r *http.Request, name string) {
@@ -55,7 +55,7 @@ func noteFailure(w http.ResponseWriter, r reply) {
 }
 
 // Show adds the probes and /metrics.
-func (s *Server) Show(m *monitor.Monitor) {
+func (s *Server) Show(m *monitoring.Monitor) {
 	s.monitor = m
 	s.Mount("GET /metrics", http.HandlerFunc(s.metrics))
 }

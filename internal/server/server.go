@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/access"
-	"github.com/nbkeel/nbkeel/internal/monitor"
+	"github.com/nbkeel/nbkeel/internal/flow/monitoring"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -39,7 +39,7 @@ type Server struct {
 	routes            []route
 	mounted           http.ServeMux
 	requests, signIns *limiter
-	monitor           *monitor.Monitor // nil until Show
+	monitor           *monitoring.Monitor // nil until Show
 
 	// Set by Serve.
 	exposed  bool

@@ -9,12 +9,12 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/export"
+	"github.com/nbkeel/nbkeel/internal/flow/export"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
 	"github.com/nbkeel/nbkeel/internal/server"
-	"github.com/nbkeel/nbkeel/internal/store"
 )
 
 const mostFlows = 1000

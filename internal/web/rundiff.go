@@ -9,10 +9,10 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/diff"
+	"github.com/nbkeel/nbkeel/internal/flow/rundiff"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
 	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
-	"github.com/nbkeel/nbkeel/internal/rundiff"
-	"github.com/nbkeel/nbkeel/internal/scheduler"
 )
 
 // comparePicked takes the two runs that are ticked in a list, where the newer comes first.

@@ -1,0 +1,51 @@
+// Package planner has a model or a persona write a flow for a task, and estimates what a flow will cost.
+package planner
+
+import (
+	"context"
+
+	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/cells"
+	"github.com/nbkeel/nbkeel/internal/flow/llm"
+	"github.com/nbkeel/nbkeel/internal/op"
+)
+
+// repairs is how often a flow that can't run is sent back.
+const repairs = 3
+
+// A Planner writes flows that its Performer could run for its Caller.
+type Planner struct {
+	Performer *cells.Performer
+	Caller    op.Caller
+	Adviser   *llm.Adviser
+}
+
+// Plan returns a flow for the task that the question states. The answer says what that took, even with an error.
+func (p *Planner) Plan(ctx context.Context, q llm.Question) (graph *flow.Graph, answer llm.Answer, err error) {
+	if q.System, err = p.lesson(ctx); err != nil {
+		return nil, answer, err
+	}
+	q.Text, q.Repairs, q.Version = "Write a flow for this task:\n\n"+q.Text, repairs, p.Performer.Version
+	q.Check = func(text string) (err error) {
+		if graph, err = flow.Parse("", []byte(llm.Unfence(text)), p.Caller.Limits().FlowCells); err != nil {
+			return err
+		}
+		p.assign(graph)
+		return p.Performer.Check(p.Caller, graph)
+	}
+	answer, err = p.Adviser.Ask(ctx, q)
+	return graph, answer, err
+}
+
+// assign gives the planner's own model or persona to the cells that name none.
+func (p *Planner) assign(graph *flow.Graph) {
+	for _, n := range graph.Nodes {
+		switch {
+		case !n.Type.Asks() || n.Config["model"] != nil || n.Config["agent_id"] != nil || graph.Spec.Model != "":
+		case llm.IsModel(p.Adviser.Name):
+			graph.Spec.Model = p.Adviser.Name
+		default:
+			n.Config["agent_id"] = p.Adviser.Name
+		}
+	}
+}
