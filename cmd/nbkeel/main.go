@@ -12,29 +12,29 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/check"
 	"github.com/nbkeel/nbkeel/internal/cli"
+	"github.com/nbkeel/nbkeel/internal/command/daemon"
+	"github.com/nbkeel/nbkeel/internal/command/doctor"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/command/historyops"
-	"github.com/nbkeel/nbkeel/internal/credentials"
-	"github.com/nbkeel/nbkeel/internal/daemon"
-	"github.com/nbkeel/nbkeel/internal/doctor"
-	"github.com/nbkeel/nbkeel/internal/files"
+	"github.com/nbkeel/nbkeel/internal/command/lint"
+	"github.com/nbkeel/nbkeel/internal/command/recall"
+	"github.com/nbkeel/nbkeel/internal/command/remote"
+	"github.com/nbkeel/nbkeel/internal/command/review"
+	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/command/secrets"
+	"github.com/nbkeel/nbkeel/internal/command/setup"
+	"github.com/nbkeel/nbkeel/internal/command/verify"
+	"github.com/nbkeel/nbkeel/internal/command/versions"
+	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/flow/cells"
 	"github.com/nbkeel/nbkeel/internal/flow/sandbox"
-	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
-	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/recall"
-	"github.com/nbkeel/nbkeel/internal/remote"
-	"github.com/nbkeel/nbkeel/internal/review"
-	"github.com/nbkeel/nbkeel/internal/setup"
-	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/versions"
-	"github.com/nbkeel/nbkeel/internal/viewer"
 )
 
 // release is the version of the wheel and the sdist too, which pyproject.toml reads from this line.
@@ -66,14 +66,14 @@ func start(args []string) int {
 	}
 	dispatcher := &op.Dispatcher{}
 	offerPersonasToCells()
-	server := &daemon.Server{Version: version(), Pool: &live.Pool{}}
+	server := &daemon.Server{Version: version(), Pool: &run.Pool{}}
 	service := &flows.Service{Remote: remote.For, Performer: &cells.Performer{Dispatcher: dispatcher, Version: version()}}
 	op.Reserve = service.Reserve
 	defer service.Close()
-	server.Registry = slices.Concat(files.Ops(), historyops.Ops(), server.Pool.Ops(), viewer.Ops(server.Pool),
-		[]*op.Op{check.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
+	server.Registry = slices.Concat(edit.Ops(), historyops.Ops(), server.Pool.Ops(), view.Ops(server.Pool),
+		[]*op.Op{lint.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
 		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), access.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
-		approval.Ops(), credentials.Ops(), remote.Ops(), server.Ops())
+		approval.Ops(), secrets.Ops(), remote.Ops(), server.Ops())
 	dispatcher.Registry = server.Registry // the daemon too checks a flow's tools, for a remote verify
 	if slices.Equal(args, []string{daemon.ServeArgument}) {
 		return statusOf(server.Serve(ctx))

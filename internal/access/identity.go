@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 // Unauthenticated is the code for a token that is wrong, or missing where one would let the caller read.

@@ -2,11 +2,11 @@ package access
 
 import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/daemon"
-	"github.com/nbkeel/nbkeel/internal/flows"
+	"github.com/nbkeel/nbkeel/internal/command/daemon"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
+	"github.com/nbkeel/nbkeel/internal/command/review"
+	"github.com/nbkeel/nbkeel/internal/command/versions"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/review"
-	"github.com/nbkeel/nbkeel/internal/versions"
 )
 
 // A Right is what an operation needs of its caller.

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/files"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -109,8 +109,8 @@ func (c *CLI) cells(cmd *cobra.Command, args []string, typed string) (offers []s
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second)
 	defer cancel()
-	answer, err := c.Dispatcher.Do(ctx, op.Request{Op: c.Dispatcher.Registry.Get("read"), Input: &files.ReadInput{Path: op.Path(args[0])}, Caller: who})
-	outline, ok := answer.Result.(*files.Reading)
+	answer, err := c.Dispatcher.Do(ctx, op.Request{Op: c.Dispatcher.Registry.Get("read"), Input: &edit.ReadInput{Path: op.Path(args[0])}, Caller: who})
+	outline, ok := answer.Result.(*edit.Reading)
 	if err != nil || !ok {
 		return nil, directive
 	}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/command/historyops"
-	"github.com/nbkeel/nbkeel/internal/files"
-	"github.com/nbkeel/nbkeel/internal/live"
+	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -90,9 +90,9 @@ func routed[In any](name string, effect op.Effect, route func(*In) (string, any,
 // listingTime is how long a folder's listing spends on its notebooks' states, before it only names the rest.
 const listingTime = op.Duration(3 * time.Second)
 
-func routeRead(in *files.ReadInput) (string, any, error) {
+func routeRead(in *edit.ReadInput) (string, any, error) {
 	if (in.Path == "." || strings.HasSuffix(string(in.Path), "/")) && len(in.Cells) == 0 {
-		return "health", &files.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
+		return "health", &edit.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
 	}
 	return "read", in, nil
 }
@@ -100,14 +100,14 @@ func routeRead(in *files.ReadInput) (string, any, error) {
 type editArguments struct {
 	Path   op.Path `json:"path" help:"the notebook"`
 	Action string  `json:"action,omitempty" enum:"edit,read,new" help:"read returns the cell; new makes the notebook, with any edits"`
-	files.Edit
-	Edits  []files.Edit `json:"edits,omitempty" help:"several edits, made in order, all or none"`
-	Kernel string       `json:"kernel,omitempty" help:"for new: an installed kernelspec (default: Python)"`
+	edit.Edit
+	Edits  []edit.Edit `json:"edits,omitempty" help:"several edits, made in order, all or none"`
+	Kernel string      `json:"kernel,omitempty" help:"for new: an installed kernelspec (default: Python)"`
 }
 
 func routeEdit(in *editArguments) (string, any, error) {
 	if in.Action == "read" {
-		read := &files.ReadInput{Path: in.Path, Cells: in.Cells}
+		read := &edit.ReadInput{Path: in.Path, Cells: in.Cells}
 		if in.Ref() != "" {
 			read.Cells = append(read.Cells, in.Ref())
 		}
@@ -123,17 +123,17 @@ func routeEdit(in *editArguments) (string, any, error) {
 	case single && len(in.Edits) > 0:
 		return "", nil, fault.New(fault.Usage, "both one edit and a list of edits were given").Next("put them all in edits")
 	case single || len(in.Edits) == 0 && in.Action != "new":
-		in.Edits = []files.Edit{in.Edit}
+		in.Edits = []edit.Edit{in.Edit}
 	}
 	if in.Action != "new" {
-		return "apply", &files.ApplyInput{Path: in.Path, Edits: in.Edits}, nil
+		return "apply", &edit.ApplyInput{Path: in.Path, Edits: in.Edits}, nil
 	}
 	for i, edit := range in.Edits {
 		if edit.Mode == "" && edit.Ref() == "" { // there is nothing yet to replace
 			in.Edits[i].Mode = "insert"
 		}
 	}
-	return "new", &files.NewInput{Path: in.Path, Kernel: in.Kernel, Edits: in.Edits}, nil
+	return "new", &edit.NewInput{Path: in.Path, Kernel: in.Kernel, Edits: in.Edits}, nil
 }
 
 type controlArguments struct {
@@ -144,17 +144,17 @@ type controlArguments struct {
 }
 
 func routeControl(in *controlArguments) (string, any, error) {
-	switch kernel := (live.KernelInput{Path: in.Path}); in.Action {
+	switch kernel := (run.KernelInput{Path: in.Path}); in.Action {
 	case "vars":
-		return "vars", &live.VarsInput{Path: in.Path, Names: in.Names}, nil
+		return "vars", &run.VarsInput{Path: in.Path, Names: in.Names}, nil
 	case "list":
 		return "kernel list", &struct{}{}, nil
 	case "open":
-		return "open", &files.OpenInput{Path: in.Path, Wait: in.Path != ""}, nil
+		return "open", &edit.OpenInput{Path: in.Path, Wait: in.Path != ""}, nil
 	case "restart":
-		return "kernel restart", &live.RestartInput{KernelInput: kernel, Consent: op.Consent{Yes: in.Yes}}, nil
+		return "kernel restart", &run.RestartInput{KernelInput: kernel, Consent: op.Consent{Yes: in.Yes}}, nil
 	case "stop":
-		return "kernel stop", &live.StopInput{KernelInput: kernel, Yes: in.Yes}, nil
+		return "kernel stop", &run.StopInput{KernelInput: kernel, Yes: in.Yes}, nil
 	case "interrupt":
 		return "kernel interrupt", &kernel, nil
 	}
@@ -162,7 +162,7 @@ func routeControl(in *controlArguments) (string, any, error) {
 }
 
 type undoArguments struct {
-	live.RedoInput
+	run.RedoInput
 	Action string `json:"action,omitempty" enum:"undo,redo,mark,restore,recover,history" help:"what to do (default: undo)"`
 	Mark   string `json:"mark,omitempty" help:"for mark: its name; for undo: take back all since this mark"`
 	CellID string `json:"cell_id,omitempty" help:"for restore (default: the last deleted)"`
@@ -174,7 +174,7 @@ func routeUndo(in *undoArguments) (string, any, error) {
 	case in.CellID != "" && in.Action != "restore":
 		return "", nil, fault.New(fault.Usage, "only restore takes a cell").Next(`set action to "restore", or leave cell_id out`)
 	case in.Action == "" || in.Action == "undo":
-		return "undo", &live.UndoInput{RedoInput: in.RedoInput, To: in.Mark}, nil
+		return "undo", &run.UndoInput{RedoInput: in.RedoInput, To: in.Mark}, nil
 	case in.Action == "redo":
 		return "redo", &in.RedoInput, nil
 	case in.Action == "mark":
@@ -182,7 +182,7 @@ func routeUndo(in *undoArguments) (string, any, error) {
 	case in.Action == "restore":
 		return "restore", &historyops.RestoreInput{Path: in.Path, Cell: in.CellID}, nil
 	case in.Action == "recover":
-		return "recover", &files.RecoverInput{Path: in.Path}, nil
+		return "recover", &edit.RecoverInput{Path: in.Path}, nil
 	case in.Action == "history":
 		return "history", &historyops.ListInput{Path: in.Path, Paging: op.Paging{Page: in.Page}}, nil
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow/monitoring"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 // An observed is an answer of which the monitor is told when it is over.

@@ -12,17 +12,17 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/verify"
+	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
-	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/viewer"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // A shownCell is a cell on a notebook's page.
 type shownCell struct {
-	viewer.ViewCell
+	view.ViewCell
 	Page          *notebookPage
 	Code, Running bool
 	Edited        bool // the editor follows it
@@ -39,7 +39,7 @@ type shownOutput struct {
 	Whole string
 }
 
-func (p *notebookPage) showCell(c viewer.ViewCell) shownCell {
+func (p *notebookPage) showCell(c view.ViewCell) shownCell {
 	shown := shownCell{ViewCell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: why(c.Verdict)}
 	if e := p.Editor; e != nil && e.Placed && c.ID == cmp.Or(e.Cell, e.After) {
 		shown.Edited, shown.Replaced = true, e.Cell != "" && e.Now == "" && !e.Partial
@@ -100,7 +100,7 @@ func (p *notebookPage) Departures() (cells []verify.Cell) {
 	return cells
 }
 
-func (p *notebookPage) options(c viewer.ViewCell) htmlview.Options {
+func (p *notebookPage) options(c view.ViewCell) htmlview.Options {
 	beside := func(name string) string {
 		if name = path.Join(path.Dir(filepath.ToSlash(p.Path)), name); filepath.IsLocal(name) {
 			return name
@@ -141,11 +141,11 @@ func (p *notebookPage) outputURL(pairs ...string) string {
 // output serves a piece of a notebook on its own. The sandbox gives it no script, no network and no origin.
 func (v *visit) output() error {
 	as := v.field("as")
-	in := &viewer.OutputInput{Path: v.notebook(), Index: v.number("index"), Attachment: v.field("attachment"), Source: as == "source", Picture: op.Path(v.field("picture"))}
+	in := &view.OutputInput{Path: v.notebook(), Index: v.number("index"), Attachment: v.field("attachment"), Source: as == "source", Picture: op.Path(v.field("picture"))}
 	if id := v.field("cell"); id != "" {
 		in.Cell = byID(id)
 	}
-	whole, err := do[*viewer.Whole](v, "output", in)
+	whole, err := do[*view.Whole](v, "output", in)
 	if err != nil {
 		return err
 	}

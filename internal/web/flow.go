@@ -11,10 +11,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/planner"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 // A currentFlow is a flow as the command line would run it: from its file, if it has one.

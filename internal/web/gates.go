@@ -6,10 +6,10 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 const (

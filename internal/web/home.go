@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/files"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
+	"github.com/nbkeel/nbkeel/internal/command/review"
+	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/flows"
-	"github.com/nbkeel/nbkeel/internal/live"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
-	"github.com/nbkeel/nbkeel/internal/review"
 )
 
 const recentRuns = 8
@@ -22,9 +22,9 @@ const recentRuns = 8
 type homePage struct {
 	Approvals []*approval.Approval
 	Gates     []store.Run
-	Notebooks []files.NotebookHealth
+	Notebooks []edit.NotebookHealth
 	Unchecked int
-	Kernels   []live.Kernel
+	Kernels   []run.Kernel
 	Runs      []recentRun
 	MayStop   bool
 	Failures  []*fault.Error // of the lists that could not be had
@@ -38,19 +38,19 @@ type recentRun struct {
 
 func (v *visit) home() error {
 	// The first answer reads only what is quick, and the updates see to the rest.
-	in := &files.HealthInput{Within: op.Duration(100 * time.Millisecond), BelowMiB: 4}
+	in := &edit.HealthInput{Within: op.Duration(100 * time.Millisecond), BelowMiB: 4}
 	if v.field("check") == "all" {
-		in = &files.HealthInput{}
+		in = &edit.HealthInput{}
 	} else if v.scripted() {
-		in = &files.HealthInput{Within: op.Duration(time.Second)}
+		in = &edit.HealthInput{Within: op.Duration(time.Second)}
 	}
-	health, err := do[*files.Health](v, "health", in)
+	health, err := do[*edit.Health](v, "health", in)
 	if err != nil {
 		return err
 	}
 	approvals, paused := v.waiting()
 	p := &homePage{Approvals: approvals, Gates: paused.Runs, Notebooks: health.Notebooks, MayStop: v.may("kernel stop")}
-	slices.SortStableFunc(p.Notebooks, func(a, b files.NotebookHealth) int {
+	slices.SortStableFunc(p.Notebooks, func(a, b edit.NotebookHealth) int {
 		return strings.Compare(strings.ToLower(a.Path), strings.ToLower(b.Path))
 	})
 	for _, n := range p.Notebooks {
@@ -58,7 +58,7 @@ func (v *visit) home() error {
 			p.Unchecked++
 		}
 	}
-	if kernels, err := do[*live.Kernels](v, "kernel list", &struct{}{}); p.got(err) {
+	if kernels, err := do[*run.Kernels](v, "kernel list", &struct{}{}); p.got(err) {
 		p.Kernels = kernels.Kernels
 	}
 	p.addRuns(v)

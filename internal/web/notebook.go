@@ -12,12 +12,12 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/files"
-	"github.com/nbkeel/nbkeel/internal/live"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/command/verify"
+	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/server"
-	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/viewer"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -42,7 +42,7 @@ func (v *visit) number(name string) int {
 // A notebookPage is a stretch of a notebook's cells, with what the visitor is doing to them. All of that
 // but the task is in the page's address.
 type notebookPage struct {
-	*viewer.View
+	*view.View
 	URL, Live      string
 	Whole          bool // it is not an update, so it has the parts that keep themselves current
 	MayEdit        bool
@@ -52,7 +52,7 @@ type notebookPage struct {
 	Editor         *editor
 	Task           *task
 	Outdated       bool // the notebook has been saved since the task's verify began
-	Names, Ghosts  []live.Variable
+	Names, Ghosts  []run.Variable
 	Modules        []string
 }
 
@@ -60,11 +60,11 @@ func (v *visit) notebookPage(refusal error) error {
 	t := v.task()
 	// The tag has the view's version, so that an unchanged notebook is neither read nor rendered.
 	rest := fmt.Sprintf(`.%.8x"`, sha256.Sum256(fmt.Append(nil, statics().build, v.Identity, v.r.URL.RawQuery, t.moment())))
-	in := &viewer.ViewInput{Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"))}
+	in := &view.ViewInput{Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"))}
 	if version, ok := strings.CutSuffix(v.r.Header.Get("If-None-Match"), rest); ok && v.scripted() {
 		in.Unless = strings.TrimPrefix(version, `"`)
 	}
-	shown, err := do[*viewer.View](v, "view", in)
+	shown, err := do[*view.View](v, "view", in)
 	if err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (t *task) moment() string {
 	return t.ID + ago(t.At)
 }
 
-func (v *visit) layOut(shown *viewer.View, t *task) *notebookPage {
+func (v *visit) layOut(shown *view.View, t *task) *notebookPage {
 	p := &notebookPage{
 		View: shown, URL: notebookURL(shown.Path), Whole: !v.scripted(), Task: t,
 		MayEdit: v.may("edit") && !shown.ReadOnly, MayRun: v.may("run") && !shown.ReadOnly,
@@ -146,12 +146,12 @@ type editor struct {
 }
 
 // editor returns the form that the request asks for, or nil, and adds it to the page's address.
-func (v *visit) editor(shown *viewer.View, address url.Values) *editor {
+func (v *visit) editor(shown *view.View, address url.Values) *editor {
 	e := &editor{Cell: v.field("edit"), Rev: v.field("rev"), After: v.field("after"), Code: true}
 	if e.Cell == "" && !v.r.Form.Has("after") {
 		return nil
 	}
-	i := slices.IndexFunc(shown.Cells, func(c viewer.ViewCell) bool { return c.ID == cmp.Or(e.Cell, e.After) })
+	i := slices.IndexFunc(shown.Cells, func(c view.ViewCell) bool { return c.ID == cmp.Or(e.Cell, e.After) })
 	if e.Placed = i >= 0; e.Cell == "" {
 		address.Set("after", e.After)
 	} else {
@@ -165,7 +165,7 @@ func (v *visit) editor(shown *viewer.View, address url.Values) *editor {
 	return e
 }
 
-func (e *editor) open(c viewer.ViewCell) {
+func (e *editor) open(c view.ViewCell) {
 	e.Text, e.Rev, e.Code = c.Source, cmp.Or(e.Rev, c.Rev), c.Type == notebook.Code
 	if e.Rev != c.Rev {
 		e.Now = c.Rev
@@ -175,11 +175,11 @@ func (e *editor) open(c viewer.ViewCell) {
 }
 
 func (v *visit) lineage() error {
-	in := &viewer.ViewInput{Path: v.notebook(), Cell: v.field("cell"), Variable: v.field("variable")}
+	in := &view.ViewInput{Path: v.notebook(), Cell: v.field("cell"), Variable: v.field("variable")}
 	if in.Cell == "" && in.Variable == "" {
 		return fault.New(fault.Usage, "nothing is picked").Next("name a cell or a variable")
 	}
-	shown, err := do[*viewer.View](v, "view", in)
+	shown, err := do[*view.View](v, "view", in)
 	if err != nil {
 		return err
 	}
@@ -211,17 +211,17 @@ func (v *visit) act(path op.Path) (message string, err error) {
 	case "verify":
 		return "", v.begin("verify", &verify.Input{Path: path})
 	case "undo":
-		return "", v.begin("undo", &live.UndoInput{RedoInput: live.RedoInput{Path: path, Consent: consent}})
+		return "", v.begin("undo", &run.UndoInput{RedoInput: run.RedoInput{Path: path, Consent: consent}})
 	case "redo":
-		return "", v.begin("redo", &live.RedoInput{Path: path, Consent: consent})
+		return "", v.begin("redo", &run.RedoInput{Path: path, Consent: consent})
 	case "interrupt", "stop":
 		if t := v.task(); action == "interrupt" && t != nil && t.At.IsZero() && t.Do == "verify" {
 			t.stop()
 			return "", nil
 		}
-		var in any = &live.KernelInput{Path: path}
+		var in any = &run.KernelInput{Path: path}
 		if action == "stop" {
-			in = &live.StopInput{KernelInput: live.KernelInput{Path: path}, Yes: consent.Yes}
+			in = &run.StopInput{KernelInput: run.KernelInput{Path: path}, Yes: consent.Yes}
 		}
 		said, err := do[*op.Message](v, "kernel "+action, in)
 		if err != nil {
@@ -242,7 +242,7 @@ func (v *visit) act(path op.Path) (message string, err error) {
 }
 
 func (v *visit) run(how string, consent op.Consent) error {
-	in := &live.RunInput{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
+	in := &run.RunInput{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
 	if id := v.field("cell"); id != "" {
 		in.Cells = []op.CellRef{byID(id)}
 	}
@@ -253,19 +253,19 @@ func byID(id string) op.CellRef { return op.CellRef("id:" + id) }
 
 // save stores the editor's text, and makes its cell the form's.
 func (v *visit) save(path op.Path, action string) (err error) {
-	var edited *files.Edited
+	var edited *edit.Edited
 	if source := v.field("source"); strings.HasPrefix(action, "add") {
-		in := &files.InsertInput{Path: path, Type: notebook.CellType(v.field("type")), Source: &source}
+		in := &edit.InsertInput{Path: path, Type: notebook.CellType(v.field("type")), Source: &source}
 		if id := v.field("after"); id != "" && v.field("last") == "" {
 			in.After = byID(id)
 		}
-		edited, err = do[*files.Edited](v, "insert", in)
+		edited, err = do[*edit.Edited](v, "insert", in)
 	} else {
 		rev := v.field(map[bool]string{false: "rev", true: "now"}[action == "overwrite"])
 		if rev == "" {
 			return fault.New(fault.Usage, "the form does not say which text it replaces").Next("load the page again")
 		}
-		edited, err = do[*files.Edited](v, "edit", &files.EditInput{CellInput: files.CellInput{Path: path, Cell: byID(v.field("edit")), IfRev: rev}, Source: &source})
+		edited, err = do[*edit.Edited](v, "edit", &edit.EditInput{CellInput: edit.CellInput{Path: path, Cell: byID(v.field("edit")), IfRev: rev}, Source: &source})
 	}
 	if err == nil {
 		v.r.Form.Set("cell", edited.Cell.ID)

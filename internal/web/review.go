@@ -7,8 +7,8 @@ import (
 	"strconv"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/review"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
-	"github.com/nbkeel/nbkeel/internal/review"
 )
 
 // A turn's number is that of its last record, so an answer never holds for what the agent did after the page was made.

@@ -11,10 +11,10 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 // A tracedCell is a cell of a run, at one turn of each loop round it.

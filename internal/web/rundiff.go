@@ -8,10 +8,10 @@ import (
 	"net/url"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/flow/rundiff"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
-	"github.com/nbkeel/nbkeel/internal/flows"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 

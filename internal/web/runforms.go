@@ -3,8 +3,8 @@ package web
 import (
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow"
-	"github.com/nbkeel/nbkeel/internal/flows"
 )
 
 func (v *visit) cancelRun() error {

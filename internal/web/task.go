@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/daemon"
-	"github.com/nbkeel/nbkeel/internal/live"
+	"github.com/nbkeel/nbkeel/internal/command/daemon"
+	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/command/verify"
+	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/server"
-	"github.com/nbkeel/nbkeel/internal/verify"
-	"github.com/nbkeel/nbkeel/internal/viewer"
 )
 
 const (
@@ -60,7 +60,7 @@ func (v *visit) begin(name string, input any) error {
 		return err
 	}
 	t := &task{ID: rand.Text(), Do: v.field("do"), Cell: v.field("cell"), ended: make(chan struct{})}
-	shown, err := do[*viewer.View](v, "view", &viewer.ViewInput{Path: v.notebook(), Count: 1})
+	shown, err := do[*view.View](v, "view", &view.ViewInput{Path: v.notebook(), Count: 1})
 	if err != nil {
 		return err
 	}
@@ -107,13 +107,13 @@ func (t *task) end(answer op.Answer, err error) {
 		return
 	}
 	switch result := answer.Result.(type) {
-	case *live.Ran:
+	case *run.Ran:
 		t.Failure, t.Question, t.Guarded, t.Said = result.Error, result.Question, len(result.Objections) > 0, result.Summary()
 		t.Warnings = append(t.Warnings, result.Warnings...)
 		for _, finding := range result.Findings {
 			t.Warnings = append(t.Warnings, finding.Text)
 		}
-	case *live.Undone:
+	case *run.Undone:
 		t.Failure, t.Question, t.Said = result.Error, result.Question, textOf(result)
 	case *verify.Report:
 		t.Verified = &result.Notebooks[0]

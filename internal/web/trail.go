@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/recall"
+	"github.com/nbkeel/nbkeel/internal/command/review"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
-	"github.com/nbkeel/nbkeel/internal/recall"
-	"github.com/nbkeel/nbkeel/internal/review"
 )
 
 const logPageSize = 50

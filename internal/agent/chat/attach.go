@@ -17,7 +17,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/files"
+	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -97,7 +97,7 @@ func (c *Chat) attach(ctx context.Context, references []Reference) (attachments 
 
 // readNotebook attaches a cell or the outline as read shows it, so that each output comes with its state.
 func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, cell op.CellRef) error {
-	input := &files.ReadInput{Path: path}
+	input := &edit.ReadInput{Path: path}
 	if cell != "" {
 		input.Cells = []op.CellRef{cell}
 	}
@@ -112,7 +112,7 @@ func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, ce
 		return err
 	}
 	a.Type, a.content = "notebook", page.String()
-	if reading, ok := answer.Result.(*files.Reading); ok && cell != "" {
+	if reading, ok := answer.Result.(*edit.Reading); ok && cell != "" {
 		for _, read := range reading.Cells {
 			a.Cells = append(a.Cells, attachedCell{read.ID, read.Type})
 		}

@@ -1,0 +1,267 @@
+package flows
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/retry"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/daemon"
+	"github.com/nbkeel/nbkeel/internal/flow"
+	"github.com/nbkeel/nbkeel/internal/flow/engine"
+	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
+	"github.com/nbkeel/nbkeel/internal/op"
+)
+
+// DriveArgument makes the program drive, in the background, the run whose ID follows it.
+const DriveArgument = "__drive"
+
+// DepthVariable tells the runs that a cell starts, through whatever processes, how many they are inside.
+const DepthVariable = "NBKEEL_FLOW_DEPTH"
+
+// Leaving is embedded in the input of an operation that otherwise waits for a run to end or reach a gate.
+type Leaving struct {
+	Detach bool `json:"detach,omitempty" help:"return at once, and let the run go on"`
+}
+
+func (l *Leaving) leaving() *Leaving { return l }
+
+// seeOn returns when the run has ended, waits at a gate or has been left to go on.
+func (at *site) seeOn(ctx context.Context, run store.Head, l Leaving) (_ *Run, err error) {
+	switch {
+	case at.Cluster != nil:
+		err = at.handOver(ctx, run.ID, l)
+	case at.resident != nil:
+		if at.resident.take(at, run.ID); !l.Detach {
+			err = at.await(ctx, run.ID, scheduler.Running)
+		}
+	case l.Detach:
+		err = at.spawn(ctx, run.ID)
+	default:
+		err = engine.Drive(ctx, at.Store, run.ID, at.performer)
+	}
+	if err != nil {
+		failure := *fault.From(err)
+		if failure.Code == fault.Interrupted {
+			failure.Hint = "what has ended is kept"
+		}
+		failure.Message, failure.Hint = run.ID+": "+failure.Message, failure.Hint+"; to go on: nbkeel flow resume "+run.ID
+		return nil, &failure
+	}
+	return at.report(ctx, run)
+}
+
+// handOver leaves a run to the cluster's workers. It is in the store, so it is not lost if Temporal is down.
+func (at *site) handOver(ctx context.Context, id string, l Leaving) error {
+	if run, err := at.Store.Run(ctx, "", id); err == nil && run.Status != scheduler.Running {
+		return nil
+	}
+	news := at.poke(ctx, id)
+	if l.Detach {
+		if news != "" {
+			at.call.Warn(news)
+		}
+		return nil
+	}
+	at.call.Progress(cmp.Or(news, id+": with the cluster's workers"))
+	return at.await(ctx, id, scheduler.Running)
+}
+
+// poke tells the cluster of a run, and returns why that will have to wait, if it will.
+func (at *site) poke(ctx context.Context, id string) string {
+	if err := at.Cluster.Poke(ctx, id); err != nil {
+		return id + " waits, as " + err.Error()
+	}
+	if at.resident == nil && !at.Cluster.Staffed(ctx) {
+		return id + " waits for a worker; start one with: nbkeel worker"
+	}
+	return ""
+}
+
+// spawn hands a run to a process of its own, and waits until that has it.
+func (at *site) spawn(ctx context.Context, id string) error {
+	ended, err := daemon.Spawn(at.ws.Root, at.call.Env, DriveArgument, id)
+	for err == nil && !at.Store.Claimed(ctx, id) {
+		select {
+		case <-ended:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(5 * time.Millisecond):
+		}
+	}
+	return err
+}
+
+// await returns when a run no longer has this status. A server's client waits no longer than for any call, as the run is its job.
+func (at *site) await(ctx context.Context, id string, while scheduler.Status) error {
+	var enough <-chan time.Time
+	if at.call.Person != "" {
+		enough = time.After(op.Seconds(at.ws.Limits.CallSeconds))
+	}
+	written, stop := at.Store.Watch(id)
+	defer stop()
+	for {
+		run, err := at.Store.Run(ctx, "", id)
+		if err == nil && run.Status != while || err != nil && !fault.Is(err, fault.Unavailable) {
+			return err
+		}
+		select {
+		case <-written:
+		case <-enough:
+			return nil
+		case <-time.After(engine.PollTime):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// actor is the caller as whom a run's cells act: the agent that started it, or else the flow itself. So
+// rules hold for a flow, and it can do nothing that only a person may.
+func (at *site) actor(name string, setup store.Setup) op.Caller {
+	return op.Caller{
+		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
+		Agent: cmp.Or(setup.Agent, op.FlowAgent+textview.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
+		Env: append(slices.Clone(at.call.Env), fmt.Sprintf("%s=%d", DepthVariable, setup.Depth+1)),
+	}
+}
+
+func (at *site) performer(j *engine.Journal) engine.Performer {
+	actor := at.actor(j.Head.Name, j.Setup)
+	actor.Client, actor.Tenant.Name, actor.Tenant.Excluded = j.Head.ID, j.Head.Workspace, nil
+	if actor.Agent == at.call.Agent {
+		actor.Chat = at.call.Chat
+	}
+	return func(ctx context.Context, task flow.Task) (flow.Outcome, error) {
+		step := fmt.Sprintf("%s: %s (%s)", task.Run, task.Path, task.Type)
+		if task.Attempt > 1 {
+			step += fmt.Sprint(", attempt ", task.Attempt)
+		}
+		at.call.Progress(step)
+		task.Tell = func(news string) { at.call.Progress(task.Run + ": " + task.Path + ": " + news) }
+		caller := actor
+		caller.Cell, caller.Attempt = task.Run+"."+task.Path, task.Attempt
+		if task.Budgeted {
+			caller.Payer = engine.Payer(task)
+		}
+		if err := at.exclude(ctx, &caller, j.Setup); err != nil {
+			return flow.Outcome{}, err
+		}
+		return at.Performer.Do(ctx, caller, task)
+	}
+}
+
+// stalled reports whether a run has work to do and no process to do it.
+func (at *site) stalled(ctx context.Context, run store.Run) bool {
+	return run.Status == scheduler.Running && at.Cluster == nil && !at.Store.Claimed(ctx, run.ID)
+}
+
+// DriveHere is the whole work of the process that DriveArgument starts.
+func (s *Service) DriveHere(ctx context.Context, id string) error {
+	dir, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	at, err := s.site(ctx, &op.Call{Caller: op.Caller{Dir: dir, Env: os.Environ()}})
+	if err != nil {
+		return err
+	}
+	return engine.Drive(ctx, at.Store, id, at.performer)
+}
+
+// A resident drives the runs of a process that lives long.
+type resident struct {
+	ctx   context.Context
+	at    *site
+	mu    sync.Mutex
+	taken map[string]int // how often each run that is being driven has been asked for since it was last looked at
+	all   sync.WaitGroup
+}
+
+// Reside makes this process drive, until ctx ends, the runs that it starts and those of the caller's
+// workspace that have lost their own. It must be called before any operation. wait returns once they are all let go.
+func (s *Service) Reside(ctx context.Context, caller op.Caller) (wait func(), err error) {
+	at, err := s.site(ctx, &op.Call{Caller: caller})
+	if err != nil {
+		return nil, err
+	}
+	r := &resident{ctx: ctx, at: at, taken: map[string]int{}}
+	s.resident, s.Remote = r, nil
+	r.all.Go(func() { at.retain(ctx) })
+	if at.Cluster != nil {
+		r.all.Go(func() { at.Cluster.Sweep(ctx) })
+		return r.all.Wait, nil
+	}
+	r.all.Go(func() {
+		for ctx.Err() == nil {
+			runs, _ := at.Store.Runs(ctx, store.Filter{Status: scheduler.Running})
+			for _, run := range runs {
+				// One that was written a moment ago may be on its way to a driver.
+				if time.Since(run.UpdatedAt) > time.Second && at.stalled(ctx, run) {
+					r.take(at, run.ID)
+				}
+			}
+			select {
+			case <-ctx.Done():
+			case <-time.After(2 * time.Second):
+			}
+		}
+	})
+	return r.all.Wait, nil
+}
+
+func (r *resident) take(where *site, id string) {
+	at := *where
+	at.call = r.at.call // the run outlives the request
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.taken[id]++; r.taken[id] > 1 {
+		return
+	}
+	r.all.Go(func() {
+		for again := true; again; {
+			if err := engine.Drive(r.ctx, at.Store, id, at.performer); err != nil && r.ctx.Err() == nil {
+				slog.Error("a run stopped", "run", id, "error", err)
+			}
+			r.mu.Lock()
+			if again, r.taken[id] = r.taken[id] > 1, 1; !again { // a gate may have been answered as it paused
+				delete(r.taken, id)
+			}
+			r.mu.Unlock()
+		}
+	})
+}
+
+// remotely has a server do an operation. It waits for a run by asking, as no request should stay open for hours.
+func remotely(ctx context.Context, client Client, name string, in, result any) error {
+	l, waits := in.(interface{ leaving() *Leaving })
+	if waits = waits && !l.leaving().Detach; waits {
+		l.leaving().Detach = true
+	}
+	if err := client.Do(ctx, name, in, result); err != nil || !waits {
+		return err
+	}
+	run := result.(interface{ run() *Run }).run()
+	for id, pause := run.ID, 20*time.Millisecond; run.Status == scheduler.Running; pause = min(2*pause, time.Second) {
+		*run = Run{}
+		err := retry.Sleep(ctx, pause)
+		if err == nil {
+			err = client.Do(ctx, "flow status", &RunRef{id}, run)
+		}
+		if err != nil {
+			failure := fault.From(err)
+			return fault.New(failure.Code, "the wait for %s has ended: %s", id, failure.Message).
+				Next("the run is still the server's; follow it with nbkeel flow status %s, or stop it with flow cancel", id)
+		}
+	}
+	return nil
+}

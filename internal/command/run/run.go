@@ -1,0 +1,143 @@
+package run
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
+	"github.com/nbkeel/nbkeel/internal/kernel/params"
+	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/notebook"
+)
+
+// Aliases, so that both can be embedded.
+type (
+	kernelFlags    = interpreter.Flags
+	parameterFlags = params.Flags
+)
+
+// RunInput is the input of run.
+type RunInput struct {
+	Path    op.Path      `json:"path" arg:"NB" help:"the notebook"`
+	Cells   []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
+	Stale   bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
+	Refresh bool         `json:"refresh,omitempty" help:"run the cells that used the network or a database server again, and then what is stale; with cells named, only what those rest on" tool:"fetch network and database data again, then run what follows"`
+	Force   bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
+	DryRun  bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
+	Trying
+	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place" tool:"with try: text in place of the cell's"`
+	op.Consent
+	Timeout op.Duration `json:"timeout,omitempty" help:"interrupt a cell that takes longer, such as 30 (seconds) or 5m"`
+	Output  op.Path     `json:"output,omitempty" short:"o" help:"run in a clean kernel and save into this copy; the notebook and its kernel stay as they are" tool:"save into this copy instead"`
+	parameterFlags
+	op.Detaching
+	kernelFlags
+}
+
+// choosesCells reports whether nbkeel plans the run, so that the cells named are only its aim.
+func (in *RunInput) choosesCells() bool { return in.Stale || in.Refresh }
+
+func (p *Pool) runOp() *op.Op {
+	return op.Define(op.Spec{
+		Name: "run", Effect: op.Execute, Place: op.Daemon, Summary: "Run cells in the notebook's lasting kernel, and save their outputs",
+		Help: "It stops at the first error. The kernel stays alive between runs, with its variables. " +
+			"For a cell that would apply its change a second time, it first takes the kernel back to before that cell. " +
+			"It refuses one that would read a value that a clean run would not give it.",
+		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb --refresh\nnbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
+			"nbkeel run report.ipynb -p quarter=3 -o q3.ipynb\nnbkeel run train.ipynb --detach",
+	}, p.run)
+}
+
+// A run is one use of the run operation.
+type run struct {
+	*turn
+	call    *op.Call
+	in      *RunInput
+	doc     *document.Document // as it was when the run began
+	cells   []*notebook.Cell
+	result  *Ran
+	toFetch []*notebook.Cell // the cells that a refresh has yet to run
+	back    *rollback        // where the kernel goes first, if anywhere
+	jobs    string           // the child processes that the plan's restart would end
+	endSpan func()
+}
+
+func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, error) {
+	ref, err := call.Notebook(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	if call.Foreseeing && in.Output == "" && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
+		return newRan(ref), nil
+	}
+	enter := func() (context.Context, *turn, error) { return p.enter(ctx, call, ref, in.kernelFlags) }
+	if in.Output != "" {
+		enter = func() (context.Context, *turn, error) { return p.enterForCopy(ctx, call, ref, in.Output) }
+	}
+	ctx, t, err := enter()
+	if err != nil {
+		return unstarted(ref, err)
+	}
+	defer t.end()
+	r := &run{turn: t, call: call, in: in, result: newRan(ref)}
+	if in.Output != "" {
+		defer r.endCopy()
+	}
+	if r.doc, err = t.session.Read(ref); err != nil {
+		return nil, err
+	}
+	before := freshness.StaleIDs(r.doc.Notebook, r.doc.Judge())
+	plan, err := r.decide(ctx)
+	if err != nil || r.result.Status == Refused || in.DryRun || len(plan.Steps) == 0 && in.Output == "" {
+		if err == nil {
+			r.addFresh(r.doc)
+		}
+		return r.result, err
+	}
+	if in.Try {
+		return r.result, r.try(ctx, before)
+	}
+	defer func() {
+		if r.endSpan != nil {
+			r.endSpan()
+		}
+	}()
+	if err := r.prepare(ctx, plan); err != nil {
+		return unstarted(ref, err)
+	}
+	if r.result.Status == Refused {
+		return r.result, nil
+	}
+	if err := r.execute(ctx); err != nil {
+		return nil, errors.Join(err, r.finish(before))
+	}
+	return r.result, r.finish(before)
+}
+
+func (r *run) finish(before map[string]bool) error {
+	if r.session == nil { // a restart failed, after all was saved
+		return nil
+	}
+	r.session.CatchUp()
+	doc, err := r.session.Save(r.target)
+	if len(r.result.Ran) > 0 && r.in.Output == "" {
+		_ = r.doc.Note("") // a run that leaves the file as it was is still the one to undo, in the kernel
+	}
+	if err == nil && r.isShared() && !doc.Live() { // late output would change the file under the person's editor
+		r.session.Detach()
+	}
+	if r.session.Ended() && err == nil {
+		r.stop() // the result already tells of its end
+	}
+	if err != nil {
+		return r.unsaved(err)
+	}
+	r.result.judge(doc, before)
+	r.result.Mend = mendCall(r.call.Audience, r.target.Name)
+	r.addFresh(doc)
+	r.blameInputs()
+	r.blameAuthor(doc)
+	return nil
+}

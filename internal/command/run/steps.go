@@ -1,0 +1,130 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nbkeel/nbkeel/internal/agent/aicell"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
+	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
+	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/notebook"
+)
+
+// checkpointInterval is the work between two checkpoints inside a run. Each costs a kernel with the data
+// libraries loaded about 0.1 s, in the fork and in copying the pages that it then writes.
+const checkpointInterval = 1500 * time.Millisecond
+
+func (r *run) execute(ctx context.Context) error {
+	if r.in.Stale || r.in.Refresh {
+		return r.mend(ctx)
+	}
+	steps := r.planAsNamed().Steps // of the notebook as it was read again, after the plan was made
+	if r.in.Output != "" && len(r.in.Cells) > 0 && !r.in.Force {
+		steps = r.planCopy().Steps
+	}
+	r.runSteps(ctx, steps, always)
+	return nil
+}
+
+func always(*notebook.Cell, session.Result) bool { return true }
+
+// runSteps runs cells until one fails, or goOn says that it is time to plan again.
+func (r *run) runSteps(ctx context.Context, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
+	defer r.keepSaving()()
+	r.runIn(ctx, r.session, steps, goOn)
+}
+
+// project puts a cell's outputs into this run's own copy of the notebook, which is judged and planned from.
+func (r *run) project(c *notebook.Cell, ran session.Result) {
+	outputs, count, _ := ran.Outputs()
+	_ = c.SetOutputs(outputs, count)
+}
+
+func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
+	total := len(r.result.Ran) + len(steps)
+	for i, step := range steps {
+		cell := step.Cell
+		name := textview.CellName(cell)
+		if i > 0 {
+			s.Sync(ctx) // a person's cells may have come between
+		}
+		if ctx.Err() != nil {
+			r.result.fail(kernel.Interrupted, "the run was interrupted before "+name, "the outputs so far are saved")
+			return
+		}
+		if s.Shared() != nil && s.Ended() {
+			r.result.fail(kernel.Died, "the kernel ended before "+name+": "+s.End(), "the outputs so far are saved; run what is stale")
+			return
+		}
+		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
+		if s == r.session && r.in.Output == "" && s.WorthACheckpoint(checkpointInterval) {
+			s.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
+		}
+		if !r.in.Try && r.in.Output == "" { // otherwise the notebook does not get the outputs
+			r.change(func() { r.running = Running{cell.ID(), cell.Index(), r.call.Who(), len(r.result.Ran) + 1, total} })
+		}
+		ran := s.RunCell(ctx, r.doc, cell, r.optionsFor(cell))
+		r.call.Emit(op.Event{Ran: cell.ID()})
+		r.result.add(cell, ran)
+		r.noteStored(cell)
+		r.result.Findings = datacheck.Merge(r.result.Findings, ran.Notice(r.doc.Ref, cell, !r.in.Try)...)
+		if r.in.Try {
+			r.result.noteOutside(name, ran.Outside)
+			r.project(cell, ran)
+		}
+		if r.result.askIfStopped(r.call, ran) {
+			return
+		}
+		if !session.GoesOn(cell, ran.Execution) {
+			r.result.failIn(name, ran.Execution)
+			r.result.NotRun = len(steps) - i - 1
+			return
+		}
+		if !goOn(cell, ran) {
+			return
+		}
+	}
+}
+
+func options(call *op.Call, timeout op.Duration) session.Options {
+	return session.Options{
+		Notice: true, Timeout: time.Duration(timeout), Watch: func(o notebook.Output) { call.Emit(op.Event{Output: &o}) },
+		Asking: session.Asking{Policy: aicell.Always, Caller: &call.Caller},
+	}
+}
+
+// keepSaving saves once a second, or less often where saving would take over a tenth of the time. Where
+// someone is watching in JupyterLab it begins much sooner, and slows to that as the journal grows.
+func (r *run) keepSaving() (stop func()) {
+	least, share := time.Second, time.Duration(10)
+	if r.doc.Live() {
+		least, share = 40*time.Millisecond, 4
+	}
+	done := make(chan struct{})
+	var saver sync.WaitGroup
+	saver.Go(func() {
+		for pause, floor := least, least; ; {
+			select {
+			case <-done:
+				return
+			case <-time.After(pause):
+			}
+			pause = least
+			if began := time.Now(); r.session.Unsaved() {
+				_, _ = r.session.Save(r.target) // the last save reports what is still wrong then
+				floor = min(floor+2*time.Millisecond, time.Second)
+				pause = max(floor, share*time.Since(began))
+			}
+		}
+	})
+	return func() {
+		close(done)
+		saver.Wait()
+	}
+}

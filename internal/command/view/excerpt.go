@@ -1,0 +1,107 @@
+package view
+
+import (
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/output/digest"
+	"github.com/nbkeel/nbkeel/notebook"
+)
+
+// What a view has of one cell at most. The operation output gives the rest.
+const (
+	sourceBytes  = 2 << 20 // Markdown may have pictures written into it
+	formBytes    = 256 << 10
+	streamTokens = 8000
+	mostOutputs  = 100
+	pictureHead  = 2048 // characters of base64, which as a rule tell a picture's size
+)
+
+// A ViewCell is a cell's state, and as much of its content as a page can show.
+type ViewCell struct {
+	run.StatusCell
+	Tags        []string          `json:"tags,omitempty"`
+	Source      string            `json:"source"`
+	Clipped     bool              `json:"clipped,omitempty"`
+	Attachments map[string]string `json:"attachments,omitempty"` // a sum of each, by name
+	Outputs     []ViewOutput      `json:"outputs,omitempty"`
+	LeftOut     int               `json:"left_out,omitempty"` // outputs before the last
+}
+
+// A ViewOutput is an output with only the beginning of its pictures.
+type ViewOutput struct {
+	Index   int             `json:"index"` // with the pieces of a stream joined
+	Sum     string          `json:"sum"`   // of its forms when they were whole
+	Clipped bool            `json:"clipped,omitempty"`
+	Output  notebook.Output `json:"output"`
+}
+
+// excerpt also returns about how many bytes it has kept.
+func excerpt(c *notebook.Cell, status run.StatusCell) (cell ViewCell, size int) {
+	cell = ViewCell{StatusCell: status, Tags: c.Tags(), Source: c.Source(), Attachments: map[string]string{}}
+	if cell.Clipped = len(cell.Source) > sourceBytes; cell.Clipped {
+		cell.Source = textview.Clip(cell.Source, streamTokens, "")
+	}
+	for name, data := range c.Attachments() {
+		cell.Attachments[name] = sumOf(data)
+	}
+	outputs := digest.Merge(c.Outputs())
+	for i, o := range outputs {
+		if (i >= mostOutputs || size > 2*formBytes) && i < len(outputs)-1 { // the last is often the error
+			cell.LeftOut++
+			continue
+		}
+		part := ViewOutput{Index: i, Sum: sumOf(o.Data), Output: o}
+		size += part.lighten()
+		cell.Outputs = append(cell.Outputs, part)
+	}
+	return cell, size + len(cell.Source)
+}
+
+func (part *ViewOutput) lighten() (size int) {
+	clip := func(text string) string {
+		short := textview.Clip(text, streamTokens, "")
+		part.Clipped, size = part.Clipped || short != text, size+len(short)
+		return short
+	}
+	quote := func(text string) json.RawMessage {
+		quoted, _ := json.Marshal(text)
+		return quoted
+	}
+	o := &part.Output
+	o.Text, o.ErrorValue, o.Data = clip(o.Text), clip(o.ErrorValue), maps.Clone(o.Data)
+	if len(o.Traceback) > 0 {
+		o.Traceback = []string{clip(strings.Join(o.Traceback, "\n"))}
+	}
+	for mediaType, form := range o.Data {
+		switch {
+		case mediaType == "text/plain":
+			o.Data[mediaType] = quote(clip(o.Data.Text(mediaType)))
+		case mediaType == "image/svg+xml":
+			o.Data[mediaType] = quote("<svg/>")
+		case strings.HasPrefix(mediaType, "image/") && len(form) > 2*pictureHead:
+			text := o.Data.Text(mediaType)
+			text = strings.Join(strings.Fields(text[:min(len(text), pictureHead)]), "")
+			o.Data[mediaType] = quote(text[:len(text)/4*4])
+		case len(form) > formBytes:
+			o.Data[mediaType], part.Clipped = quote(""), true
+		default:
+			size += len(form)
+		}
+	}
+	return size
+}
+
+func sumOf(data notebook.Bundle) string {
+	var sum uint32
+	for _, mediaType := range slices.Sorted(maps.Keys(data)) {
+		sum = crc32.Update(sum, crc32.IEEETable, data[mediaType])
+	}
+	return fmt.Sprintf("%08x", sum)
+}
