@@ -36,10 +36,10 @@ linters:
         operations:
           files: ["**/internal/**", "!**/internal/{cli,mcpserver,server,web}/**", "!$test"]
           deny:
-            - {pkg: github.com/nbkeel/nbkeel/internal/cli, desc: nothing depends on a surface}
-            - {pkg: github.com/nbkeel/nbkeel/internal/mcpserver, desc: nothing depends on a surface}
-            - {pkg: github.com/nbkeel/nbkeel/internal/server, desc: nothing depends on a surface}
-            - {pkg: github.com/nbkeel/nbkeel/internal/web, desc: nothing depends on a surface}
+            - {pkg: github.com/nbkeel/nbkeel/internal/surface/cli, desc: nothing depends on a surface}
+            - {pkg: github.com/nbkeel/nbkeel/internal/surface/mcpserver, desc: nothing depends on a surface}
+            - {pkg: github.com/nbkeel/nbkeel/internal/surface/httpserver, desc: nothing depends on a surface}
+            - {pkg: github.com/nbkeel/nbkeel/internal/surface/web, desc: nothing depends on a surface}
         surfaces:
           files: ["**/internal/{cli,mcpserver,server,web}/**", "!$test"]
           deny:

@@ -41,7 +41,7 @@ def test_the_sdist_has_all_that_is_compiled(tmp_path):
     files = "".join(f"{{{{range .{kind}}}}}{{{{$.Dir}}}}/{{{{.}}}}\n{{{{end}}}}" for kind in ("GoFiles", "EmbedFiles"))
     listed = Go(ROOT).run("list", "-deps", "-f", "{{if and .Module .Module.Main}}" + files + "{{end}}", "./cmd/nbkeel")
     needed = {Path(line) for line in listed.splitlines()} | {ROOT / "go.sum", ROOT / "release/hook.py"}
-    assert ROOT / "internal/demo/sales.ipynb" in needed and needed <= held
+    assert ROOT / "internal/surface/cli/demo/sales.ipynb" in needed and needed <= held
 
 
 def test_the_notices_hold_the_licences_of_what_is_compiled_in():

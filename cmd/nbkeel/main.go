@@ -10,9 +10,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/nbkeel/nbkeel/internal/access"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/cli"
 	"github.com/nbkeel/nbkeel/internal/command/daemon"
 	"github.com/nbkeel/nbkeel/internal/command/doctor"
 	"github.com/nbkeel/nbkeel/internal/command/edit"
@@ -32,9 +30,11 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow/sandbox"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
-	"github.com/nbkeel/nbkeel/internal/mcpserver"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
+	"github.com/nbkeel/nbkeel/internal/surface/auth"
+	"github.com/nbkeel/nbkeel/internal/surface/cli"
+	"github.com/nbkeel/nbkeel/internal/surface/mcpserver"
 )
 
 // release is the version of the wheel and the sdist too, which pyproject.toml reads from this line.
@@ -72,7 +72,7 @@ func start(args []string) int {
 	defer service.Close()
 	server.Registry = slices.Concat(edit.Ops(), historyops.Ops(), server.Pool.Ops(), view.Ops(server.Pool),
 		[]*op.Op{lint.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
-		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), access.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
+		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), auth.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
 		approval.Ops(), secrets.Ops(), remote.Ops(), server.Ops())
 	dispatcher.Registry = server.Registry // the daemon too checks a flow's tools, for a remote verify
 	if slices.Equal(args, []string{daemon.ServeArgument}) {

@@ -1,0 +1,102 @@
+// Package auth owns who may do what on a server: roles, tokens, and the operations on tokens.
+package auth
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/flows"
+	"github.com/nbkeel/nbkeel/internal/flow/store"
+)
+
+// Unauthenticated is the code for a token that is wrong, or missing where one would let the caller read.
+const Unauthenticated fault.Code = "unauthenticated"
+
+// The roles. Each may do all that the one before it may.
+const (
+	Viewer   = "viewer"
+	Editor   = "editor"
+	Operator = "operator"
+	Admin    = "admin"
+)
+
+// An Identity is who calls a server.
+type Identity struct {
+	Name       string `json:"name"`
+	Role       string `json:"role"` // "" may do nothing
+	Workspace  string `json:"workspace"`
+	CanExecute bool   `json:"can_execute"`
+	Token      string `json:"-"` // its ID; "" for a caller who has none
+	Folder     string `json:"-"` // where its files are
+	// Excluded are the folders inside that which are not its own.
+	Excluded []string `json:"-"`
+}
+
+// A Realm is the callers of one server.
+type Realm struct {
+	Store      *store.Store
+	Root       string
+	PublicRead bool // a caller with no token is a viewer
+	Owner      Owner
+}
+
+// An Owner is the person who started a server for their own use. Their token is not stored, and ends with it.
+type Owner struct{ Name, Token string }
+
+// Identify looks up the value of a token, which is "" for a caller who has none. It asks the store
+// every time, so a token stops working the moment that it is revoked, on every copy of the server.
+func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
+	if value == "" {
+		nobody := Identity{Name: "anonymous", Workspace: flows.DefaultTenant}
+		if r.PublicRead {
+			nobody.Role = Viewer
+		}
+		return r.inRoot(ctx, nobody)
+	}
+	if r.Owner.Token != "" && hash(value) == hash(r.Owner.Token) {
+		return Identity{Name: r.Owner.Name, Role: Operator, Workspace: flows.DefaultTenant, CanExecute: true, Token: "owner", Folder: r.Root}, nil
+	}
+	t, err := r.Store.TokenOf(ctx, hash(value))
+	switch {
+	case err != nil:
+		return Identity{}, err
+	case t == nil:
+		return Identity{}, fault.New(Unauthenticated, "this server does not know the token").Next("check it, or make one in the server's folder with: nbkeel token create")
+	case stateOf(*t) != active:
+		return Identity{}, fault.New(Unauthenticated, "the token %s is %s", t.Name, stateOf(*t)).Next("ask for a new one")
+	}
+	who := Identity{Name: t.Name, Role: t.Role, Workspace: t.Workspace, CanExecute: t.CanExecute, Token: t.ID}
+	if t.Workspace == flows.DefaultTenant {
+		return r.inRoot(ctx, who)
+	}
+	who.Folder = filepath.Join(r.Root, t.Workspace)
+	return who, nil
+}
+
+// inRoot gives a caller of the default workspace its files, which are the root's less the other workspaces'.
+func (r Realm) inRoot(ctx context.Context, who Identity) (_ Identity, err error) {
+	who.Folder = r.Root
+	if who.Role != "" { // one with no role reaches no file, and must not cost a query
+		who.Excluded, err = flows.Excluded(ctx, r.Store, r.Root)
+	}
+	return who, err
+}
+
+// hash needs no salt and no slowness: a token is 130 random bits.
+func hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
+
+const active = "active"
+
+func stateOf(t store.Token) string {
+	switch {
+	case t.Revoked:
+		return "revoked"
+	case !t.ExpiresAt.IsZero() && !time.Now().Before(t.ExpiresAt):
+		return "expired"
+	}
+	return active
+}
