@@ -17,7 +17,7 @@ ROUNDS = 5
 
 
 def main() -> None:
-    sys.path.insert(0, str(ROOT / "internal" / "probe"))
+    sys.path.insert(0, str(ROOT / "internal" / "freshness" / "probe"))
     shell = importlib.import_module("IPython.core.interactiveshell").InteractiveShell.instance()
     tracker = importlib.import_module("nbkeel_probe.tracker").Tracker(shell)
     spent = [0.0]

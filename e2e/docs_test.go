@@ -53,7 +53,7 @@ func TestDocsSessionsPrintWhatTheyShow(t *testing.T) {
 			t.Run(filepath.Base(name), func(t *testing.T) {
 				p := newProject(t)
 				p.setenv("GIT_CONFIG_GLOBAL=" + os.DevNull)
-				check(t, os.CopyFS(p.dir, os.DirFS(filepath.Join(repo, "internal", "demo"))))
+				check(t, os.CopyFS(p.dir, os.DirFS(filepath.Join(repo, "internal", "surface", "cli", "demo"))))
 				if flows := fenced(page, "yaml"); len(flows) > 0 {
 					p.write("prices.anb", flows[0])
 				}

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 // StartOptions say where and how a kernel runs.
@@ -92,14 +93,14 @@ func launch(options StartOptions, start func(*Process, string) (wait func() *os.
 	if err := os.WriteFile(file, text, 0o600); err != nil {
 		return nil, err
 	}
-	p = &Process{Connection: info, exited: make(chan struct{}), interrupt: interruptGroup}
+	p = &Process{Connection: info, exited: make(chan struct{}), interrupt: procgroup.Interrupt}
 	wait, err := start(p, file)
 	if err != nil {
 		return nil, err
 	}
 	go func() {
 		p.state = wait()
-		killGroup(p.process)
+		procgroup.Kill(p.process)
 		_ = os.RemoveAll(private)
 		close(p.exited)
 	}()
@@ -218,7 +219,7 @@ func (p *Process) Kill() {
 	select {
 	case <-p.exited:
 	default:
-		killGroup(p.process)
+		procgroup.Kill(p.process)
 		<-p.exited
 	}
 }

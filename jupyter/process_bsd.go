@@ -5,10 +5,11 @@ package jupyter
 import (
 	"os"
 	"os/exec"
-	"syscall"
+
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 func startGroup(cmd *exec.Cmd) (interrupt func(*os.Process) error, err error) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	return interruptGroup, cmd.Start()
+	cmd.SysProcAttr = procgroup.New()
+	return procgroup.Interrupt, cmd.Start()
 }

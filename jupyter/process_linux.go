@@ -6,6 +6,8 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 // starter runs functions on a thread that never ends. Linux sends a child its death signal when the
@@ -25,5 +27,5 @@ func startGroup(cmd *exec.Cmd) (interrupt func(*os.Process) error, err error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL}
 	started := make(chan error)
 	starter() <- func() { started <- cmd.Start() }
-	return interruptGroup, <-started
+	return procgroup.Interrupt, <-started
 }

@@ -1,7 +1,6 @@
 package jupyter
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -41,9 +40,5 @@ func startGroup(cmd *exec.Cmd) (interrupt func(*os.Process) error, err error) {
 		return windows.SetEvent(event)
 	}, cmd.Start()
 }
-
-func interruptGroup(*os.Process) error { return errors.ErrUnsupported }
-
-func killGroup(p *os.Process) { _ = p.Kill() }
 
 func signalName(*os.ProcessState) string { return "" }

@@ -11,28 +11,19 @@ import (
 	"syscall"
 
 	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/command/chats"
 	"github.com/nbkeel/nbkeel/internal/command/daemon"
-	"github.com/nbkeel/nbkeel/internal/command/doctor"
-	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
-	"github.com/nbkeel/nbkeel/internal/command/historyops"
-	"github.com/nbkeel/nbkeel/internal/command/lint"
-	"github.com/nbkeel/nbkeel/internal/command/recall"
 	"github.com/nbkeel/nbkeel/internal/command/remote"
-	"github.com/nbkeel/nbkeel/internal/command/review"
 	"github.com/nbkeel/nbkeel/internal/command/run"
-	"github.com/nbkeel/nbkeel/internal/command/secrets"
 	"github.com/nbkeel/nbkeel/internal/command/setup"
-	"github.com/nbkeel/nbkeel/internal/command/verify"
-	"github.com/nbkeel/nbkeel/internal/command/versions"
-	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/flow/cells"
 	"github.com/nbkeel/nbkeel/internal/flow/sandbox"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/surface/auth"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/surface/cli"
 	"github.com/nbkeel/nbkeel/internal/surface/mcpserver"
 )
@@ -64,24 +55,20 @@ func start(args []string) int {
 	if self, err := os.Executable(); err == nil {
 		_ = os.Setenv(interpreter.ProgramVariable, self)
 	}
-	dispatcher := &op.Dispatcher{}
-	offerPersonasToCells()
-	server := &daemon.Server{Version: version(), Pool: &run.Pool{}}
+	dispatcher := &op.Dispatcher{Log: audit.Recorder{}, Python: interpreter.NamedPython}
+	server := &daemon.Server{Version: version(), Dispatcher: dispatcher, Pool: &run.Pool{}}
 	service := &flows.Service{Remote: remote.For, Performer: &cells.Performer{Dispatcher: dispatcher, Version: version()}}
-	op.Reserve = service.Reserve
 	defer service.Close()
-	server.Registry = slices.Concat(edit.Ops(), historyops.Ops(), server.Pool.Ops(), view.Ops(server.Pool),
-		[]*op.Op{lint.Op(), verify.Op(&server.Pool.Shelf, service)}, versions.Ops(),
-		review.Ops(dispatcher), []*op.Op{recall.Op()}, service.Ops(), auth.Ops(service), setup.Ops(), []*op.Op{doctor.Op(server.Version)},
-		approval.Ops(), secrets.Ops(), remote.Ops(), server.Ops())
-	dispatcher.Registry = server.Registry // the daemon too checks a flow's tools, for a remote verify
+	chatService := &chats.Service{Dispatcher: dispatcher, Version: version()}
+	defer chatService.Close()
+	dispatcher.Account, dispatcher.Registry = service.Account, registry(server, service, chatService)
 	if slices.Equal(args, []string{daemon.ServeArgument}) {
 		return statusOf(server.Serve(ctx))
 	}
 	defer room.LeaveAll()
-	service.Performer.Aliases = mcpserver.Aliases(server.Registry)
-	client := daemon.Client{Version: server.Version, Registry: server.Registry}
-	dispatcher.Remote, dispatcher.Gate = client.Do, approval.For(dispatcher)
+	service.Performer.Aliases = mcpserver.Aliases(dispatcher.Registry)
+	dispatcher.Approve = approval.For(dispatcher)
+	dispatcher.Daemon = daemon.Client{Version: server.Version, Registry: dispatcher.Registry}.Do
 	if len(args) == 2 && args[0] == flows.DriveArgument {
 		return statusOf(service.DriveHere(ctx, args[1]))
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/freshness/filewatch"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
@@ -98,7 +99,9 @@ func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 func (c *Checkpoint) Drop() {
 	_ = c.link.Close()
 	if c.process != nil { // it leaves by itself when the link closes, unless it or a copy is hung
-		killWithGroup(c.process)
+		if c.process.Kill() == nil { // otherwise its id may be another's by now
+			procgroup.Kill(c.process)
+		}
 		_ = c.process.Release()
 	}
 }

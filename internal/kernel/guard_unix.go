@@ -6,8 +6,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
@@ -20,7 +20,7 @@ func guard(process *jupyter.Process) {
 		private = filepath.Dir(process.Connection.IP)
 	}
 	cmd := exec.Command("/bin/sh", "-c", script, "nbkeel-guard", strconv.Itoa(process.PID()), private)
-	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
+	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, procgroup.New()
 	if _, err := cmd.StdinPipe(); err != nil || cmd.Start() != nil {
 		return
 	}

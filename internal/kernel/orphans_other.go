@@ -4,7 +4,6 @@ package kernel
 
 import (
 	"errors"
-	"os"
 )
 
 func adoptOrphans() error { return errors.New("forking is only safe on Linux") }
@@ -16,5 +15,3 @@ func Memory(int) (share, whole int) { return 0, 0 }
 func Resident(int) int { return 0 }
 
 func working(int) bool { return false }
-
-func killWithGroup(p *os.Process) { _ = p.Kill() }

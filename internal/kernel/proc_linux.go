@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 )
 
 // Memory returns a process's share of the anonymous memory that it maps, and all that it maps, in bytes.
@@ -35,11 +34,4 @@ func working(pid int) bool {
 		}
 	}
 	return false
-}
-
-// killWithGroup ends a process, and the group that it may lead.
-func killWithGroup(p *os.Process) {
-	if p.Kill() == nil { // otherwise its id may be another's by now
-		_ = syscall.Kill(-p.Pid, syscall.SIGKILL)
-	}
 }

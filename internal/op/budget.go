@@ -2,31 +2,43 @@ package op
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/nbkeel/nbkeel/internal/base/budget"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 )
 
-// PayerVariable hands a Caller's Payer to the tools of a persona.
+// PayerVariable hands a Budget's Payer to the tools of a persona.
 const PayerVariable = "NBKEEL_PAYER"
 
-// Reserve reserves a request in the budget of a caller's Payer. Flows use the operations, so this package
-// can't import them, and main sets it.
-var Reserve = func(context.Context, *Caller, budget.Quote) (budget.Reservation, error) {
-	return budget.Reservation{}, fault.New(fault.Refused, "this process can't keep a flow's budget").Next("report it with this message")
+// A Budget pays for a caller's requests to models. With the zero Budget they have no limit.
+type Budget struct {
+	// Payer names an attempt at a flow's cell. It alone goes to other processes, whose dispatcher finds the account again.
+	Payer string
+
+	account budget.Account
+	ended   *atomic.Bool // of the call
 }
 
-// Account returns what pays for the caller's requests to models, or nil if no budget holds. A kernel keeps
-// the caller who started it, and what is asked in it after that call's end is not the flow's to pay.
-func (c *Caller) Account() budget.Account {
-	if c.Payer == "" || c.ended != nil && c.ended.Load() {
+// NewBudget returns the budget of a payer.
+func NewBudget(payer string, account budget.Account) Budget {
+	return Budget{Payer: payer, account: account}
+}
+
+// Account returns nil if no budget holds. A kernel keeps the caller who started it, and what is asked in it
+// after that call's end is not the flow's to pay.
+func (b Budget) Account() budget.Account {
+	switch {
+	case b.Payer == "" || b.ended != nil && b.ended.Load():
 		return nil
+	case b.account == nil:
+		return noAccount{}
 	}
-	return account{*c}
+	return b.account
 }
 
-type account struct{ caller Caller }
+type noAccount struct{}
 
-func (a account) Reserve(ctx context.Context, q budget.Quote) (budget.Reservation, error) {
-	return Reserve(ctx, &a.caller, q)
+func (noAccount) Reserve(context.Context, budget.Quote) (budget.Reservation, error) {
+	return budget.Reservation{}, fault.New(fault.Refused, "this process can't keep a flow's budget").Next("unset %s", PayerVariable)
 }

@@ -6,13 +6,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/budget"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 )
 
 // A Request asks for one operation.
@@ -23,6 +27,11 @@ type Request struct {
 	Events func(Event) // may be nil
 	// Patience is how long the caller waits before it takes a job in place of the result; nil is for ever.
 	Patience *time.Duration
+
+	// The dispatcher and the daemon set these.
+	Permit Permit
+	Peek   bool   // as in Call
+	Job    string // the ID of the daemon's job that does it
 }
 
 // An Answer is a result, and the job that made it if the daemon did.
@@ -48,18 +57,36 @@ func (a Answer) JSON() any {
 	return fields
 }
 
-// ErrNoDaemon is what a Dispatcher's Remote returns when there is no daemon and it may not start one.
+// ErrNoDaemon is what a Dispatcher's Daemon returns for work that belongs in this process.
 var ErrNoDaemon = errors.New("the daemon is not running")
 
 // A Dispatcher is the one way from a surface to an operation. What must hold for every operation on
 // every surface belongs in Do.
 type Dispatcher struct {
 	Registry Registry
-	Remote   func(ctx context.Context, request Request, start bool) (Answer, error)
-	Gate     Gate // for agents' calls
+	// Approve decides on an agent's request, and may change its Input and set its Permit. A result says
+	// that it still waits for a person.
+	Approve func(context.Context, *Request) (waiting Result, err error)
+	Log     Log
+	// Daemon has a request done in the daemon, or returns ErrNoDaemon. Without it, all are done here.
+	Daemon func(context.Context, Request) (Answer, error)
+	// Account finds what pays for a caller's Budget. It may be nil.
+	Account func(Caller) budget.Account
+	Python  PythonFinder // may be nil
 }
 
-// Do validates a request, takes an agent's through the gate, and has it done in the operation's place,
+// A Log records calls. The action is "" for one that was refused or waits.
+type Log interface {
+	Began(r Request, action string) error
+	Ended(r Request, action string, result Result, err error) error
+}
+
+// Request returns a request for the operation with that name.
+func (d *Dispatcher) Request(name string, input any, caller Caller) Request {
+	return Request{Op: d.Registry.Get(name), Input: input, Caller: caller}
+}
+
+// Do validates a request, applies the approval rules to an agent's, and has it done in the operation's place,
 // where it is also recorded.
 func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, err error) {
 	secret.Refresh()
@@ -68,9 +95,9 @@ func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, er
 }
 
 func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
-	if err := cmp.Or(request.Caller.Tenant.AllowTrail(request.Op, request.Caller.Root), request.Caller.validate(request.Input)); fault.Is(err, fault.Refused) && request.Caller.Agent != "" {
+	if err := cmp.Or(request.Caller.Tenant.AllowAuditLog(request.Op, request.Caller.Root), request.Caller.validate(request.Input)); fault.Is(err, fault.Refused) && request.Caller.Agent != "" {
 		request.Input = request.Op.NewInput() // its paths are not fit to be looked at
-		return request.turnAway(nil, err)
+		return d.turnAway(request, nil, err)
 	} else if err != nil {
 		return Answer{}, err
 	}
@@ -78,9 +105,9 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 		return d.route(ctx, request)
 	}
 	began := time.Now()
-	waiting, err := d.Gate(ctx, &request)
+	waiting, err := d.Approve(ctx, &request)
 	if waiting != nil || err != nil {
-		return request.turnAway(waiting, err)
+		return d.turnAway(request, waiting, err)
 	}
 	if request.Patience != nil { // it is for the whole call, and the wait for a person has used some
 		request.Patience = new(max(*request.Patience-time.Since(began), 0))
@@ -89,9 +116,9 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 		return Answer{}, err
 	}
 	answer, err := d.route(ctx, request)
-	if request.Caller.Permit.Decision == "edited" {
+	if request.Permit.Decision == "edited" {
 		edited, _ := json.Marshal(request.Input)
-		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Caller.Permit.By, textview.Clip(string(edited), 1000, "")))
+		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Permit.By, textview.Clip(string(edited), 1000, "")))
 	}
 	return answer, err
 }
@@ -100,95 +127,92 @@ func (d *Dispatcher) route(ctx context.Context, request Request) (Answer, error)
 	if in, ok := request.Input.(interface{ detached() bool }); ok && in.detached() {
 		request.Patience = new(time.Duration(0))
 	}
-	place := request.Op.Place
-	if in, ok := request.Input.(interface{ NeedsDaemon(*Caller) bool }); ok && request.Patience == nil && !in.NeedsDaemon(&request.Caller) {
-		place = Here
-	}
-	var answer Answer
-	var err error
-	if place == Here || place == NearRooms {
-		answer, err = d.nearRooms(ctx, request)
-	} else {
-		answer, err = d.Remote(ctx, request, place != DaemonIfRunning)
-		if in, ok := request.Input.(daemonStarter); ok && errors.Is(err, ErrNoDaemon) && in.StartsDaemon(ctx, &request.Caller) {
-			answer, err = d.Remote(ctx, request, true)
+	if d.Daemon != nil {
+		if answer, err := d.Daemon(ctx, request); !errors.Is(err, ErrNoDaemon) {
+			return answer, err
 		}
 	}
-	if !errors.Is(err, ErrNoDaemon) {
-		return answer, err
-	}
-	return request.Handle(ctx)
+	return d.Handle(ctx, request)
 }
 
-// A daemonStarter is the input of a DaemonIfRunning operation that may have work for a new daemon.
-type daemonStarter interface {
-	StartsDaemon(context.Context, *Caller) bool
+// Peek does a request that changes nothing, for nbkeel's own use. It needs no approval, and is not logged.
+func (d *Dispatcher) Peek(ctx context.Context, request Request) (Result, error) {
+	request.Peek, request.Events = true, nil
+	answer, err := d.route(ctx, request)
+	return answer.Result, err
+}
+
+// NewCall readies a request for its handler.
+func (d *Dispatcher) NewCall(r Request) *Call {
+	c := &Call{
+		Caller: r.Caller, Permit: r.Permit, Peek: r.Peek,
+		events: redacting(r.Events), python: d.Python, begun: new(atomic.Bool), warnings: &warnings{},
+	}
+	// A kernel outlives the call and runs everybody's code, so the environment no longer names the agent.
+	c.Env = slices.DeleteFunc(slices.Clone(c.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return Identifies(name)
+	})
+	if c.Budget.Payer != "" && d.Account != nil {
+		c.Budget.account = d.Account(c.Caller)
+	}
+	c.Budget.ended = new(atomic.Bool)
+	c.ref.Action, c.ref.Check = history.NewAction(r.Op.Name, c.Who()), r.Permit.checker(r.Op.Effect, c.begun)
+	if c.Agent != "" {
+		c.ref.Reader = &document.Reader{Key: c.Agent + " " + c.Client}
+	}
+	return c
 }
 
 // Handle runs the handler in this process. Only Do, and the daemon on its behalf, call it.
-func (r Request) Handle(ctx context.Context) (answer Answer, err error) {
+func (d *Dispatcher) Handle(ctx context.Context, r Request) (answer Answer, err error) {
 	secret.Refresh() // the daemon has not been through Do
-	r.Caller.begin(r.Op)
+	call := d.NewCall(r)
 	if r.Op.Effect == Write { // a run's outputs are saved even after an interrupt
-		r.Caller.waiting = ctx
+		call.ref.Waiting = ctx
 	}
-	r.recordStart()
-	defer r.recordEnd(&answer, &err)
+	if !r.Peek && !r.Op.LogsItself {
+		_ = d.Log.Began(r, call.ActionID()) // the end warns of a failure
+		defer d.logEnd(r, call.ActionID(), &answer, &err)
+	}
 	defer func() {
 		if p := recover(); p != nil { // one operation's bug must not end a server, or the kernels that it keeps
 			err = fmt.Errorf("%s: %v", r.Op.Name, p)
 		}
 	}()
-	defer r.Caller.begun.Store(true)
-	defer r.Caller.ended.Store(true)
+	defer call.begun.Store(true)
+	defer call.Budget.ended.Store(true)
 	defer redact(&answer, &err)
-	if !r.Caller.Foreseeing {
-		defer r.Caller.reader.Close()
+	if !r.Peek {
+		defer call.ref.Reader.Close()
 	}
-	answer.Result, err = r.Op.handle(ctx, &Call{Caller: r.Caller, events: redacting(r.Events)}, r.Input)
-	if answer.Warnings = r.Caller.warnings.all(); err != nil && len(answer.Warnings) > 0 {
-		failure := *fault.From(err) // a warning may well be the cause
-		failure.Hint += "\nwarning: " + strings.Join(answer.Warnings, "\nwarning: ")
-		err = &failure
+	answer.Result, err = r.Op.handle(ctx, call, r.Input)
+	if answer.Warnings = call.warnings.all(); err != nil && len(answer.Warnings) > 0 {
+		err = withWarnings(err, answer.Warnings...) // one may well be the cause
 	}
 	return answer, err
 }
 
-// Limits returns the limits that hold for a caller's results. A fault in the settings is left for
-// the operation to report.
-func (c *Caller) Limits() workspace.Limits {
-	ws, _ := workspace.Find(cmp.Or(c.Root, c.Dir))
-	return ws.Limits
+func withWarnings(err error, warnings ...string) error {
+	failure := *fault.From(err)
+	failure.Hint += "\nwarning: " + strings.Join(warnings, "\nwarning: ")
+	return &failure
 }
 
-// Render lays an answer out for the caller. Text that can be paged is; other text is whole for a
-// shell, and clipped for a tool.
-func (r Request) Render(answer Answer, streamed bool) (*textview.Page, error) {
-	p := &textview.Page{Audience: r.Caller.Audience, Streamed: streamed}
-	for _, warning := range answer.Warnings {
-		p.Aside("warning: " + warning)
-	}
-	answer.Result = redactedText{answer.Result}
-	budget := r.Caller.Limits().ResultTokens
-	in, pages := r.Input.(interface{ paging() *Paging })
-	switch {
-	case pages && in.paging().All:
-		answer.Result.Render(p)
-	case pages && (answer.Job == "" || in.paging().Page != 0):
-		if answer.Job == "" {
-			p.Budget = budget
-		}
-		answer.Result.Render(p)
-		p.Budget = budget
-		return p, p.Turn(cmp.Or(in.paging().Page, 1))
-	case r.Caller.Audience == textview.Tools:
-		if p.Budget = budget; answer.Job != "" {
-			p.More = fmt.Sprintf("; kernel_wait(job=%q, page=1) pages through it all", answer.Job)
-		}
-		answer.Result.Render(p)
-		p.Fit()
+// logEnd warns in the answer or the error if the log can't be written.
+func (d *Dispatcher) logEnd(r Request, action string, answer *Answer, err *error) {
+	switch failure := d.Log.Ended(r, action, answer.Result, *err); {
+	case failure == nil:
+	case *err == nil:
+		answer.Warnings = append(answer.Warnings, fault.From(failure).Text())
 	default:
-		answer.Result.Render(p)
+		*err = withWarnings(*err, fault.From(failure).Text())
 	}
-	return p, nil
+}
+
+// turnAway logs an agent's call that does not reach its handler: it waits, or has failed.
+func (d *Dispatcher) turnAway(r Request, waiting Result, err error) (Answer, error) {
+	answer := Answer{Result: waiting}
+	d.logEnd(r, "", &answer, &err)
+	return answer, err
 }

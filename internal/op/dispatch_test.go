@@ -14,18 +14,18 @@ func TestTheWaitForAPersonCountsAgainstPatience(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			left := time.Duration(-1)
 			d := Dispatcher{
-				Gate: func(context.Context, *Request) (Result, error) {
+				Approve: func(context.Context, *Request) (Result, error) {
 					time.Sleep(waited)
 					return nil, nil
 				},
-				Remote: func(_ context.Context, r Request, _ bool) (Answer, error) {
+				Daemon: func(_ context.Context, r Request) (Answer, error) {
 					left = *r.Patience
 					return Answer{Result: &Message{}}, nil
 				},
 			}
 			_, err := d.do(t.Context(), Request{Op: work, Input: work.NewInput(), Caller: Caller{Agent: "pat"}, Patience: new(45 * time.Second)})
 			if err != nil || left != want {
-				t.Errorf("after %v at the gate, the job gets %v (%v), want %v", waited, left, err, want)
+				t.Errorf("after %v of waiting for approval, the job gets %v (%v), want %v", waited, left, err, want)
 			}
 		})
 	}

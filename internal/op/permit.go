@@ -18,10 +18,6 @@ type Permit struct {
 	Cells []string
 }
 
-// A Gate decides on a request, and may change its input and set its caller's Permit. A result says
-// that it still waits for a person.
-type Gate func(context.Context, *Request) (waiting Result, err error)
-
 // checker holds a call to what was approved, up to the moment at which it takes effect. Others may
 // change the notebook between the approval and the call's turn.
 func (p Permit) checker(effect Effect, begun *atomic.Bool) func(*document.Document, bool) error {
@@ -34,20 +30,14 @@ func (p Permit) checker(effect Effect, begun *atomic.Bool) func(*document.Docume
 	}
 }
 
-// Rehearse makes the edits of a request on a copy, which it returns beside the notebook as it is. The
-// operation must do all its writing through Update.
-func (r Request) Rehearse(ctx context.Context) (before, after *document.Document, err error) {
-	r.Caller.rehearse = func(b, a *document.Document) { before, after = b, a }
-	r.Caller.begin(r.Op)
-	if _, err = r.Op.handle(ctx, &Call{Caller: r.Caller}, r.Input); err != nil {
-		r.Caller.reader.Close() // a conflict shows the agent a cell
+// DryRun makes the edits of a request on a copy, which it returns beside the notebook as it is. It is for an
+// operation with EditsCells.
+func (d *Dispatcher) DryRun(ctx context.Context, r Request) (before, after *document.Document, err error) {
+	r.Events = nil
+	call := d.NewCall(r)
+	call.ref.Rehearse = func(b, a *document.Document) { before, after = b, a }
+	if _, err = r.Op.handle(ctx, call, r.Input); err != nil {
+		call.ref.Reader.Close() // a conflict shows the agent a cell
 	}
 	return before, after, err
-}
-
-// Foresee has a request that changes nothing done for nbkeel's own use: it is neither gated nor recorded.
-func (d *Dispatcher) Foresee(ctx context.Context, request Request) (Result, error) {
-	request.Caller.Foreseeing, request.Events = true, nil
-	answer, err := d.route(ctx, request)
-	return answer.Result, err
 }

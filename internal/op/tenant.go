@@ -49,10 +49,10 @@ func (c *Caller) Reaches(path string) bool {
 	return (c.Root == "" || workspace.Contains(c.Root, path)) && !c.Tenant.Excludes(path)
 }
 
-// AllowTrail refuses an operation that reads the trail to a tenant whose files are in a folder, if that trail is not its alone.
-func (t Tenant) AllowTrail(o *Op, folder string) error {
+// AllowAuditLog refuses an operation that reads the trail to a tenant whose files are in a folder, if that trail is not its alone.
+func (t Tenant) AllowAuditLog(o *Op, folder string) error {
 	switch {
-	case t.Name == "" || o.Name != "log" && o.Name != "review" && o.Name != "recall":
+	case t.Name == "" || !o.ReadsAuditLog:
 	case t.HasNeighbours():
 		return fault.New(fault.Refused, "%s reads a trail that also covers the other workspaces", o.Name).
 			Next("run it on the server's own machine, or move to a workspace whose folder has its own nbkeel.toml, and so its own trail")

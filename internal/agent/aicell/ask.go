@@ -1,24 +1,19 @@
 package aicell
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/agent/model"
+	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/op"
 )
-
-// Personas is the way to the personas. They use the operations that run cells, so this package can't
-// import them, and the program must set it at its start.
-var Personas struct {
-	Names func(*workspace.Workspace) []string
-	Ask   func(ctx context.Context, caller op.Caller, name, prompt string) (Said, error)
-}
 
 // Said is what a model or a persona answered, and what that took.
 type Said struct {
@@ -47,12 +42,12 @@ func instruction(format string) string {
 
 // settings reads them anew, as a kernel outlives changes to them.
 func (d *Desk) settings() (*workspace.Workspace, *workspace.Agents, error) {
-	ref, err := d.Caller.Notebook(op.Path(d.Notebook))
+	ws, err := workspace.Find(cmp.Or(d.Caller.Root, filepath.Dir(d.Notebook)))
 	if err != nil {
 		return nil, nil, err
 	}
-	agents, err := ref.Workspace.Agents()
-	return ref.Workspace, agents, err
+	agents, err := ws.Agents()
+	return ws, agents, err
 }
 
 func (d *Desk) ask(ctx context.Context, q Question) (x Exchange, err error) {
@@ -91,7 +86,7 @@ func (d *Desk) askModel(ctx context.Context, q Question) (Said, error) {
 	if err != nil {
 		return Said{}, err
 	}
-	reply, err := m.PaidBy(d.Caller.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
+	reply, err := m.PaidBy(d.Caller.Budget.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
 	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost}
 	return Said{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
 }
@@ -101,7 +96,7 @@ func (d *Desk) askPersona(ctx context.Context, q Question) (Said, error) {
 	if err != nil {
 		return Said{}, err
 	}
-	if !strings.HasPrefix(q.Model, "@") && !slices.Contains(Personas.Names(ws), q.Model) {
+	if !strings.HasPrefix(q.Model, "@") && !slices.Contains(personaNames(ws), q.Model) {
 		return Said{}, fault.New(fault.NotFound, "%s is no alias or persona, and names no provider", q.Model).
 			Next("write PROVIDER:MODEL or @PERSONA; `%%ai list` shows what there is")
 	}
@@ -114,7 +109,22 @@ func (d *Desk) askPersona(ctx context.Context, q Question) (Said, error) {
 	}
 	caller := *d.Caller
 	caller.Dir = ws.Root
-	return Personas.Ask(ctx, caller, strings.TrimPrefix(q.Model, "@"), prompt)
+	reply, err := persona.Once(ctx, caller, strings.TrimPrefix(q.Model, "@"), prompt)
+	said := Said{Text: reply.Text, Spent: Spend{Cost: reply.Cost}}
+	if reply.Tokens != nil {
+		said.Spent.Tokens = int(*reply.Tokens)
+	} else {
+		said.Spent.Uncounted = err == nil || reply.Text != "" // otherwise it may not even have started
+	}
+	return said, err
+}
+
+func personaNames(ws *workspace.Workspace) []string {
+	roster, err := persona.RosterOf(ws, "")
+	if err != nil {
+		return nil
+	}
+	return roster.Names()
 }
 
 // list says which providers and personas there are, and which of the providers lack something.
@@ -137,7 +147,7 @@ func (d *Desk) list(only string) Reply {
 		lines = append(lines, line)
 	}
 	if only == "" {
-		for _, name := range Personas.Names(ws) {
+		for _, name := range personaNames(ws) {
 			lines = append(lines, "@"+name)
 		}
 	}

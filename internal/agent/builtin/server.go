@@ -14,6 +14,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
@@ -87,7 +88,7 @@ func (s *server) unusable(why string) error {
 
 func (s *server) transport(stderr *ansi.Tail) mcp.Transport {
 	cmd := exec.Command(s.spec.Command, s.spec.Args...)
-	cmd.Dir, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = s.dir, stderr, time.Second, ownGroup()
+	cmd.Dir, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = s.dir, stderr, time.Second, procgroup.New()
 	cmd.Env = os.Environ()
 	for _, v := range s.spec.Env {
 		cmd.Env = append(cmd.Env, v.Name+"="+v.Value)

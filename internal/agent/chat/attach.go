@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,7 +18,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -97,11 +97,14 @@ func (c *Chat) attach(ctx context.Context, references []Reference) (attachments 
 
 // readNotebook attaches a cell or the outline as read shows it, so that each output comes with its state.
 func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, cell op.CellRef) error {
-	input := &edit.ReadInput{Path: path}
+	arguments := map[string]any{"path": path}
 	if cell != "" {
-		input.Cells = []op.CellRef{cell}
+		arguments["cells"] = []op.CellRef{cell}
 	}
-	request := op.Request{Op: c.options.Dispatcher.Registry.Get("read"), Input: input, Caller: c.options.Person}
+	request, err := c.request("read", arguments)
+	if err != nil {
+		return err
+	}
 	request.Caller.Audience = textview.Tools
 	answer, err := c.options.Dispatcher.Do(ctx, request)
 	if err != nil {
@@ -112,9 +115,15 @@ func (c *Chat) readNotebook(ctx context.Context, a *attachment, path op.Path, ce
 		return err
 	}
 	a.Type, a.content = "notebook", page.String()
-	if reading, ok := answer.Result.(*edit.Reading); ok && cell != "" {
-		for _, read := range reading.Cells {
-			a.Cells = append(a.Cells, attachedCell{read.ID, read.Type})
+	var result struct {
+		Cells []struct {
+			ID   string
+			Type notebook.CellType
+		}
+	}
+	if text, _ := json.Marshal(answer.Result); cell != "" && json.Unmarshal(text, &result) == nil {
+		for _, read := range result.Cells {
+			a.Cells = append(a.Cells, attachedCell(read))
 		}
 	}
 	return nil

@@ -4,10 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,7 +36,7 @@ type backup struct {
 }
 
 func backupPath(chat string) string {
-	return filepath.Join(statedir.Root(), backupFolder, fmt.Sprintf("%.16x.jsonl", sha256.Sum256([]byte(chat))))
+	return filepath.Join(statedir.Root(), backupFolder, statedir.Key(chat)+".jsonl")
 }
 
 // backupOf returns the backup of the chat in a file, or nil if there is none or the file now holds another chat.

@@ -19,7 +19,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
-// Options say which chat to open, and with whom.
+// Options say which chat to open, and with whom. Their paths are absolute, and inside the person's root.
 type Options struct {
 	Dispatcher *op.Dispatcher
 	Person     op.Caller
@@ -59,17 +59,7 @@ func Open(options Options) (_ *Chat, err error) {
 		return nil, fault.New(fault.Refused, "a persona can't start a chat").Next("ask the user to bring in another persona with @NAME")
 	}
 	dir := person.Dir
-	for _, path := range []*op.Path{&options.File, &options.Notebook} {
-		if *path != "" {
-			if *path, err = person.Resolve(*path); err != nil {
-				return nil, err
-			}
-		}
-	}
 	if options.Notebook != "" {
-		if _, err := person.Open(options.Notebook); err != nil {
-			return nil, err
-		}
 		dir = filepath.Dir(string(options.Notebook))
 	}
 	c := &Chat{options: options, sessions: map[string]*persona.Session{}}
@@ -117,6 +107,13 @@ func (c *Chat) find() (err error) {
 func newID() string { return strings.ToLower(rand.Text()[:16]) }
 
 func (c *Chat) roster() (*persona.Roster, error) { return persona.RosterOf(c.ws, c.state.Model) }
+
+// request asks for an operation in the person's name.
+func (c *Chat) request(operation string, arguments map[string]any) (r op.Request, err error) {
+	r = c.options.Dispatcher.Request(operation, nil, c.options.Person)
+	r.Input, err = r.Op.InputFrom(arguments)
+	return r, err
+}
 
 // Persona names who gets the next message.
 func (c *Chat) Persona() string { return c.state.Persona }

@@ -31,10 +31,9 @@ type place struct {
 	subject
 }
 
-func placeOf(person op.Caller, notebook op.Path) (place, error) {
-	path, err := person.Resolve(notebook)
+func placeOf(person op.Caller, notebook op.Path) place {
 	root := workspace.RootOf(person.Root)
-	return place{root, subjectOf(root, person.Root, path)}, err
+	return place{root, subjectOf(root, person.Root, notebook)}
 }
 
 // A seat is the chat that is open in a place.
@@ -109,10 +108,7 @@ func (h *Host) open(s *seat, options Options) error {
 // Send is Chat.Send in the latest chat about the options' Notebook, for a Person who has a Root. It returns once the
 // message is saved. The turn goes on in the context that life gives.
 func (h *Host) Send(options Options, text string, life func() (context.Context, context.CancelFunc)) error {
-	at, err := placeOf(options.Person, options.Notebook)
-	if err != nil {
-		return err
-	}
+	at := placeOf(options.Person, options.Notebook)
 	s, err := h.occupy(at)
 	if err != nil {
 		return err
@@ -159,10 +155,7 @@ func (h *Host) receive(ctx context.Context, at place, s *seat, options Options, 
 
 // Begin makes a new chat the latest about the options' Notebook.
 func (h *Host) Begin(options Options) error {
-	at, err := placeOf(options.Person, options.Notebook)
-	if err != nil {
-		return err
-	}
+	at := placeOf(options.Person, options.Notebook)
 	s, err := h.occupy(at)
 	if err != nil {
 		return err
@@ -178,14 +171,13 @@ func (h *Host) Begin(options Options) error {
 }
 
 // Stop stops the turn whose reply has this ID, if that is still under way.
-func (h *Host) Stop(person op.Caller, notebook op.Path, reply string) error {
-	at, err := placeOf(person, notebook)
+func (h *Host) Stop(person op.Caller, notebook op.Path, reply string) {
+	at := placeOf(person, notebook)
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if s := h.seats[at]; err == nil && s != nil && s.stop != nil && s.reply.now().ID == reply {
+	if s := h.seats[at]; s != nil && s.stop != nil && s.reply.now().ID == reply {
 		s.stop()
 	}
-	return err
 }
 
 // Close stops all turns, and returns when they are saved and their personas have ended.
@@ -212,10 +204,7 @@ type Transcript struct {
 
 // Look returns the latest chat about a notebook.
 func (h *Host) Look(person op.Caller, notebook op.Path) (t Transcript, err error) {
-	at, err := placeOf(person, notebook)
-	if err != nil {
-		return t, err
-	}
+	at := placeOf(person, notebook)
 	h.mu.Lock()
 	s := *cmp.Or(h.seats[at], &seat{})
 	h.mu.Unlock()

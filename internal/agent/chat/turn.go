@@ -16,7 +16,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/command/daemon"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
@@ -150,8 +149,9 @@ func (t *Turn) record() audit.Record {
 // none that waits for the kernel gets it.
 func (c *Chat) interrupt(ctx context.Context, running []audit.Record) {
 	for _, r := range slices.Backward(running) {
-		input := &daemon.WaitInput{Job: r.Job, Cancel: true, Timeout: op.Duration(3 * time.Second)}
-		_, _ = c.options.Dispatcher.Do(ctx, op.Request{Op: c.options.Dispatcher.Registry.Get("wait"), Input: input, Caller: c.options.Person}) // what runs on is named
+		if request, err := c.request("wait", map[string]any{"job": r.Job, "cancel": true, "timeout": 3}); err == nil {
+			_, _ = c.options.Dispatcher.Do(ctx, request) // what runs on is named
+		}
 	}
 }
 

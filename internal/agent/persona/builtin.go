@@ -47,5 +47,5 @@ func (p Persona) OpenModel(agents *workspace.Agents, caller *op.Caller) (*model.
 	if err != nil {
 		return nil, err
 	}
-	return m.PaidBy(caller.Account()), nil
+	return m.PaidBy(caller.Budget.Account()), nil
 }

@@ -109,9 +109,12 @@ func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
 	if person.Tenant.Name != "" {
 		agent.Env = append(agent.Env, op.TenantVariable+"="+person.Tenant.Encode())
 	}
-	if person.Account() != nil {
-		agent.Env = append(agent.Env, op.PayerVariable+"="+person.Payer)
+	if person.Budget.Account() != nil {
+		agent.Env = append(agent.Env, op.PayerVariable+"="+person.Budget.Payer)
 	}
 	agent.Identify()
+	if person.Budget.Account() != nil {
+		agent.Budget = person.Budget
+	}
 	return agent
 }

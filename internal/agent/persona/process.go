@@ -12,6 +12,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -26,6 +27,7 @@ type process struct {
 	stderr ansi.Tail
 }
 
+// startProgram keeps the terminal from the agent: Ctrl-C only stops a turn, and what is typed there answers approvals.
 func startProgram(p Persona, caller *op.Caller, atEnd func()) (*process, error) {
 	env, err := environment(p.Env, caller)
 	if err != nil {
@@ -33,7 +35,7 @@ func startProgram(p Persona, caller *op.Caller, atEnd func()) (*process, error) 
 	}
 	cmd := exec.Command(p.Command[0], p.Command[1:]...)
 	proc := &process{ended: make(chan struct{})}
-	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = caller.Root, env, &proc.stderr, time.Second, ownGroup()
+	cmd.Dir, cmd.Env, cmd.Stderr, cmd.WaitDelay, cmd.SysProcAttr = caller.Root, env, &proc.stderr, time.Second, procgroup.New()
 	out, theirs, err := os.Pipe() // not StdoutPipe, which Wait closes before all has been read
 	if err != nil {
 		return nil, err
@@ -48,7 +50,7 @@ func startProgram(p Persona, caller *op.Caller, atEnd func()) (*process, error) 
 		return nil, fault.New(fault.NotFound, "the persona %s can't be started: %v", p.Name, err).
 			Next("install %s, or set command under [personas.%s]", p.Command[0], p.Name)
 	}
-	proc.kill = sync.OnceFunc(func() { killGroup(cmd.Process) })
+	proc.kill = sync.OnceFunc(func() { procgroup.Kill(cmd.Process) })
 	go func() {
 		if proc.err = cmd.Wait(); errors.Is(proc.err, exec.ErrWaitDelay) {
 			proc.err = nil

@@ -77,7 +77,7 @@ func (s *Session) launch(ctx context.Context) (err error) {
 		s.proc, err = startBuiltin(s.Persona, caller)
 		return err
 	}
-	if account := caller.Account(); account != nil { // a program makes its own requests, which nothing here can bound
+	if account := caller.Budget.Account(); account != nil { // a program makes its own requests, which nothing here can bound
 		reservation, err := account.Reserve(ctx, budget.Quote{Name: s.Name, Unbounded: true})
 		if err != nil {
 			return err

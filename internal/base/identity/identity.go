@@ -9,7 +9,6 @@
 package identity
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,7 +24,7 @@ type ID string
 // Short returns the first 24 digits.
 func (id ID) Short() string { return string(id[:24]) }
 
-func hashOf(text string) ID { return ID(fmt.Sprintf("%.16x", sha256.Sum256([]byte(text)))) }
+func hashOf(text string) ID { return ID(statedir.Key(text)) }
 
 // The state of a notebook, as paths in nbkeel's home with %s for its ID. ForgetGone removes it.
 var notebookState = []string{"journal/%s", "history/%s.json"}

@@ -28,6 +28,10 @@ func Root() string {
 // Dir makes a folder under Root that only this user can enter.
 func Dir(name string) (string, error) { return private(filepath.Join(Root(), name)) }
 
+// Key returns the 32 hex digits that name the state kept for a path, or for any other text. Stored state goes by
+// them, or by their first 12 or 16, so they can never change.
+func Key(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+
 // Sockets makes the folder for Unix sockets. Their paths have a limit of about 100 bytes, so under a
 // long Root it moves to the temporary folder.
 func Sockets() (string, error) { return private(socketsOf(Root())) }
@@ -38,8 +42,7 @@ const DaemonLock = "daemon.lock"
 func socketsOf(root string) string {
 	dir := filepath.Join(root, "run")
 	if len(dir) > 80 {
-		sum := sha256.Sum256([]byte(dir))
-		dir = filepath.Join(shortTemp(), fmt.Sprintf("nbkeel-%d-%x", os.Getuid(), sum[:6]))
+		dir = filepath.Join(shortTemp(), fmt.Sprintf("nbkeel-%d-%.12s", os.Getuid(), Key(dir)))
 	}
 	return dir
 }

@@ -39,7 +39,7 @@ func (s *Server) isOutdated(r request) bool {
 func (s *Server) understands(line []byte, r request) bool {
 	strict := json.NewDecoder(bytes.NewReader(line))
 	strict.DisallowUnknownFields()
-	o := s.Registry.Get(r.Op)
+	o := s.Dispatcher.Registry.Get(r.Op)
 	return strict.Decode(new(request)) == nil && o != nil && op.Decode(r.Input, o.NewInput()) == nil
 }
 

@@ -15,6 +15,7 @@ import (
 	quickjson "github.com/segmentio/encoding/json"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -30,9 +31,8 @@ type Client struct {
 
 var errNotAccepted = errors.New("the daemon did not take the request")
 
-// Do sends one request, starting the daemon if it may. When ctx ends it asks the daemon to stop the
-// work, and still returns what came of it.
-func (c Client) Do(ctx context.Context, r op.Request, start bool) (op.Answer, error) {
+// send sends one request, and starts the daemon if it may.
+func (c Client) send(ctx context.Context, r op.Request, start bool) (op.Answer, error) {
 	path, err := socketPath()
 	if err != nil && !start {
 		return op.Answer{}, op.ErrNoDaemon
@@ -95,7 +95,7 @@ func Spawn(dir string, env []string, args ...string) (ended <-chan error, err er
 	}
 	defer log.Close()
 	cmd := exec.Command(self, args...)
-	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, log, detached()
+	cmd.Dir, cmd.Stderr, cmd.SysProcAttr = dir, log, procgroup.Detached()
 	cmd.Env = append(slices.Clone(env), "NBKEEL_HOME="+statedir.Root())
 	if err := cmd.Start(); err != nil {
 		return nil, err
@@ -111,7 +111,10 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, r op.Request) (op.A
 	if err != nil {
 		return op.Answer{}, err
 	}
-	message := request{Version: c.Version, Build: build(), Op: r.Op.Name, Input: input, Caller: r.Caller, Patience: r.Patience, Events: r.Events != nil}
+	message := request{
+		Version: c.Version, Build: build(), Op: r.Op.Name, Input: input, Caller: r.Caller,
+		Permit: r.Permit, Peek: r.Peek, Patience: r.Patience, Events: r.Events != nil,
+	}
 	if json.NewEncoder(conn).Encode(message) != nil {
 		return op.Answer{}, errNotAccepted
 	}

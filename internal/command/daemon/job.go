@@ -49,13 +49,13 @@ type jobs struct {
 	running sync.WaitGroup
 }
 
-func (js *jobs) start(ctx context.Context, r op.Request, owner *follower) *job {
+func (js *jobs) start(ctx context.Context, d *op.Dispatcher, r op.Request, owner *follower) *job {
 	ctx, cancel := context.WithCancel(ctx)
 	j := &job{
 		id: "j" + strings.ToLower(rand.Text()[:7]), dir: r.Caller.Dir, started: time.Now(), glance: r.Op.Effect == op.Read && r.Caller.Agent == "",
 		cancel: cancel, done: make(chan struct{}), followers: []*follower{owner},
 	}
-	owner.owns, r.Events, r.Caller.Job = true, j.emit, j.id
+	owner.owns, r.Events, r.Job = true, j.emit, j.id
 	js.mu.Lock()
 	defer js.mu.Unlock()
 	js.all = append(js.all, j)
@@ -63,7 +63,7 @@ func (js *jobs) start(ctx context.Context, r op.Request, owner *follower) *job {
 		defer close(j.done)
 		defer cancel()
 		secret.LearnOverrides(r.Caller.Env)
-		answer, err := r.Handle(ctx)
+		answer, err := d.Handle(ctx, r)
 		if j.last = (frame{Job: j.id, Op: r.Op.Name, Warnings: answer.Warnings}); err == nil {
 			j.last.Result, err = json.Marshal(answer.Result)
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var daemonGroup = &op.Group{Topic: op.Running, Summary: "Look at or stop the process that keeps kernels alive"}
+
 const (
 	waitName   = "wait"
 	statusName = "daemon status"
@@ -35,6 +37,9 @@ func (in *WaitInput) Effect() op.Effect {
 	}
 	return op.Read
 }
+
+// NeedsMaxRight is for op.Spec.Needs.
+func (in *WaitInput) NeedsMaxRight() bool { return in.Cancel }
 
 // Pending is the result of any operation that is still under way.
 type Pending struct {
@@ -61,7 +66,8 @@ func (w *Pending) Render(p *textview.Page) {
 // waitOp's handler is reached only where there is no daemon: the daemon answers by following the job.
 func waitOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: waitName, Effect: op.Read, Place: op.DaemonIfRunning, Summary: "Wait for a job, and show its result",
+		Name: waitName, Topic: op.Running, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead, MaxRight: op.RightExecute,
+		Summary:  "Wait for a job, and show its result",
 		Examples: "nbkeel run train.ipynb --detach\nnbkeel wait j4k2mq7a --timeout 5m",
 	}, func(_ context.Context, _ *op.Call, in *WaitInput) (*Pending, error) { return nil, noJob(in.Job) })
 }
@@ -91,7 +97,9 @@ func (s *Status) Render(p *textview.Page) {
 
 func (s *Server) statusOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: statusName, Effect: op.Read, Place: op.DaemonIfRunning, Summary: "Show whether the daemon is running", Examples: "nbkeel daemon status",
+		Name: statusName, Group: daemonGroup, Effect: op.Read, Place: op.DaemonIfRunning,
+		Summary:  "Show whether the daemon is running",
+		Examples: "nbkeel daemon status",
 	}, func(context.Context, *op.Call, *struct{}) (*Status, error) {
 		if s.leave == nil {
 			return &Status{}, nil
@@ -113,7 +121,9 @@ type StopInput struct {
 
 func (s *Server) stopOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: stopName, Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "Stop the daemon and all its kernels", Examples: "nbkeel daemon stop",
+		Name: stopName, Group: daemonGroup, Effect: op.Execute, Place: op.DaemonIfRunning,
+		Summary:  "Stop the daemon and all its kernels",
+		Examples: "nbkeel daemon stop",
 	}, func(_ context.Context, call *op.Call, in *StopInput) (*op.Message, error) {
 		if s.leave == nil {
 			return &op.Message{Message: "the daemon is not running"}, nil

@@ -27,9 +27,9 @@ const linger = time.Minute
 
 // A Server is the daemon. In any other process it is never served, and has no jobs.
 type Server struct {
-	Version  string
-	Registry op.Registry
-	Pool     *run.Pool
+	Version    string
+	Dispatcher *op.Dispatcher
+	Pool       *run.Pool
 
 	jobs    jobs
 	build   string
@@ -155,7 +155,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 
 // jobFor starts the job that a request asks for, or finds the one that it waits on.
 func (s *Server) jobFor(ctx context.Context, r request, f *follower) (*job, error) {
-	o := s.Registry.Get(r.Op)
+	o := s.Dispatcher.Registry.Get(r.Op)
 	if o == nil {
 		return nil, fault.New(fault.Usage, "the daemon has no operation %q", r.Op).Next("run `nbkeel daemon stop` and try again")
 	}
@@ -166,5 +166,5 @@ func (s *Server) jobFor(ctx context.Context, r request, f *follower) (*job, erro
 	if in, ok := input.(*WaitInput); ok {
 		return s.jobs.rejoin(in, &r.Caller, f)
 	}
-	return s.jobs.start(ctx, op.Request{Op: o, Input: input, Caller: r.Caller}, f), nil
+	return s.jobs.start(ctx, s.Dispatcher, op.Request{Op: o, Input: input, Caller: r.Caller, Permit: r.Permit, Peek: r.Peek}, f), nil
 }

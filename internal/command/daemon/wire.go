@@ -21,7 +21,9 @@ type request struct {
 	Op       string          `json:"op"`
 	Input    json.RawMessage `json:"input"`
 	Caller   op.Caller       `json:"caller"`
-	Patience *time.Duration  `json:"patience,omitempty"`
+	Permit   op.Permit       `json:"permit"`
+	Peek     bool            `json:"peek,omitempty"`
+	Patience *time.Duration  `json:"timeout,omitempty"`
 	Events   bool            `json:"events,omitempty"`
 }
 

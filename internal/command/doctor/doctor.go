@@ -76,7 +76,8 @@ func (r *Report) Render(p *textview.Page) {
 // Op is PersonOnly, as it starts any interpreter that it is given and tells of the user's own settings.
 func Op(version string) *op.Op {
 	return op.Define(op.Spec{
-		Name: "doctor", Effect: op.Read, PersonOnly: true, Summary: "Look for what would keep nbkeel from working here, and say how to fix it",
+		Name: "doctor", Topic: op.Starting, Effect: op.Read, PersonOnly: true,
+		Summary: "Look for what would keep nbkeel from working here, and say how to fix it",
 		Help: "It starts a kernel and ends it again, unless it is one that the workspace names or brings. It installs and mends nothing, and connects only to the Postgres and Temporal " +
 			"that the settings name. The exit status is 1 if there is a problem, and 0 for mere notes.",
 		Examples: "nbkeel doctor\nnbkeel doctor sales.ipynb\nnbkeel doctor --json",

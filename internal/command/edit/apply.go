@@ -58,7 +58,8 @@ type EditedCell struct {
 
 func applyOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "apply", Effect: op.Write, Summary: "Make several edits, all or none",
+		Name: "apply", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary: "Make several edits, all or none",
 		Help: "EDITS.json, or - for standard input, is a list of edits. Each sees the notebook as those before left it, and has " +
 			"edit_mode (replace, insert, delete, move, convert or clear), cell_id, cell_index or a list of cells, and as needed " +
 			"new_source, old_source, cell_type, after, before, tags and if_rev.",

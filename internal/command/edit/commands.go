@@ -33,8 +33,9 @@ type EditInput struct {
 
 func editOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "edit", Effect: op.Write, Summary: "Change a cell's text",
-		Help: "The cell keeps its type, id, metadata and outputs. The outputs are stale until it runs again.",
+		Name: "edit", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary: "Change a cell's text",
+		Help:    "The cell keeps its type, id, metadata and outputs. The outputs are stale until it runs again.",
 		Examples: "nbkeel edit sales.ipynb 3 --old 'rate = 0.1' --new 'rate = 0.2'\n" +
 			"nbkeel edit sales.ipynb a41f09bc --file cell.py --if-rev 9c02d7e1",
 	}, func(_ context.Context, call *op.Call, in *EditInput) (*Edited, error) {
@@ -60,7 +61,8 @@ type InsertInput struct {
 
 func insertOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "insert", Effect: op.Write, Summary: "Add a cell, at the end unless told where",
+		Name: "insert", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary: "Add a cell, at the end unless told where",
 		Examples: "nbkeel insert sales.ipynb --type code --source 'df.describe()'\n" +
 			"nbkeel insert sales.ipynb --type markdown --source '## Margins' --before 4",
 	}, func(_ context.Context, call *op.Call, in *InsertInput) (*Edited, error) {
@@ -77,7 +79,9 @@ type DeleteInput struct {
 
 func deleteOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "delete", Effect: op.Write, Summary: "Delete cells", Examples: "nbkeel delete sales.ipynb 4 5 10-14",
+		Name: "delete", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Delete cells",
+		Examples: "nbkeel delete sales.ipynb 4 5 10-14",
 	}, func(_ context.Context, call *op.Call, in *DeleteInput) (*Edited, error) {
 		return apply(call, in.Path, Edit{Mode: "delete", Cells: in.Cells, IfRev: in.IfRev})
 	})
@@ -92,7 +96,9 @@ type MoveInput struct {
 
 func moveOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "move", Effect: op.Write, Summary: "Move cells", Examples: "nbkeel move sales.ipynb 7 --before 2\nnbkeel move sales.ipynb 12 7-9 --after 2",
+		Name: "move", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Move cells",
+		Examples: "nbkeel move sales.ipynb 7 --before 2\nnbkeel move sales.ipynb 12 7-9 --after 2",
 	}, func(_ context.Context, call *op.Call, in *MoveInput) (*Edited, error) {
 		return apply(call, in.Path, Edit{Mode: "move", Cells: append([]op.CellRef{in.Cell}, in.More...), IfRev: in.IfRev, After: in.After, Before: in.Before})
 	})
@@ -106,7 +112,9 @@ type ConvertInput struct {
 
 func convertOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "convert", Effect: op.Write, Summary: "Change a cell's type", Examples: "nbkeel convert sales.ipynb 2 --type markdown",
+		Name: "convert", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Change a cell's type",
+		Examples: "nbkeel convert sales.ipynb 2 --type markdown",
 	}, func(_ context.Context, call *op.Call, in *ConvertInput) (*Edited, error) {
 		return apply(call, in.Path, Edit{Mode: "convert", CellID: in.Cell, IfRev: in.IfRev, CellType: in.Type})
 	})
@@ -120,7 +128,9 @@ type ClearInput struct {
 
 func clearOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "clear", Effect: op.Write, Summary: "Remove cells' outputs and counts", Examples: "nbkeel clear sales.ipynb\nnbkeel clear sales.ipynb 3",
+		Name: "clear", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Remove cells' outputs and counts",
+		Examples: "nbkeel clear sales.ipynb\nnbkeel clear sales.ipynb 3",
 	}, func(_ context.Context, call *op.Call, in *ClearInput) (*Edited, error) {
 		if len(in.Cells) == 0 {
 			return apply(call, in.Path, Edit{Mode: "clear"})

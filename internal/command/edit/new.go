@@ -43,7 +43,8 @@ func (w *Written) Render(p *textview.Page) {
 
 func newOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "new", Effect: op.Write, Summary: "Make an empty notebook",
+		Name: "new", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite,
+		Summary:  "Make an empty notebook",
 		Examples: "nbkeel new sales.ipynb\nnbkeel new model.ipynb --kernel ir",
 	}, func(_ context.Context, call *op.Call, in *NewInput) (*Written, error) {
 		ref, err := call.Notebook(in.Path)
@@ -77,7 +78,8 @@ type UpgradeInput struct {
 
 func upgradeOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "upgrade", Effect: op.Write, Summary: "Bring a notebook to format 4.5, with an id for every cell",
+		Name: "upgrade", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite,
+		Summary:  "Bring a notebook to format 4.5, with an id for every cell",
 		Help:     "Version 2 and 3 notebooks can be read as they are, and must be upgraded before they are changed.",
 		Examples: "nbkeel upgrade old.ipynb\nnbkeel upgrade old.ipynb -o new.ipynb",
 	}, func(_ context.Context, call *op.Call, in *UpgradeInput) (*Written, error) {

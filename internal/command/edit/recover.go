@@ -25,7 +25,8 @@ type Recovered struct {
 
 func recoverOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "recover", Effect: op.Write, Summary: "Bring back the work that an editor's save from an old copy dropped",
+		Name: "recover", Topic: op.Undoing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Bring back the work that an editor's save from an old copy dropped",
 		Help:     "What that save added is kept. Where both changed the same lines, the cell gets both, between conflict markers.",
 		Examples: "nbkeel recover sales.ipynb",
 	}, func(_ context.Context, call *op.Call, in *RecoverInput) (result *Recovered, err error) {

@@ -52,7 +52,7 @@ func (in *ReplayInput) Preview(ctx context.Context, p *approval.Preview) error {
 }
 
 func previewFlow(ctx context.Context, p *approval.Preview, ref Ref) error {
-	result, err := p.Foresee(ctx, "flow get", &ref)
+	result, err := p.Peek(ctx, "flow get", &ref)
 	if err != nil {
 		return err
 	}
@@ -66,7 +66,7 @@ func previewFlow(ctx context.Context, p *approval.Preview, ref Ref) error {
 }
 
 func previewRun(ctx context.Context, p *approval.Preview, id string, ref Ref) error {
-	result, err := p.Foresee(ctx, "flow status", &RunRef{id})
+	result, err := p.Peek(ctx, "flow status", &RunRef{id})
 	if err == nil {
 		err = previewFlow(ctx, p, ref)
 	}

@@ -58,7 +58,7 @@ type venue struct {
 
 func (s *Service) venue(ctx context.Context, call *op.Call) (v venue, err error) {
 	if s.Remote != nil {
-		if v.server, err = s.Remote(&call.Caller); v.server != nil || err != nil {
+		if v.server, err = s.Remote(call); v.server != nil || err != nil {
 			return v, err
 		}
 	}

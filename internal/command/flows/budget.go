@@ -9,21 +9,28 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// Reserve is op.Reserve.
-func (s *Service) Reserve(ctx context.Context, caller *op.Caller, q budget.Quote) (budget.Reservation, error) {
-	at, err := s.site(ctx, &op.Call{Caller: *caller})
+// Account returns what pays for the requests of a caller who has a Payer.
+func (s *Service) Account(caller op.Caller) budget.Account { return account{s, caller} }
+
+type account struct {
+	service *Service
+	caller  op.Caller
+}
+
+func (a account) Reserve(ctx context.Context, q budget.Quote) (budget.Reservation, error) {
+	at, err := a.service.site(ctx, &op.Call{Caller: a.caller})
 	if err != nil {
 		return budget.Reservation{}, err
 	}
-	return at.journals.Reserve(ctx, caller.Payer, q)
+	return at.journals.Reserve(ctx, a.caller.Budget.Payer, q)
 }
 
 // funding has a run that a cell goes on with keep to the budget of that cell's run. A budget that is given
 // from outside any run frees it of the last one.
 func (at *site) funding(j *engine.Journal, given Budgeting) []scheduler.Entry {
 	freed := at.call.Agent == "" && given != Budgeting{}
-	if j.Payer() == at.call.Payer || at.call.Payer == "" && !freed || j.Status() == scheduler.Completed {
+	if j.Payer() == at.call.Budget.Payer || at.call.Budget.Payer == "" && !freed || j.Status() == scheduler.Completed {
 		return nil
 	}
-	return []scheduler.Entry{{Kind: scheduler.Funded, By: at.call.Who(), Payer: at.call.Payer}}
+	return []scheduler.Entry{{Kind: scheduler.Funded, By: at.call.Who(), Payer: at.call.Budget.Payer}}
 }

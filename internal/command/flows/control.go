@@ -50,7 +50,8 @@ type ResumeInput struct {
 
 func (s *Service) resumeOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow resume", Summary: "Go on with a run that was cut off, cancelled or has failed", Effect: op.Execute,
+		Name: "flow resume", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
+		Summary:  "Go on with a run that was cut off, cancelled or has failed",
 		Help:     "No cell that has ended well is repeated. One that failed is tried again as it was; to change it, use flow replay.",
 		Examples: "nbkeel flow resume run_7hx2m4kqzt3a\nnbkeel flow resume run_7hx2m4kqzt3a --budget 5",
 	}, (*site).resume)
@@ -95,7 +96,8 @@ type GateInput struct {
 
 func (s *Service) gateOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow gate", Summary: "Answer a gate, and go on with the run", Effect: op.Execute, PersonOnly: true, Quotable: true,
+		Name: "flow gate", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, PersonOnly: true, LogsArguments: true, OnlyInStore: true,
+		Summary:  "Answer a gate, and go on with the run",
 		Help:     "After edit, the cells that follow the gate read your value in place of the one that it showed.",
 		Examples: "nbkeel flow gate run_7hx2m4kqzt3a ok approve\nnbkeel flow gate run_7hx2m4kqzt3a ok edit --data '[120, 135]'",
 	}, func(at *site, ctx context.Context, in *GateInput) (*Run, error) {
@@ -129,7 +131,11 @@ type Cancelled struct{ Run }
 func (*Cancelled) Outcome() op.Outcome { return op.Done }
 
 func (s *Service) cancelOp() *op.Op {
-	return define(s, op.Spec{Name: "flow cancel", Summary: "Stop a run, and the cells that are at work", Effect: op.Execute, Examples: "nbkeel flow cancel run_7hx2m4kqzt3a"},
+	return define(s, op.Spec{
+		Name: "flow cancel", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
+		Summary:  "Stop a run, and the cells that are at work",
+		Examples: "nbkeel flow cancel run_7hx2m4kqzt3a",
+	},
 		(*site).cancel)
 }
 
@@ -165,7 +171,11 @@ type Baseline struct {
 }
 
 func (s *Service) baselineOp() *op.Op {
-	return define(s, op.Spec{Name: "flow baseline", Summary: "Make a run the one that its flow's others are compared with", Effect: op.Write, Examples: "nbkeel flow baseline run_7hx2m4kqzt3a"},
+	return define(s, op.Spec{
+		Name: "flow baseline", Group: flowGroup, Effect: op.Write, Right: op.RightWrite, OnlyInStore: true,
+		Summary:  "Make a run the one that its flow's others are compared with",
+		Examples: "nbkeel flow baseline run_7hx2m4kqzt3a",
+	},
 		func(at *site, ctx context.Context, in *RunRef) (*Baseline, error) {
 			run, err := at.Store.Run(ctx, at.tenant, in.Run)
 			if err != nil {

@@ -48,7 +48,8 @@ type Side struct {
 
 func (s *Service) diffOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow diff", Summary: "Compare two runs, or one with its baseline, cell by cell", Effect: op.Read,
+		Name: "flow diff", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Compare two runs, or one with its baseline, cell by cell",
 		Help:     "The exit status is 0 when statuses and outputs are the same, 1 when they differ, and 4 if a run has not ended.",
 		Examples: "nbkeel flow diff run_7hx2m4kqzt3a run_2bq6vw4nfk5c\nnbkeel flow diff run_2bq6vw4nfk5c --ignore summary --max-cost-rise 20",
 	}, (*site).diff)

@@ -149,9 +149,10 @@ func (at *site) performer(j *engine.Journal) engine.Performer {
 		at.call.Progress(step)
 		task.Tell = func(news string) { at.call.Progress(task.Run + ": " + task.Path + ": " + news) }
 		caller := actor
-		caller.Cell, caller.Attempt = task.Run+"."+task.Path, task.Attempt
+		caller.FlowCell = op.FlowCell{ID: task.Run + "." + task.Path, Attempt: task.Attempt}
 		if task.Budgeted {
-			caller.Payer = engine.Payer(task)
+			caller.Budget.Payer = engine.Payer(task)
+			caller.Budget = op.NewBudget(caller.Budget.Payer, at.Account(caller))
 		}
 		if err := at.exclude(ctx, &caller, j.Setup); err != nil {
 			return flow.Outcome{}, err

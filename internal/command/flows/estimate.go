@@ -17,7 +17,8 @@ type EstimateInput struct {
 
 func (s *Service) estimateOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow estimate", Summary: "Say what a run of a flow is likely to cost, cell by cell", Effect: op.Read,
+		Name: "flow estimate", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Say what a run of a flow is likely to cost, cell by cell",
 		Help:     "It asks no model. A cell that is unchanged since the baseline, or else the last completed run, has that run's figures.",
 		Examples: "nbkeel flow estimate prices.anb --var limit=50",
 	}, func(at *site, ctx context.Context, in *EstimateInput) (*planner.Estimate, error) {

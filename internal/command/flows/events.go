@@ -31,7 +31,11 @@ type Event struct {
 }
 
 func (s *Service) eventsOp() *op.Op {
-	return define(s, op.Spec{Name: "flow events", Summary: "List what has happened in a run, in order", Effect: op.Read, Examples: "nbkeel flow events run_7hx2m4kqzt3a --after 20"},
+	return define(s, op.Spec{
+		Name: "flow events", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "List what has happened in a run, in order",
+		Examples: "nbkeel flow events run_7hx2m4kqzt3a --after 20",
+	},
 		(*site).events)
 }
 

@@ -29,6 +29,9 @@ type ExportInput struct {
 	out op.Path // Out, which a server is not told
 }
 
+// NeedsMaxRight is for op.Spec.Needs.
+func (in *ExportInput) NeedsMaxRight() bool { return in.Out != "" }
+
 // Effect tells the gate that a call with no file to write only reads.
 func (in *ExportInput) Effect() op.Effect {
 	if in.Out == "" {
@@ -55,7 +58,8 @@ type Export struct {
 
 func (s *Service) exportOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow export", Summary: "Write a flow or a run as a Jupyter notebook", Effect: op.Write,
+		Name: "flow export", Group: flowGroup, Effect: op.Write, Right: op.RightRead, MaxRight: op.RightWrite, OnlyInStore: true,
+		Summary:  "Write a flow or a run as a Jupyter notebook",
 		Help:     "The ID may be a run's. An earlier export is replaced, unless it has been edited; no other file is.",
 		Examples: "nbkeel flow export prices.anb -o prices.ipynb\nnbkeel flow export run_7hx2m4kqzt3a -o report.ipynb",
 	}, (*site).export)

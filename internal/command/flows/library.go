@@ -33,7 +33,11 @@ type List struct {
 }
 
 func (s *Service) listOp() *op.Op {
-	return define(s, op.Spec{Name: "flow list", Summary: "List the stored flows", Effect: op.Read, Examples: "nbkeel flow list --status in_review"},
+	return define(s, op.Spec{
+		Name: "flow list", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "List the stored flows",
+		Examples: "nbkeel flow list --status in_review",
+	},
 		func(at *site, ctx context.Context, in *ListInput) (_ *List, err error) {
 			if in.Workspace != "" && in.Workspace != at.tenant {
 				return nil, fault.New(fault.Refused, "you are in the workspace %q, not %q", at.tenant, in.Workspace).Next("leave workspace out, or use a token for that one")
@@ -75,7 +79,11 @@ func (l *List) Render(p *textview.Page) {
 }
 
 func (s *Service) getOp() *op.Op {
-	return define(s, op.Spec{Name: "flow get", Summary: "Show a flow, or with a run's ID the one that it ran", Effect: op.Read, Examples: "nbkeel flow get nb_4kq7zt2mwxab"},
+	return define(s, op.Spec{
+		Name: "flow get", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Show a flow, or with a run's ID the one that it ran",
+		Examples: "nbkeel flow get nb_4kq7zt2mwxab",
+	},
 		func(at *site, ctx context.Context, in *Ref) (*Notebook, error) {
 			if in.Source == "" && isID(in.Flow, "run_") {
 				return at.flowOfRun(ctx, in.Flow)
@@ -109,7 +117,11 @@ type SaveInput struct {
 }
 
 func (s *Service) saveOp() *op.Op {
-	return define(s, op.Spec{Name: "flow save", Summary: "Store a flow without running it", Effect: op.Write, Examples: "nbkeel flow save prices.anb"},
+	return define(s, op.Spec{
+		Name: "flow save", Group: flowGroup, Effect: op.Write, Right: op.RightWrite, OnlyInStore: true,
+		Summary:  "Store a flow without running it",
+		Examples: "nbkeel flow save prices.anb",
+	},
 		func(at *site, ctx context.Context, in *SaveInput) (*Notebook, error) {
 			f, err := at.find(ctx, in.Ref)
 			if err == nil && in.ID == "" {
@@ -150,7 +162,11 @@ type DeleteInput struct {
 }
 
 func (s *Service) deleteOp() *op.Op {
-	return define(s, op.Spec{Name: "flow delete", Summary: "Remove a stored flow; its runs and its file stay", Effect: op.Write, Examples: "nbkeel flow delete nb_4kq7zt2mwxab"},
+	return define(s, op.Spec{
+		Name: "flow delete", Group: flowGroup, Effect: op.Write, Right: op.RightWrite, OnlyInStore: true,
+		Summary:  "Remove a stored flow; its runs and its file stay",
+		Examples: "nbkeel flow delete nb_4kq7zt2mwxab",
+	},
 		func(at *site, ctx context.Context, in *DeleteInput) (*Notebook, error) {
 			f, err := at.find(ctx, Ref{Flow: in.ID})
 			if err != nil {
@@ -163,7 +179,9 @@ func (s *Service) deleteOp() *op.Op {
 
 func (s *Service) checkOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow check", Summary: "Check a flow, and that its models, tools and services are set up", Effect: op.Read, Examples: "nbkeel flow check prices.anb",
+		Name: "flow check", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Check a flow, and that its models, tools and services are set up",
+		Examples: "nbkeel flow check prices.anb",
 	}, func(at *site, ctx context.Context, in *Ref) (*op.Message, error) {
 		f, err := at.find(ctx, *in)
 		if err != nil {
@@ -182,9 +200,13 @@ type ReviewInput struct {
 	IfRev  int    `json:"if_rev,omitempty" help:"only if the flow is still at this revision"`
 }
 
+// NeedsMaxRight is for op.Spec.Needs.
+func (in *ReviewInput) NeedsMaxRight() bool { return in.Action == "approve" || in.Action == "changes" }
+
 func (s *Service) reviewOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow review", Summary: "Ask for a flow's review, approve it or send it back", Effect: op.Write,
+		Name: "flow review", Group: flowGroup, Effect: op.Write, Right: op.RightWrite, MaxRight: op.RightExecute, OnlyInStore: true,
+		Summary:  "Ask for a flow's review, approve it or send it back",
 		Help:     "A flow that is in review, or has been sent back, does not run. A change to an approved one makes it a draft again.",
 		Examples: "nbkeel flow review prices.anb submit\nnbkeel flow review prices.anb changes --note 'Put a gate before the last call'",
 	}, func(at *site, ctx context.Context, in *ReviewInput) (*Notebook, error) {
@@ -217,6 +239,10 @@ func (s *Schema) Render(p *textview.Page) {
 }
 
 func schemaOp() *op.Op {
-	return op.Define(op.Spec{Name: "flow schema", Summary: "Print the JSON Schema of .anb files", Effect: op.Read, Examples: "nbkeel flow schema > anb.schema.json"},
+	return op.Define(op.Spec{
+		Name: "flow schema", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Print the JSON Schema of .anb files",
+		Examples: "nbkeel flow schema > anb.schema.json",
+	},
 		func(context.Context, *op.Call, *struct{}) (*Schema, error) { return new(Schema(flow.Schema())), nil })
 }

@@ -39,7 +39,7 @@ func (r *Run) Spent() (int, *float64) {
 // earlierAttempt returns the run that an earlier attempt at the calling cell started, ready to go on, or nil.
 // To start another would repeat its finished cells, and their effects.
 func (at *site) earlierAttempt(ctx context.Context, f found, setup store.Setup) (*store.Run, error) {
-	if at.call.Attempt <= 1 || at.spec.Name != "flow run" { // a batch is to be done again
+	if at.call.FlowCell.Attempt <= 1 || at.spec.Name != "flow run" { // a batch is to be done again
 		return nil, nil
 	}
 	outer, err := at.Store.Run(ctx, "", at.call.Client)

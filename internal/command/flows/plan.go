@@ -89,7 +89,8 @@ func (p *Planned) Render(page *textview.Page) {
 
 func (s *Service) planOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow plan", Summary: "Have a model break a task into a flow, and store that as a draft", Effect: op.Execute,
+		Name: "flow plan", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
+		Summary:  "Have a model break a task into a flow, and store that as a draft",
 		Help:     "A flow that fails its checks goes back to the planner, up to three times. The planner has no tools, and nothing is run.",
 		Examples: "nbkeel flow plan 'Update sales.ipynb for Q3 and verify it' -o quarterly.anb\nnbkeel flow plan 'Rank the suppliers' --agent ollama:qwen3 --effort 7",
 	}, (*site).plan)
@@ -104,7 +105,7 @@ func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 	}
 	draft := found{store.Flow{File: in.file}, &flow.Graph{}}
 	p := planner.Planner{Performer: at.Performer, Caller: at.actor("plan", at.setupFor(draft))}
-	p.Caller.Payer = at.call.Payer
+	p.Caller.Budget = at.call.Budget
 	var err error
 	if p.Adviser, err = at.planner(p.Caller, in.Agent); err != nil {
 		return nil, err

@@ -37,7 +37,8 @@ func (in *ReplayInput) load(call *op.Call, _ bool) (err error) {
 
 func (s *Service) replayOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow replay", Summary: "Run a run again with a change, and reuse the cells that it doesn't touch", Effect: op.Execute,
+		Name: "flow replay", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
+		Summary: "Run a run again with a change, and reuse the cells that it doesn't touch",
 		Help: "The original stays as it is. Tools, services, delegates and scripts with network always run again, and other scripts do if their files have changed.\n" +
 			"A gate asks again if what it shows, what led to it or what follows it has changed, or if what follows it has effects.",
 		Examples: "nbkeel flow replay run_7hx2m4kqzt3a --var limit=50\nnbkeel flow replay run_7hx2m4kqzt3a --model summary=ollama:qwen3",

@@ -68,7 +68,8 @@ type RunInput struct {
 
 func (s *Service) runOp() *op.Op {
 	return define(s, op.Spec{
-		Name: "flow run", Summary: "Run a flow until it ends or waits at a gate", Effect: op.Execute,
+		Name: "flow run", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
+		Summary: "Run a flow until it ends or waits at a gate",
 		Help: "If the flow's last run had the same text and variables and was cut off, as by Ctrl-C or a crash, that run goes on.\n" +
 			"The exit status is 0 when it completes, 1 when it fails and 4 while it waits.",
 		Examples: "nbkeel flow run prices.anb --var limit=50\nnbkeel flow run nb_4kq7zt2mwxab --mode parallel --detach",
@@ -135,8 +136,8 @@ func (at *site) setupFor(f found) store.Setup {
 	depth, _ := strconv.Atoi(at.call.Getenv(DepthVariable))
 	return store.Setup{
 		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Served: at.served(),
-		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth, Cell: at.call.Cell,
-		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Payer},
+		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth, Cell: at.call.FlowCell.ID,
+		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Budget.Payer},
 	}
 }
 
@@ -181,7 +182,7 @@ func (at *site) startedAs(ctx context.Context, run string, setup store.Setup) (b
 
 // cutOff returns the flow's last run if that is this one, and nothing drives it.
 func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted bool) (*store.Run, error) {
-	if unwanted || at.call.Cell != "" || at.resident != nil { // a server takes such runs up by itself
+	if unwanted || at.call.FlowCell.ID != "" || at.resident != nil { // a server takes such runs up by itself
 		return nil, nil
 	}
 	runs, err := at.Store.Runs(ctx, store.Filter{Flow: f.ID, Limit: 1})

@@ -13,6 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var flowGroup = &op.Group{Topic: op.Serving, Summary: "Plan, run, gate, replay and compare flows (.anb)"}
+
 // DefaultTenant is the workspace, as tokens and the HTTP API name it, of a caller who has no token.
 const DefaultTenant = "default"
 
@@ -20,7 +22,7 @@ const DefaultTenant = "default"
 type Service struct {
 	Performer *cells.Performer
 	// Remote returns the server that the caller's environment names, or nil for the local store. A server has none.
-	Remote func(*op.Caller) (Client, error)
+	Remote func(*op.Call) (Client, error)
 
 	mu       sync.Mutex
 	backends map[string]Backend // by the workspace's root
@@ -94,7 +96,7 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, 
 	o = op.Define(spec, func(ctx context.Context, call *op.Call, in *In) (result Out, err error) {
 		var client Client
 		if s.Remote != nil {
-			client, err = s.Remote(&call.Caller)
+			client, err = s.Remote(call)
 		}
 		if l, ok := any(in).(loader); ok && err == nil {
 			err = l.load(call, client != nil)
@@ -102,7 +104,7 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, 
 		var at *site
 		switch {
 		case err != nil:
-		case client != nil && call.Payer != "" && spec.Effect == op.Execute:
+		case client != nil && call.Budget.Payer != "" && spec.Effect == op.Execute:
 			err = fault.New(fault.Refused, "a flow on another server can't be held to this run's budget").Next("unset NBKEEL_URL where the run is driven, or run it with no budget")
 		case client != nil:
 			result = o.NewResult().(Out)

@@ -46,7 +46,11 @@ func runOf(j *engine.Journal) *Run {
 }
 
 func (s *Service) statusOp() *op.Op {
-	return define(s, op.Spec{Name: "flow status", Summary: "Show a run: each cell's status, output, time and cost", Effect: op.Read, Examples: "nbkeel flow status run_7hx2m4kqzt3a"},
+	return define(s, op.Spec{
+		Name: "flow status", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Show a run: each cell's status, output, time and cost",
+		Examples: "nbkeel flow status run_7hx2m4kqzt3a",
+	},
 		func(at *site, ctx context.Context, in *RunRef) (*Run, error) {
 			run, err := at.Store.Run(ctx, at.tenant, in.Run)
 			if err != nil {
@@ -61,8 +65,8 @@ func (r *Run) Outcome() op.Outcome {
 	return map[scheduler.Status]op.Outcome{scheduler.Running: op.Waiting, scheduler.Paused: op.Waiting, scheduler.Broken: op.Failed}[r.Status]
 }
 
-// Account implements op.Accounting. In the trail, a call that waits is one that has not been done.
-func (r *Run) Account(record *audit.Record) {
+// Describe implements audit.Describer. In the trail, a call that waits is one that has not been done.
+func (r *Run) Describe(record *audit.Record) {
 	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.Status); record.Result == audit.Waiting {
 		record.Result = audit.OK
 	}
@@ -139,7 +143,11 @@ type Trace struct {
 }
 
 func (s *Service) traceOp() *op.Op {
-	return define(s, op.Spec{Name: "flow trace", Summary: "Show one cell of a run: its inputs, attempts, output and cost", Effect: op.Read, Examples: "nbkeel flow trace run_7hx2m4kqzt3a summary"},
+	return define(s, op.Spec{
+		Name: "flow trace", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "Show one cell of a run: its inputs, attempts, output and cost",
+		Examples: "nbkeel flow trace run_7hx2m4kqzt3a summary",
+	},
 		func(at *site, ctx context.Context, in *TraceInput) (*Trace, error) {
 			j, err := at.read(ctx, in.Run)
 			if err != nil {
@@ -193,7 +201,11 @@ type Runs struct {
 }
 
 func (s *Service) runsOp() *op.Op {
-	return define(s, op.Spec{Name: "flow runs", Summary: "List the runs of a flow, or of all", Effect: op.Read, Examples: "nbkeel flow runs --at-gate\nnbkeel flow runs prices.anb"},
+	return define(s, op.Spec{
+		Name: "flow runs", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
+		Summary:  "List the runs of a flow, or of all",
+		Examples: "nbkeel flow runs --at-gate\nnbkeel flow runs prices.anb",
+	},
 		func(at *site, ctx context.Context, in *RunsInput) (*Runs, error) {
 			filter := store.Filter{Workspace: at.tenant, Status: scheduler.Status(in.Status), AtGate: in.AtGate, Since: in.Since, Limit: cmp.Or(max(in.Limit, 0), listed)}
 			if in.Ref != (Ref{}) {

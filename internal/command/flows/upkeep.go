@@ -15,6 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var storeGroup = &op.Group{Topic: op.Serving, Summary: "Remove old runs, and move the store to Postgres"}
+
 func daysAgo(days float64) time.Time {
 	return time.Now().Add(-time.Duration(min(days, 36500) * float64(24*time.Hour)))
 }
@@ -59,7 +61,8 @@ func (r *Pruned) Render(p *textview.Page) {
 
 func (s *Service) pruneOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "store prune", Summary: "Remove the runs that ended long ago", Effect: op.Write, PersonOnly: true,
+		Name: "store prune", Group: storeGroup, Effect: op.Write, PersonOnly: true,
+		Summary:  "Remove the runs that ended long ago",
 		Help:     "Baselines stay, as do runs that have not ended and the originals of unfinished replays. It works on the store that\nthe settings name, and never through a server.",
 		Examples: "nbkeel store prune --days 90 --dry-run\nnbkeel store prune --days 90",
 	}, func(ctx context.Context, call *op.Call, in *PruneInput) (*Pruned, error) {
@@ -106,7 +109,8 @@ func (m *Moved) Render(p *textview.Page) {
 
 func (s *Service) moveOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "store move", Summary: "Copy the embedded store into Postgres", Effect: op.Write, PersonOnly: true,
+		Name: "store move", Group: storeGroup, Effect: op.Write, PersonOnly: true,
+		Summary:  "Copy the embedded store into Postgres",
 		Help:     "Flows, runs and tokens are copied in one transaction, and checked. It is safe to repeat, and the SQLite file stays.\nStop any nbkeel serve or ui on this workspace first, as what they write afterwards is not copied.",
 		Examples: "nbkeel store move\nnbkeel store move --to postgres://nbkeel@db.example.com/nbkeel",
 	}, move)

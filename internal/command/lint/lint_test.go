@@ -216,7 +216,7 @@ func TestAnnotationEscapes(t *testing.T) {
 }
 
 func TestEachRuleIsDocumented(t *testing.T) {
-	page, err := os.ReadFile("../../docs/check.md")
+	page, err := os.ReadFile("../../../docs/check.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -21,7 +21,8 @@ type Input struct {
 // Op returns the operation.
 func Op() *op.Op {
 	return op.Define(op.Spec{
-		Name: "check", Effect: op.Read, Summary: "Find hidden state and other faults in notebooks, without running them",
+		Name: "check", Topic: op.Checking, Effect: op.Read, Right: op.RightRead,
+		Summary: "Find hidden state and other faults in notebooks, without running them",
 		Help: "Silence a finding with `# nbkeel: ignore[RULE]` on its line, the cell tag " + ignoreTag + ", --ignore, or ignore under [check] in " +
 			workspace.SettingsFile + ". The rules are:\n  " + strings.Join(op.Strings(rules), "\n  "),
 		Examples: "nbkeel check sales.ipynb\nnbkeel check reports/ --ignore out-of-order\nnbkeel check . --format github",

@@ -61,7 +61,7 @@ func (p *past) add(m *Memory) {
 
 func (p *past) hides(name string) bool {
 	if _, known := p.readable[name]; !known {
-		p.readable[name] = approval.MayRead(&p.call.Caller, "recall", audit.File(p.root, name))
+		p.readable[name] = approval.MayRead(p.call, "recall", audit.File(p.root, name))
 	}
 	return !p.readable[name]
 }

@@ -65,7 +65,8 @@ type Recalled struct {
 // Op returns the operation.
 func Op() *op.Op {
 	return op.Define(op.Spec{
-		Name: "recall", Effect: op.Read, Summary: "Search this workspace's past: chats, cells, their earlier versions, failures and their fixes",
+		Name: "recall", Topic: op.Overseeing, Effect: op.Read, Right: op.RightRead, ReadsAuditLog: true,
+		Summary:  "Search this workspace's past: chats, cells, their earlier versions, failures and their fixes",
 		Help:     "Results that have more of the words, and the rarer ones, come first. An agent sees only what the rules let it read.",
 		Examples: "nbkeel recall 'KeyError region'\nnbkeel recall outliers --kind chat\nnbkeel recall read_csv --path sales.ipynb",
 	}, recall)

@@ -33,7 +33,7 @@ const (
 type client struct {
 	server *server
 	token  string
-	caller *op.Caller
+	caller *op.Call
 	http   *http.Client
 }
 

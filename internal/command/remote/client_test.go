@@ -15,18 +15,19 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
 // ask makes one call as an operation would, and returns its warnings.
 func ask(t *testing.T, env ...string) ([]string, error) {
 	o := op.Define(op.Spec{Effect: op.Read}, func(ctx context.Context, call *op.Call, _ *struct{}) (*op.Message, error) {
-		c, err := For(&call.Caller)
+		c, err := For(call)
 		if err == nil {
 			err = c.Do(ctx, "flow list", struct{}{}, &op.Message{})
 		}
 		return &op.Message{}, err
 	})
-	answer, err := op.Request{Op: o, Input: o.NewInput(), Caller: op.Caller{Env: append(env, "NBKEEL_TOKEN=a-token-for-tests")}}.Handle(t.Context())
+	answer, err := (&op.Dispatcher{Log: audit.Recorder{}}).Do(t.Context(), op.Request{Op: o, Input: o.NewInput(), Caller: op.Caller{Env: append(env, "NBKEEL_TOKEN=a-token-for-tests")}})
 	return answer.Warnings, err
 }
 

@@ -21,14 +21,17 @@ import (
 func Ops() []*op.Op {
 	return []*op.Op{
 		op.Define(op.Spec{
-			Name: "login", Effect: op.Write, PersonOnly: true, Summary: "Check a token for a server, and keep it",
+			Name: "login", Topic: op.Serving, Effect: op.Write, PersonOnly: true,
+			Summary: "Check a token for a server, and keep it",
 			Help: "The token is read from standard input; at a terminal it is not shown. It is kept as a credential, for this address alone.\n" +
 				"Flows go to the server only while " + urlVariable + " names it.",
 			Examples: "nbkeel login https://flows.example.com\nnbkeel login https://flows.internal --ca ca.pem < token.txt",
 		}, login),
 		op.Define(op.Spec{
-			Name: "logout", Effect: op.Write, PersonOnly: true, Summary: "Forget the token for a server",
-			Help: "The token itself stays valid until it is revoked on the server.", Examples: "nbkeel logout https://flows.example.com",
+			Name: "logout", Topic: op.Serving, Effect: op.Write, PersonOnly: true,
+			Summary:  "Forget the token for a server",
+			Help:     "The token itself stays valid until it is revoked on the server.",
+			Examples: "nbkeel logout https://flows.example.com",
 		}, logout),
 	}
 }
@@ -89,7 +92,7 @@ func login(ctx context.Context, call *op.Call, in *LoginInput) (*Login, error) {
 	if call.Getenv(tokenVariable) != "" {
 		call.Warn(tokenVariable + " is set, and goes before this token")
 	}
-	c, err := connect(&call.Caller, s, token, authority)
+	c, err := connect(call, s, token, authority)
 	if err != nil {
 		return nil, err
 	}

@@ -31,28 +31,28 @@ const (
 )
 
 // For returns a client of the server that the caller's environment names, or nil if it names none.
-func For(caller *op.Caller) (flows.Client, error) {
-	if caller.Getenv(urlVariable) == "" {
+func For(call *op.Call) (flows.Client, error) {
+	if call.Getenv(urlVariable) == "" {
 		return nil, nil
 	}
-	s, err := parse(caller.Getenv(urlVariable))
+	s, err := parse(call.Getenv(urlVariable))
 	if err == nil {
 		err = s.checkEncrypted()
 	}
 	if err != nil {
 		return nil, err
 	}
-	authority, err := s.authority(caller, "")
+	authority, err := s.authority(&call.Caller, "")
 	if err != nil {
 		return nil, err
 	}
-	token := caller.Getenv(tokenVariable)
+	token := call.Getenv(tokenVariable)
 	if token == "" {
 		if token, err = secret.Lookup(s.credential(), nil); err != nil {
 			return nil, err
 		}
 	}
-	return connect(caller, s, token, authority)
+	return connect(call, s, token, authority)
 }
 
 // A server is the URL that routes are added to, in one spelling.
@@ -113,7 +113,7 @@ func (s *server) authority(caller *op.Caller, file string) ([]byte, error) {
 	return pem, nil
 }
 
-func connect(caller *op.Caller, s *server, token string, authority []byte) (*client, error) {
+func connect(caller *op.Call, s *server, token string, authority []byte) (*client, error) {
 	if token = strings.TrimSpace(token); strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII-1 }) {
 		return nil, fault.New(fault.Usage, "the token has a space or another character that no token has").Next("give only the token that `nbkeel token create` printed")
 	}

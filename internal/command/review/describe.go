@@ -24,7 +24,7 @@ func (r *reviewer) describe(turn *audit.Turn) *Review {
 	var names []string
 	actions := map[string][]string{}
 	for _, record := range records {
-		review.add(record)
+		review.add(record, r.dispatcher.Registry.Get(record.Op))
 		if !acts(record) || record.Action == "" || record.Op == "verify" && len(record.Verdicts) == 0 {
 			continue
 		}
@@ -46,7 +46,7 @@ func (r *reviewer) describe(turn *audit.Turn) *Review {
 }
 
 // add lists a record where a diff would not show it.
-func (v *Review) add(r audit.Record) {
+func (v *Review) add(r audit.Record, o *op.Op) {
 	v.Outside = append(v.Outside, r.Outside...)
 	switch {
 	case r.Op == audit.Prompt || r.Result == audit.Waiting:
@@ -61,13 +61,11 @@ func (v *Review) add(r audit.Record) {
 	case !acts(r):
 	case r.Error != "" || r.Result == audit.Started:
 		v.Failures = append(v.Failures, r)
-	case r.Action == "" || r.Effect == string(op.Outside) || !slices.Contains(shownByDiff, r.Op):
+	case r.Action == "" || r.Effect == string(op.Outside) || o == nil || !o.EditsCells && !o.InHistory:
 		v.Besides = append(v.Besides, r)
 	}
 	v.Calls++
 }
-
-var shownByDiff = []string{"edit", "insert", "delete", "move", "convert", "clear", "apply", "restore", "recover", "run", "undo", "redo", "mark", "verify"}
 
 // notebook compares a notebook as it is with the same less the actions.
 func (r *reviewer) notebook(name string, actions []string) *Notebook {

@@ -30,6 +30,9 @@ type Input struct {
 	op.Paging
 }
 
+// NeedsMaxRight is for op.Spec.Needs.
+func (in *Input) NeedsMaxRight() bool { return in.Verify || in.Undo || in.Keep }
+
 // Choose implements op.Choosing. The answer holds for the turn as it was shown.
 func (in *Input) Choose(shown op.Result, choice string) {
 	in.Turn, in.Keep, in.Undo, in.Verify, in.Page = shown.(*Review).Turn, choice == "keep", choice == "undo", false, 0
@@ -37,7 +40,8 @@ func (in *Input) Choose(shown op.Result, choice string) {
 
 func reviewOp(d *op.Dispatcher) *op.Op {
 	return op.Define(op.Spec{
-		Name: "review", Effect: op.Read, PersonOnly: true, Summary: "Show what an agent did in its last turn, and keep or undo it",
+		Name: "review", Topic: op.Overseeing, Effect: op.Read, Right: op.RightRead, MaxRight: op.RightExecute, PersonOnly: true, ReadsAuditLog: true,
+		Summary: "Show what an agent did in its last turn, and keep or undo it",
 		Help: "A turn is a chat's, from the prompt to the reply. For an agent outside a chat, it is all since the last review. " +
 			"It shows the cells changed, numbers and plots before and after, denials, outside effects, the cost and whether it verifies.",
 		Examples: "nbkeel review\nnbkeel review sales.ipynb --verify\nnbkeel review --agent claude --keep\nnbkeel review --undo",
@@ -126,7 +130,7 @@ func (r *reviewer) do(ctx context.Context, name string, n *Notebook, input any) 
 	if workspace.Contains(r.root, string(n.file)) {
 		caller.Root = r.root
 	}
-	answer, err := r.dispatcher.Do(ctx, op.Request{Op: r.dispatcher.Registry.Get(name), Input: input, Caller: caller})
+	answer, err := r.dispatcher.Do(ctx, r.dispatcher.Request(name, input, caller))
 	for _, warning := range answer.Warnings {
 		r.call.Warn(warning)
 	}

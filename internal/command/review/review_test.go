@@ -17,11 +17,11 @@ func (*billed) Spent() (int, *float64) { return 100, new(0.5) }
 func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 	t.Setenv("NBKEEL_HOME", t.TempDir())
 	root := t.TempDir()
-	d := &op.Dispatcher{Gate: func(context.Context, *op.Request) (op.Result, error) { return nil, nil }}
+	d := &op.Dispatcher{Log: audit.Recorder{}, Approve: func(context.Context, *op.Request) (op.Result, error) { return nil, nil }}
 	d.Registry = append(Ops(d), op.Define(op.Spec{Name: "ask", Effect: op.Execute}, func(context.Context, *op.Call, *struct{}) (*billed, error) { return &billed{}, nil }))
 	do := func(name string, caller op.Caller) string {
 		caller.Dir = root
-		request := op.Request{Op: d.Registry.Get(name), Input: d.Registry.Get(name).NewInput(), Caller: caller}
+		request := d.Request(name, d.Registry.Get(name).NewInput(), caller)
 		answer, err := d.Do(t.Context(), request)
 		if err != nil {
 			t.Fatal(err)
@@ -39,7 +39,9 @@ func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 	add(audit.Record{Op: audit.Prompt, Text: "first"}, audit.Record{Op: "shell", Effect: "outside", Text: "ls"}, audit.Record{Op: audit.Reply, Tokens: 7},
 		audit.Record{Op: audit.Prompt, Text: "tidy up"})
 	do("ask", op.Caller{Agent: "pat", Chat: "c"})
-	do("ask", op.Caller{Agent: "pat", Chat: "c", Foreseeing: true})
+	if _, err := d.Peek(t.Context(), d.Request("ask", &struct{}{}, op.Caller{Dir: root, Agent: "pat", Chat: "c"})); err != nil {
+		t.Fatal(err)
+	}
 	add(audit.Record{Op: "shell", Effect: "outside", Text: "rm -r data\x1b[2K", Decision: audit.Denied, Error: "we need it"},
 		audit.Record{Op: audit.Reply, Text: "done", Tokens: 20, Cost: new(0.25)},
 		audit.Record{Op: audit.Prompt, Text: "thanks"}, audit.Record{Op: audit.Reply, Cost: new(0.0)})

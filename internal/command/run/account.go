@@ -38,8 +38,8 @@ func (a *account) addOutside(what string, effects []string) {
 	}
 }
 
-// Account implements op.Accounting.
-func (r *Ran) Account(record *audit.Record) {
+// Describe implements audit.Describer.
+func (r *Ran) Describe(record *audit.Record) {
 	record.Cells, record.Outside = r.account.cells, r.account.outside
 	if r.Tried { // what passes in a copy has mended nothing
 		record.Cells = slices.DeleteFunc(slices.Clone(record.Cells), func(c audit.Cell) bool { return c.Error == "" })
@@ -52,8 +52,8 @@ func (r *Ran) Account(record *audit.Record) {
 	}
 }
 
-// Account implements op.Accounting.
-func (u *Undone) Account(record *audit.Record) {
+// Describe implements audit.Describer.
+func (u *Undone) Describe(record *audit.Record) {
 	if u.Error != nil {
 		record.Error = u.Error.Message
 	}

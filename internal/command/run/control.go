@@ -17,6 +17,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var kernelGroup = &op.Group{Topic: op.Running, Summary: "List, interrupt, restart and stop kernels"}
+
 // Kernels is the result of kernel list.
 type Kernels struct {
 	Kernels  []Kernel   `json:"kernels"`
@@ -95,7 +97,9 @@ func (l *Kernels) Render(p *textview.Page) {
 
 func (p *Pool) listOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "kernel list", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "List the running kernels and their checkpoints", Examples: "nbkeel kernel list",
+		Name: "kernel list", Group: kernelGroup, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
+		Summary:  "List the running kernels and their checkpoints",
+		Examples: "nbkeel kernel list",
 	}, func(_ context.Context, call *op.Call, _ *struct{}) (*Kernels, error) {
 		list := &Kernels{Kernels: []Kernel{}, Verified: []Verified{}}
 		for _, s := range p.snapshot() {
@@ -125,7 +129,8 @@ func tell(format string, args ...any) (*op.Message, error) {
 
 func (p *Pool) interruptOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "kernel interrupt", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "Stop the running code, and keep the variables",
+		Name: "kernel interrupt", Group: kernelGroup, Effect: op.Execute, Place: op.DaemonIfRunning, Right: op.RightExecute,
+		Summary:  "Stop the running code, and keep the variables",
 		Examples: "nbkeel kernel interrupt train.ipynb",
 	}, func(_ context.Context, call *op.Call, in *KernelInput) (*op.Message, error) {
 		file, name := workspace.Resolve(string(in.Path)), call.Name(string(in.Path))
@@ -162,7 +167,8 @@ type RestartInput struct {
 
 func (p *Pool) restartOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "kernel restart", Effect: op.Execute, Place: op.Daemon, Summary: "Give a notebook a new, empty kernel",
+		Name: "kernel restart", Group: kernelGroup, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute,
+		Summary:  "Give a notebook a new, empty kernel",
 		Examples: "nbkeel kernel restart sales.ipynb\nnbkeel kernel restart sales.ipynb --python ~/envs/gpu",
 	}, func(ctx context.Context, call *op.Call, in *RestartInput) (*op.Message, error) {
 		doc, err := call.Open(in.Path)
@@ -207,7 +213,9 @@ type StopInput struct {
 
 func (p *Pool) stopOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "kernel stop", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "End a notebook's kernel", Examples: "nbkeel kernel stop sales.ipynb",
+		Name: "kernel stop", Group: kernelGroup, Effect: op.Execute, Place: op.DaemonIfRunning, Right: op.RightExecute,
+		Summary:  "End a notebook's kernel",
+		Examples: "nbkeel kernel stop sales.ipynb",
 	}, func(ctx context.Context, call *op.Call, in *StopInput) (*op.Message, error) {
 		file, name := workspace.Resolve(string(in.Path)), call.Name(string(in.Path))
 		copying := p.copyRuns(file)

@@ -29,7 +29,8 @@ type EvalInput struct {
 
 func (p *Pool) evalOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "eval", Effect: op.Execute, Place: op.Daemon, Summary: "Run scratch code in a notebook's kernel, and save nothing",
+		Name: "eval", Topic: op.Running, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute,
+		Summary:  "Run scratch code in a notebook's kernel, and save nothing",
 		Help:     "Use it to look at data. What it defines or changes stays in the kernel, where no cell would make it again.",
 		Examples: "nbkeel eval sales.ipynb 'df.head()'",
 	}, p.eval)

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -34,7 +34,7 @@ func (in *RunInput) Preview(ctx context.Context, p *approval.Preview) error {
 	}
 	dry := *in
 	dry.DryRun, dry.Detach = true, false
-	result, err := p.Foresee(ctx, p.Tool, &dry)
+	result, err := p.Peek(ctx, p.Tool, &dry)
 	if err != nil {
 		return err
 	}
@@ -103,17 +103,17 @@ func dependants(doc *document.Document, cells []*notebook.Cell) (ids []string) {
 
 // Preview lists what would be taken back. It serves for undo too, whose input holds this one.
 func (in *RedoInput) Preview(_ context.Context, p *approval.Preview) error {
-	doc, err := p.Request.Caller.Open(in.Path)
+	doc, err := p.Call.Open(in.Path)
 	if err != nil {
 		return err
 	}
-	call, all := &op.Call{Caller: p.Request.Caller}, doc.Journal().Entries()
-	picked, err := historyops.ToRedo(call, all)
+	call, all := p.Call, doc.Journal().Entries()
+	picked, err := history.ToRedo(call.Agent, all)
 	if undo, ok := p.Request.Input.(*UndoInput); ok {
-		picked, err = historyops.ToUndo(call, all, undo.To, undo.Actions)
+		picked, err = history.ToUndo(call.Agent, all, undo.To, undo.Actions)
 	}
 	for _, e := range picked {
-		p.Page.Line("take back the %s", historyops.Describe(e).Sentence())
+		p.Page.Line("take back the %s", history.Summarise(e).Sentence())
 		p.Bind("action "+e.ID, e.ID)
 	}
 	return err

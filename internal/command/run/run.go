@@ -41,7 +41,8 @@ func (in *RunInput) choosesCells() bool { return in.Stale || in.Refresh }
 
 func (p *Pool) runOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "run", Effect: op.Execute, Place: op.Daemon, Summary: "Run cells in the notebook's lasting kernel, and save their outputs",
+		Name: "run", Topic: op.Running, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute, InHistory: true,
+		Summary: "Run cells in the notebook's lasting kernel, and save their outputs",
 		Help: "It stops at the first error. The kernel stays alive between runs, with its variables. " +
 			"For a cell that would apply its change a second time, it first takes the kernel back to before that cell. " +
 			"It refuses one that would read a value that a clean run would not give it.",
@@ -69,7 +70,7 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, erro
 	if err != nil {
 		return nil, err
 	}
-	if call.Foreseeing && in.Output == "" && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
+	if call.Peek && in.Output == "" && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
 		return newRan(ref), nil
 	}
 	enter := func() (context.Context, *turn, error) { return p.enter(ctx, call, ref, in.kernelFlags) }

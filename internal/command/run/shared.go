@@ -67,8 +67,7 @@ func (t *turn) join(ctx context.Context, call *op.Call, ref document.Ref, open *
 			return context.Cause(ctx)
 		}
 	}
-	// What the session does between operations is nobody's action, and tells nobody anything.
-	lasting := &op.Call{Caller: op.Caller{Dir: call.Dir, Root: call.Root, Env: call.Env}}
+	lasting := call.Background()
 	ref, err := lasting.Notebook(op.Path(ref.Path))
 	if err != nil {
 		return err

@@ -61,7 +61,8 @@ type StatusCell struct {
 
 func (p *Pool) statusOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "status", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "Say what is stale and why, and what the kernel holds",
+		Name: "status", Topic: op.Reading, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
+		Summary:  "Say what is stale and why, and what the kernel holds",
 		Help:     "It runs nothing and needs no kernel: the evidence is in the notebook, so a fresh clone tells the same.",
 		Examples: "nbkeel status sales.ipynb\nnbkeel status sales.ipynb --graph",
 	}, p.status)

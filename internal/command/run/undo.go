@@ -7,7 +7,6 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/command/historyops"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -32,36 +31,39 @@ type UndoInput struct {
 
 // Undone is the result of undo and of redo.
 type Undone struct {
-	Path         string              `json:"path"`
-	Status       kernel.Status       `json:"status"` // ok or refused
-	Actions      []historyops.Action `json:"actions"`
-	Rewind       *Rewind             `json:"rewind,omitempty"`
-	Stale        []string            `json:"stale"`
-	Irreversible []string            `json:"irreversible,omitempty"`
-	Notes        []string            `json:"notes,omitempty"`
-	Question     string              `json:"question,omitempty"`
-	Error        *fault.Error        `json:"error,omitempty"`
-	Redo         bool                `json:"redo"`
+	Path         string            `json:"path"`
+	Status       kernel.Status     `json:"status"` // ok or refused
+	Actions      []history.Summary `json:"actions"`
+	Rewind       *Rewind           `json:"rewind,omitempty"`
+	Stale        []string          `json:"stale"`
+	Irreversible []string          `json:"irreversible,omitempty"`
+	Notes        []string          `json:"notes,omitempty"`
+	Question     string            `json:"question,omitempty"`
+	Error        *fault.Error      `json:"error,omitempty"`
+	Redo         bool              `json:"redo"`
 }
 
 func (p *Pool) undoOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "undo", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "Take back the last edit or run, in the file and in the kernel",
+		Name: "undo", Topic: op.Undoing, Effect: op.Execute, Place: op.DaemonIfRunning, Right: op.RightExecute, InHistory: true,
+		Summary: "Take back the last edit or run, in the file and in the kernel",
 		Help: "What others have changed since is left alone. If the kernel would lose other work by going back, it asks first. " +
 			"An agent, named by NBKEEL_AGENT or over MCP, takes back only its own work.",
 		Examples: "nbkeel undo sales.ipynb\nnbkeel mark sales.ipynb before-refactor\nnbkeel undo sales.ipynb --to before-refactor",
 	}, func(ctx context.Context, call *op.Call, in *UndoInput) (*Undone, error) {
 		return p.revert(ctx, call, &in.RedoInput, func(all []*history.Entry) ([]*history.Entry, error) {
-			return historyops.ToUndo(call, all, in.To, in.Actions)
+			return history.ToUndo(call.Agent, all, in.To, in.Actions)
 		})
 	})
 }
 
 func (p *Pool) redoOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "redo", Effect: op.Execute, Place: op.DaemonIfRunning, Summary: "Bring back what the last undo took", Examples: "nbkeel redo sales.ipynb",
+		Name: "redo", Topic: op.Undoing, Effect: op.Execute, Place: op.DaemonIfRunning, Right: op.RightExecute, InHistory: true,
+		Summary:  "Bring back what the last undo took",
+		Examples: "nbkeel redo sales.ipynb",
 	}, func(ctx context.Context, call *op.Call, in *RedoInput) (*Undone, error) {
-		return p.revert(ctx, call, in, func(all []*history.Entry) ([]*history.Entry, error) { return historyops.ToRedo(call, all) })
+		return p.revert(ctx, call, in, func(all []*history.Entry) ([]*history.Entry, error) { return history.ToRedo(call.Agent, all) })
 	})
 }
 
@@ -117,12 +119,12 @@ func (r *reversal) describe(all []*history.Entry) {
 	r.result.Redo = r.ref.Action.Op == "redo"
 	for _, e := range r.entries {
 		if r.ref.Action.Reverts = append(r.ref.Action.Reverts, e.ID); !r.result.Redo {
-			r.result.Actions = append(r.result.Actions, historyops.Describe(e))
+			r.result.Actions = append(r.result.Actions, history.Summarise(e))
 			continue
 		}
 		for _, brought := range all {
 			if slices.Contains(e.Reverts, brought.ID) {
-				r.result.Actions = append(r.result.Actions, historyops.Describe(brought))
+				r.result.Actions = append(r.result.Actions, history.Summarise(brought))
 			}
 		}
 	}

@@ -62,7 +62,8 @@ func place(doc *document.Document, ledger *freshness.Ledger, variables []Variabl
 
 func (p *Pool) varsOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "vars", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "Show what a notebook's kernel holds",
+		Name: "vars", Topic: op.Reading, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
+		Summary:  "Show what a notebook's kernel holds",
 		Examples: "nbkeel vars sales.ipynb\nnbkeel vars sales.ipynb df",
 	}, p.vars)
 }

@@ -15,20 +15,27 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var secretGroup = &op.Group{Topic: op.Overseeing, Summary: "Store the credentials that cells use"}
+
 // Ops returns the operations.
 func Ops() []*op.Op {
 	return []*op.Op{
 		op.Define(op.Spec{
-			Name: "secret set", Effect: op.Write, PersonOnly: true, Summary: "Store a credential, which cells use as ${credentials.NAME}",
+			Name: "secret set", Group: secretGroup, Effect: op.Write, PersonOnly: true,
+			Summary: "Store a credential, which cells use as ${credentials.NAME}",
 			Help: "The value is read from standard input, less one final line end; at a terminal it is not shown. " +
 				"It goes to the system keyring or, where there is none or NBKEEL_HOME is set, to a file that only you can read.",
 			Examples: "nbkeel secret set DB_PASSWORD\nnbkeel secret set DEPLOY_KEY --store file < key.pem",
 		}, set),
 		op.Define(op.Spec{
-			Name: "secret list", Effect: op.Read, Summary: "List the names of the stored credentials", Examples: "nbkeel secret list",
+			Name: "secret list", Group: secretGroup, Effect: op.Read,
+			Summary:  "List the names of the stored credentials",
+			Examples: "nbkeel secret list",
 		}, list),
 		op.Define(op.Spec{
-			Name: "secret rm", Effect: op.Write, PersonOnly: true, Summary: "Remove a stored credential", Examples: "nbkeel secret rm DB_PASSWORD",
+			Name: "secret rm", Group: secretGroup, Effect: op.Write, PersonOnly: true,
+			Summary:  "Remove a stored credential",
+			Examples: "nbkeel secret rm DB_PASSWORD",
 		}, remove),
 	}
 }

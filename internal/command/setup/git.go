@@ -20,7 +20,8 @@ type GitInput struct {
 
 func gitOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "setup git", Effect: op.Write, Summary: "Make git diff and merge notebooks by cell",
+		Name: "setup git", Group: setupGroup, Effect: op.Write,
+		Summary: "Make git diff and merge notebooks by cell",
 		Help: "It adds one line to .gitattributes, which you may commit, and the drivers to git's configuration, " +
 			"which each clone needs for itself. All else in both stays as it is.",
 		Examples: "nbkeel setup git\nnbkeel setup git --global\nnbkeel setup git --remove",

@@ -31,7 +31,8 @@ func (h host) op() *op.Op {
 		examples += "nbkeel setup " + h.name + " --global\n"
 	}
 	return op.Define(op.Spec{
-		Name: "setup " + h.name, Effect: op.Write, PersonOnly: true, Summary: "Give " + h.title + " the notebook tools",
+		Name: "setup " + h.name, Group: setupGroup, Effect: op.Write, PersonOnly: true,
+		Summary:  "Give " + h.title + " the notebook tools",
 		Help:     "It adds " + what + ". All else in the settings stays as it is.",
 		Examples: examples + "nbkeel setup " + h.name + " --remove",
 	}, h.setup)

@@ -31,7 +31,7 @@ const receipts = "setup"
 func sum(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 func receiptPath(file string) string {
-	return filepath.Join(statedir.Root(), receipts, sum(file)+".json")
+	return filepath.Join(statedir.Root(), receipts, statedir.Key(file)+".json")
 }
 
 // readReceipt returns nil if there is none that can be used.

@@ -13,6 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+var setupGroup = &op.Group{Topic: op.Starting, Summary: "Make another program use nbkeel"}
+
 // Ops returns the operations.
 func Ops() (ops []*op.Op) {
 	for _, h := range hosts() {

@@ -24,8 +24,8 @@ func (t *trial) account(path op.Path) {
 	t.result.account = v
 }
 
-// Account implements op.Accounting.
-func (r *Report) Account(record *audit.Record) {
+// Describe implements audit.Describer.
+func (r *Report) Describe(record *audit.Record) {
 	for _, n := range r.Notebooks {
 		record.Verdicts = append(record.Verdicts, n.account)
 	}

@@ -61,7 +61,8 @@ func (in *Input) NeedsDaemon(caller *op.Caller) bool {
 // Op returns the operation, which keeps checkpoints on the shelf.
 func Op(shelf *session.Shelf, workers *flows.Service) *op.Op {
 	return op.Define(op.Spec{
-		Name: "verify", Effect: op.Execute, Place: op.Daemon, Summary: "Run notebooks from the top in a clean kernel, and compare the outputs",
+		Name: "verify", Topic: op.Checking, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute, InHistory: true,
+		Summary: "Run notebooks from the top in a clean kernel, and compare the outputs",
 		Help: "The notebook's lasting kernel is left alone, and so is the file unless it is to be written. " +
 			"Addresses, timings, temporary paths and warnings don't count as differences. " +
 			"It goes on from the last checkpoint of the verify before, as far as the cells and all that they read are unchanged.",

@@ -49,7 +49,8 @@ type Comparison struct {
 
 func diffOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "diff", Effect: op.Read, Summary: "Compare two notebooks, or one with a git revision, by cell",
+		Name: "diff", Topic: op.Checking, Effect: op.Read, Right: op.RightRead, MaxRight: op.RightWrite,
+		Summary: "Compare two notebooks, or one with a git revision, by cell",
 		Help: "It shows changed sources, moves, and the numbers and pictures that changed, and exits with 1 if there are any. " +
 			"Counts, stamps and what changes on every run, such as timings, are not differences.",
 		Examples: "nbkeel diff old.ipynb new.ipynb\nnbkeel diff sales.ipynb\nnbkeel diff main sales.ipynb\nnbkeel diff v1:sales.ipynb v2:sales.ipynb\nnbkeel diff main sales.ipynb --html changes.html",

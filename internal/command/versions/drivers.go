@@ -16,6 +16,8 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
+var gitGroup = &op.Group{Topic: op.Plumbing, Summary: "The drivers that git runs"}
+
 // DiffDriverInput is what git gives an external diff: the path alone for an unmerged file, and the
 // last two for a renamed one.
 type DiffDriverInput struct {
@@ -40,7 +42,8 @@ type Patch struct {
 
 func diffDriverOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "git diff", Effect: op.Read, Summary: "Show a change to a notebook as git's diff driver",
+		Name: "git diff", Group: gitGroup, Effect: op.Read,
+		Summary:  "Show a change to a notebook as git's diff driver",
 		Help:     "Git runs this after nbkeel setup git. It prints the whole diff, and exits with 0 even if the versions differ.",
 		Examples: "git diff sales.ipynb\ngit log -p --ext-diff",
 	}, diffForGit)
@@ -135,7 +138,8 @@ type MergeDriverInput struct {
 
 func mergeDriverOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "git merge", Effect: op.Write, Summary: "Merge a notebook as git's merge driver",
+		Name: "git merge", Group: gitGroup, Effect: op.Write,
+		Summary:  "Merge a notebook as git's merge driver",
 		Help:     "Git runs this after nbkeel setup git. It writes the result over OURS.",
 		Examples: "git merge topic\ngit rebase main",
 	}, mergeForGit)

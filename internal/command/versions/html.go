@@ -6,6 +6,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
+	"github.com/nbkeel/nbkeel/internal/diff/htmldiff"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
@@ -20,6 +21,9 @@ func (in *DiffInput) Effect() op.Effect {
 	return op.Read
 }
 
+// NeedsMaxRight is for op.Spec.Needs.
+func (in *DiffInput) NeedsMaxRight() bool { return in.HTML != "" }
+
 // html shows the cells in the new version's order, with those that have not changed folded away.
 func (c *Comparison) html(secrets *secret.Set) htmlview.Report {
 	var rest []*notebook.Cell
@@ -32,7 +36,7 @@ func (c *Comparison) html(secrets *secret.Set) htmlview.Report {
 		section.State = "differs"
 	}
 	if len(c.Metadata) > 0 {
-		section.Items = []htmlview.Item{{Title: "the notebook", State: "changed", Open: true, Body: htmlview.Entries("metadata", secret.RedactAll(secrets, c.Metadata))}}
+		section.Items = []htmlview.Item{{Title: "the notebook", State: "changed", Open: true, Body: htmldiff.Entries("metadata", secret.RedactAll(secrets, c.Metadata))}}
 	}
 	next := 0
 	unchangedUpTo := func(end int) {
@@ -66,7 +70,7 @@ func (c *Comparison) unchanged(cell *notebook.Cell, language string, secrets *se
 }
 
 func changedItem(cell diff.Cell, language string, secrets *secret.Set) htmlview.Item {
-	item := htmlview.Item{Title: secrets.Redact(textview.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmlview.Change(cell, language, secrets)}
+	item := htmlview.Item{Title: secrets.Redact(textview.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmldiff.Change(cell, language, secrets)}
 	switch {
 	case cell.Has(diff.Added):
 		item.State, item.Summary = "added", ""

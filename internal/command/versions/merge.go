@@ -35,7 +35,8 @@ type Merged struct {
 
 func mergeOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "merge", Effect: op.Write, Summary: "Merge two edits of a notebook, cell by cell",
+		Name: "merge", Topic: op.Checking, Effect: op.Write, Right: op.RightWrite,
+		Summary:  "Merge two edits of a notebook, cell by cell",
 		Help:     "The result is always a notebook. Conflicts are marked inside its cells, and the exit status is then 1.",
 		Examples: "nbkeel merge base.ipynb mine.ipynb yours.ipynb -o merged.ipynb\nnbkeel merge base.ipynb mine.ipynb yours.ipynb > merged.ipynb",
 	}, func(_ context.Context, call *op.Call, in *MergeInput) (*Merged, error) {

@@ -33,7 +33,8 @@ type Whole struct {
 
 func (v *viewer) outputOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "output", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "Get one output whole, with its pictures",
+		Name: "output", Topic: op.Plumbing, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
+		Summary:  "Get one output whole, with its pictures",
 		Help:     "With --json it is in the notebook's own format.",
 		Examples: "nbkeel output sales.ipynb --cell 3 --index 1 --json",
 	}, func(_ context.Context, call *op.Call, in *OutputInput) (*Whole, error) {

@@ -74,7 +74,8 @@ type Relative struct {
 
 func (v *viewer) viewOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "view", Effect: op.Read, Place: op.DaemonIfRunning, Summary: "List a stretch of cells as the web app gets them, or what one cell depends on",
+		Name: "view", Topic: op.Plumbing, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
+		Summary:  "List a stretch of cells as the web app gets them, or what one cell depends on",
 		Help:     "It neither starts a kernel nor waits for one. Asking again is cheap while nothing has changed.",
 		Examples: "nbkeel view sales.ipynb --from 30 --json\nnbkeel view sales.ipynb --variable df",
 	}, v.view)

@@ -1,9 +1,7 @@
 package history
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -20,7 +18,7 @@ const noteLife = 30 * 24 * time.Hour
 
 // NoteName makes a note's name from any text.
 func NoteName(kind, key string) string {
-	return fmt.Sprintf("%s-%.8x", kind, sha256.Sum256([]byte(key)))
+	return kind + "-" + statedir.Key(key)[:16]
 }
 
 // Note returns a note, or nothing.

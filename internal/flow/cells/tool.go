@@ -88,7 +88,7 @@ func (p *Performer) request(config flow.ToolConfig) (op.Request, error) {
 // findTool finds one of nbkeel's own tools, and checks the names of the arguments. Their values may still be templates.
 func (p *Performer) findTool(config flow.ToolConfig) (op.Alias, error) {
 	alias, known := p.Aliases[config.Tool]
-	switch o := p.Dispatcher.Registry.Get(strings.ReplaceAll(config.Tool, "_", " ")); {
+	switch o := p.Dispatcher.Registry.Listed().Get(strings.ReplaceAll(config.Tool, "_", " ")); {
 	case o != nil && o.PersonOnly:
 		return alias, fault.New(fault.Refused, "only a person can use %s", o.Name).Next("put a checkpoint here, at which they do it")
 	case o != nil:

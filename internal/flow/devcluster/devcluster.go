@@ -3,7 +3,6 @@ package devcluster
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"net"
 	"os"
@@ -117,7 +116,7 @@ func defaultData(root string) string {
 	if os.Geteuid() == 0 { // whose home is closed to the user that Postgres runs as
 		dir = "/var/lib/nbkeel"
 	}
-	return filepath.Join(dir, "trials", fmt.Sprintf("%.8x", sha256.Sum256([]byte(root))))
+	return filepath.Join(dir, "trials", statedir.Key(root)[:16])
 }
 
 func (t *trial) begin(ctx context.Context) (r Running, err error) {

@@ -13,6 +13,7 @@ import (
 	"syscall"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 // startTied starts a program that Ctrl-C does not reach, so that the trial can stop its parts in order. A shell
@@ -24,7 +25,7 @@ func startTied(cmd *exec.Cmd, signal syscall.Signal) (untie func(), err error) {
 		return nil, err
 	}
 	guard := exec.Command("/bin/sh", "-c", `read -r _ || kill -"$1" "$2"`, "nbkeel-trial-guard", strconv.Itoa(int(signal)), strconv.Itoa(cmd.Process.Pid))
-	guard.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	guard.SysProcAttr = procgroup.New()
 	pipe, err := guard.StdinPipe()
 	if err == nil {
 		err = guard.Start()

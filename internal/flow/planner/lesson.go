@@ -62,7 +62,7 @@ func (p *Planner) lesson(ctx context.Context) (string, error) {
 	page.Text(rules)
 	page.Text("\nThe types of cell and the keys of their config (* is required):\n" + flow.Reference())
 	page.Text("\nTools, with their arguments (* is required):")
-	for _, o := range p.Performer.Dispatcher.Registry {
+	for _, o := range p.Performer.Dispatcher.Registry.Listed() {
 		if !o.PersonOnly && (o.Name == "flow run" || !strings.HasPrefix(o.Name, "flow ")) && len(op.Fields(o.Input)) > 0 {
 			page.Line("%s(%s): %s", o.Name, arguments(o), o.Summary)
 		}

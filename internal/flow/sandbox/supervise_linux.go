@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 // Supervise is the whole work of the process that Argument starts: it builds the sandbox round itself,
@@ -56,7 +58,7 @@ func launch(job Job) (pid int, err error) {
 		return 0, err
 	}
 	pid, err = syscall.ForkExec(job.Program, []string{job.Program, filepath.Join(base, job.Name)}, &syscall.ProcAttr{
-		Dir: job.start(ownFolder), Env: job.environ(ownFolder, tempFolder), Files: []uintptr{0, 1, 2}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Dir: job.start(ownFolder), Env: job.environ(ownFolder, tempFolder), Files: []uintptr{0, 1, 2}, Sys: procgroup.New(),
 	})
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", job.Program, err)

@@ -5,6 +5,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 )
 
 // RunUnconfined runs a job with all the user's rights. Only its folder, its environment and the limits on
@@ -31,7 +33,8 @@ func RunUnconfined(ctx context.Context, job Job) (Result, error) {
 			_ = os.Symlink(grant.Path, alias)
 		}
 	}
-	stop := inGroup(cmd)
+	cmd.SysProcAttr = procgroup.New()
+	stop := func() { procgroup.Kill(cmd.Process) }
 	defer stop()
 	result, err := attend(ctx, job, cmd, stop)
 	result.Unread = false // a process that it left behind may still read

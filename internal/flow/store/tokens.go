@@ -2,7 +2,9 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"database/sql"
+	"fmt"
 	"time"
 )
 
@@ -61,4 +63,29 @@ func (s *Store) Workspaces(ctx context.Context) ([]string, error) {
 func (s *Store) RevokeToken(ctx context.Context, id string) error {
 	_, err := s.change(ctx, `UPDATE tokens SET revoked = TRUE WHERE id = $1`, id)
 	return err
+}
+
+// The roles of tokens. Each may do all that the one before it may.
+const (
+	Viewer   = "viewer"
+	Editor   = "editor"
+	Operator = "operator"
+	Admin    = "admin"
+)
+
+// HashToken returns what is stored of a token's value. It needs no salt and no slowness: a token is 130 random bits.
+func HashToken(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
+
+// Active is the State of a token that works.
+const Active = "active"
+
+// State is Active, "revoked" or "expired".
+func (t Token) State() string {
+	switch {
+	case t.Revoked:
+		return "revoked"
+	case !t.ExpiresAt.IsZero() && !time.Now().Before(t.ExpiresAt):
+		return "expired"
+	}
+	return Active
 }

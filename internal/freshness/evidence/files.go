@@ -83,7 +83,7 @@ func cachedHash(path, signature string, info os.FileInfo) string {
 	if err != nil {
 		return hashFile(path)
 	}
-	key := filepath.Join(dir, fmt.Sprintf("%.16x", sha256.Sum256([]byte(path+"\x00"+signature+changeTime(info)))))
+	key := filepath.Join(dir, statedir.Key(path+"\x00"+signature+changeTime(info)))
 	if known, err := os.ReadFile(key); err == nil && isToken(known) {
 		return string(known)
 	}

@@ -298,3 +298,11 @@ func isProgram(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && !info.IsDir() && (info.Mode()&0o111 != 0 || runtime.GOOS == "windows")
 }
+
+// NamedPython is an op.PythonFinder.
+func NamedPython(dir string, ref document.Ref, nb *notebook.Notebook) string {
+	if choice, err := (Search{Ref: ref, Dir: dir, Getenv: ref.Getenv}).Choose(nb); err == nil && !choice.Fallback {
+		return choice.Python
+	}
+	return ""
+}

@@ -20,6 +20,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -100,14 +101,16 @@ func Get(id string) (*Approval, error) {
 	a := &Approval{}
 	text, _ := os.ReadFile(filepath.Join(folder(), filepath.Base(id)+".json"))
 	if json.Unmarshal(text, a) != nil || a.Version != approvalVersion || a.ID != id || time.Since(a.Time) > approvalLife {
-		return nil, noApproval(id)
+		return nil, NotWaiting(id)
 	}
+	a.EditsCells = a.EditsCells || strings.HasPrefix(a.Title, "edit ") && a.Effect == op.Write // 0.1.0 stored only the title
 	a.follow()
 	a.refresh()
 	return a, nil
 }
 
-func noApproval(id string) error {
+// NotWaiting is the error for an ID that names no approval.
+func NotWaiting(id string) error {
 	return fault.New(fault.NotFound, "no approval %s is waiting", id).Next("nbkeel approvals list shows those that are")
 }
 
@@ -257,4 +260,15 @@ func answered(caller *op.Caller, call Proposal) bool {
 	return slices.ContainsFunc(All(), func(a *Approval) bool {
 		return a.Answer != nil && a.Agent == caller.Agent && a.Chat == caller.Chat && a.Tool == call.Tool
 	})
+}
+
+// Render shows the request whole: an approval holds for all of it, so none is clipped.
+func (a *Approval) Render(p *textview.Page) {
+	p.Text(textview.Revealed(fmt.Sprintf("%s: %s asks to %s", a.ID, a.Agent, a.Title)))
+	for line := range strings.Lines(textview.Revealed(a.Shown)) {
+		p.Text("  │ " + line)
+	}
+	for _, fact := range a.Follows {
+		p.Text("  " + textview.Revealed(fact))
+	}
 }

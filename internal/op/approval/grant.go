@@ -25,7 +25,7 @@ type Grant struct {
 
 func grantFor(agent, root string, call Proposal) Grant {
 	g := Grant{Agent: agent, Workspace: identity.TrustKey(workspace.Resolve(root)), Kind: call.Tool}
-	if call.Effect == op.Write && editsCells(call.Tool) {
+	if call.Effect == op.Write && call.EditsCells {
 		g.Kind = "edit"
 	}
 	g.ID = fmt.Sprintf("g%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", g.Agent, g.Workspace, g.Kind, call.Effect)))
@@ -59,7 +59,8 @@ func (g Grant) keep() error {
 	return nil
 }
 
-func grants() []Grant {
+// Grants lists them, each with the folder of its workspace.
+func Grants() []Grant {
 	all := []Grant{}
 	entries, _ := os.ReadDir(filepath.Join(statedir.Root(), "grants"))
 	for _, entry := range entries {
@@ -73,3 +74,6 @@ func grants() []Grant {
 	}
 	return all
 }
+
+// Revoke takes the grant back.
+func (g Grant) Revoke() error { return os.Remove(g.path()) }

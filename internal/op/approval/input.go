@@ -24,7 +24,7 @@ type (
 
 // proposalOf has what the rules go by.
 func proposalOf(r *op.Request) Proposal {
-	p := Proposal{Tool: r.Op.Name, Effect: r.Op.Effect, Paths: op.Strings(op.Paths(r.Input))}
+	p := Proposal{Tool: r.Op.Name, Effect: r.Op.Effect, EditsCells: r.Op.EditsCells, Paths: op.Strings(op.Paths(r.Input))}
 	if in, ok := r.Input.(effecter); ok {
 		p.Effect = in.Effect()
 	}

@@ -15,25 +15,19 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-func editsCells(operation string) bool {
-	return slices.Contains([]string{"apply", "edit", "insert", "delete", "move", "convert", "clear", "restore", "recover"}, operation)
-}
-
-// ShowsDiff reports whether Shown is a diff, and not code or arguments.
-func (p *Proposal) ShowsDiff() bool { return editsCells(p.Tool) }
-
 // A Preview is a proposal while its input says what it would do.
 type Preview struct {
 	*Proposal
 	Page    *textview.Page // becomes Shown
 	Request op.Request
+	Call    *op.Call // opens notebooks as the request's own would
 
 	dispatcher *op.Dispatcher
 }
 
-// Foresee has an operation that changes nothing done for the same caller.
-func (p *Preview) Foresee(ctx context.Context, operation string, input any) (op.Result, error) {
-	return p.dispatcher.Foresee(ctx, op.Request{Op: p.dispatcher.Registry.Get(operation), Input: input, Caller: p.Request.Caller})
+// Peek has an operation that changes nothing done for the same caller.
+func (p *Preview) Peek(ctx context.Context, operation string, input any) (op.Result, error) {
+	return p.dispatcher.Peek(ctx, p.dispatcher.Request(operation, input, p.Request.Caller))
 }
 
 // Bind makes the approval void once a sum changes. The call finds it again in its Permit.
@@ -41,7 +35,7 @@ func (p *Preview) Bind(name, sum string) { p.sums[name] = sum }
 
 // Open reads a notebook, and binds the approval to all its cells.
 func (p *Preview) Open(path op.Path) (*document.Document, error) {
-	doc, err := p.Request.Caller.Open(path)
+	doc, err := p.Call.Open(path)
 	if err == nil {
 		p.Bind(doc.File(), doc.Sum(nil))
 	}
@@ -59,12 +53,12 @@ func preview(ctx context.Context, d *op.Dispatcher, r op.Request, p Proposal) (_
 	p.Title = strings.TrimSpace(p.Tool + " " + textview.List(names))
 	page := &textview.Page{}
 	if in, ok := r.Input.(previewer); ok {
-		err = in.Preview(ctx, &Preview{Proposal: &p, Page: page, Request: r, dispatcher: d})
-	} else if editsCells(p.Tool) {
+		err = in.Preview(ctx, &Preview{Proposal: &p, Page: page, Request: r, Call: d.NewCall(op.Request{Op: r.Op, Caller: r.Caller}), dispatcher: d})
+	} else if p.EditsCells {
 		p.Title = "edit " + textview.List(names)
-		err = p.showEdits(ctx, r, page)
+		err = p.showEdits(ctx, d, r, page)
 	}
-	if !editsCells(p.Tool) {
+	if !p.EditsCells {
 		showArguments(r.Input, page)
 	}
 	p.Shown = page.String()
@@ -85,8 +79,8 @@ func showArguments(input any, page *textview.Page) {
 	}
 }
 
-func (p *Proposal) showEdits(ctx context.Context, r op.Request, page *textview.Page) error {
-	before, after, err := r.Rehearse(ctx)
+func (p *Proposal) showEdits(ctx context.Context, d *op.Dispatcher, r op.Request, page *textview.Page) error {
+	before, after, err := d.DryRun(ctx, r)
 	if err != nil {
 		return err
 	}

@@ -89,7 +89,8 @@ func namesOf(ws *workspace.Workspace, agents *workspace.Agents, paths []string) 
 
 // MayRead reports whether a tool that gathers from many files may show the caller what comes from this
 // one. Where a rule would ask, it may only if a person has approved the call.
-func MayRead(caller *op.Caller, tool, path string) bool {
+func MayRead(call *op.Call, tool, path string) bool {
+	caller := &call.Caller
 	if caller.Agent == "" {
 		return true
 	}
@@ -98,6 +99,6 @@ func MayRead(caller *op.Caller, tool, path string) bool {
 	}
 	return !slices.ContainsFunc([]string{"read", tool}, func(tool string) bool {
 		decision, _, err := ruling(caller, Proposal{Tool: tool, Effect: op.Read, Paths: []string{path}})
-		return err != nil || decision == workspace.Deny || decision == workspace.Ask && caller.Permit.Approval == ""
+		return err != nil || decision == workspace.Deny || decision == workspace.Ask && call.Permit.Approval == ""
 	})
 }

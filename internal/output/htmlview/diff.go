@@ -7,7 +7,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/diff"
 )
 
 // Diff shows a unified diff. Where lines are replaced one for one, the part that differs is marked.
@@ -72,16 +71,4 @@ func differingPart(line, other string) (from, to int) {
 		to++
 	}
 	return from, to
-}
-
-// Hunks shows the changes to a text.
-func Hunks(hunks []diff.Hunk) template.HTML {
-	var lines []string
-	for _, hunk := range hunks {
-		if hunk.NewLine > 1 {
-			lines = append(lines, fmt.Sprint("@@ line ", hunk.NewLine))
-		}
-		lines = append(lines, hunk.Lines...)
-	}
-	return Diff(strings.Join(lines, "\n"))
 }

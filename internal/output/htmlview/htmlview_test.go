@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -125,7 +124,7 @@ func TestOptionsGiveURLs(t *testing.T) {
 
 func TestDiffMarksTheWordsThatChanged(t *testing.T) {
 	t.Parallel()
-	shows(t, Hunks(diff.Lines("a\nrate = café\n", "a\nrate = cafè\n")), "<del>-rate = <mark>café</mark>", "<ins>+rate = <mark>cafè</mark>", "<span> a\n")
+	shows(t, Diff(" a\n-rate = café\n+rate = cafè\n"), "<del>-rate = <mark>café</mark>", "<ins>+rate = <mark>cafè</mark>", "<span> a\n")
 }
 
 func TestSecretsAreRedactedBeforeColouringSplitsThem(t *testing.T) {
@@ -141,7 +140,6 @@ func TestSecretsAreRedactedBeforeColouringSplitsThem(t *testing.T) {
 	}
 	secrets := (*secret.Set)(nil).With("KEY", value)
 	shows(t, Source(cell, "", Options{Secrets: secrets})+Outputs(cell.Outputs(), Options{Secrets: secrets}), "KEY", "not hunter")
-	shows(t, Change(diff.Cell{Source: diff.Lines("", value), After: cell}, "", secrets), "KEY", "not hunter")
 }
 
 func TestHugeAndDeepInputsAreCut(t *testing.T) {

@@ -46,7 +46,7 @@ func (t *tex) fail() string {
 // peek returns the next command or character, or "" at the end.
 func (t *tex) peek() string {
 	for t.rest = strings.TrimLeftFunc(t.rest, unicode.IsSpace); strings.HasPrefix(t.rest, "%"); {
-		t.rest = strings.TrimLeftFunc(t.rest[lineLength(t.rest):], unicode.IsSpace)
+		t.rest = strings.TrimLeftFunc(t.rest[run(t.rest, func(c byte) bool { return c != '\n' }):], unicode.IsSpace)
 	}
 	name, command := strings.CutPrefix(t.rest, `\`)
 	_, n := utf8.DecodeRuneInString(name)

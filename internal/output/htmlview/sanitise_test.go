@@ -6,7 +6,6 @@ import (
 
 	"golang.org/x/net/html"
 
-	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -70,6 +69,6 @@ func FuzzContentStaysInert(f *testing.F) {
 		for _, o := range outputs {
 			inert(t, string(Output(o, Options{})))
 		}
-		inert(t, string(Code("python", text)+Code("sql", text)+Diff(text)+Hunks(diff.Lines("<", text))))
+		inert(t, string(Code("python", text)+Code("sql", text)+Diff(text)+Diff("-<\n+"+text)))
 	})
 }

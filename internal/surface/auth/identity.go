@@ -1,12 +1,9 @@
-// Package auth owns who may do what on a server: roles, tokens, and the operations on tokens.
+// Package auth says who calls a server, by their token, and whether their role allows an operation.
 package auth
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"path/filepath"
-	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
@@ -15,14 +12,6 @@ import (
 
 // Unauthenticated is the code for a token that is wrong, or missing where one would let the caller read.
 const Unauthenticated fault.Code = "unauthenticated"
-
-// The roles. Each may do all that the one before it may.
-const (
-	Viewer   = "viewer"
-	Editor   = "editor"
-	Operator = "operator"
-	Admin    = "admin"
-)
 
 // An Identity is who calls a server.
 type Identity struct {
@@ -53,21 +42,21 @@ func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
 	if value == "" {
 		nobody := Identity{Name: "anonymous", Workspace: flows.DefaultTenant}
 		if r.PublicRead {
-			nobody.Role = Viewer
+			nobody.Role = store.Viewer
 		}
 		return r.inRoot(ctx, nobody)
 	}
-	if r.Owner.Token != "" && hash(value) == hash(r.Owner.Token) {
-		return Identity{Name: r.Owner.Name, Role: Operator, Workspace: flows.DefaultTenant, CanExecute: true, Token: "owner", Folder: r.Root}, nil
+	if r.Owner.Token != "" && store.HashToken(value) == store.HashToken(r.Owner.Token) {
+		return Identity{Name: r.Owner.Name, Role: store.Operator, Workspace: flows.DefaultTenant, CanExecute: true, Token: "owner", Folder: r.Root}, nil
 	}
-	t, err := r.Store.TokenOf(ctx, hash(value))
+	t, err := r.Store.TokenOf(ctx, store.HashToken(value))
 	switch {
 	case err != nil:
 		return Identity{}, err
 	case t == nil:
 		return Identity{}, fault.New(Unauthenticated, "this server does not know the token").Next("check it, or make one in the server's folder with: nbkeel token create")
-	case stateOf(*t) != active:
-		return Identity{}, fault.New(Unauthenticated, "the token %s is %s", t.Name, stateOf(*t)).Next("ask for a new one")
+	case t.State() != store.Active:
+		return Identity{}, fault.New(Unauthenticated, "the token %s is %s", t.Name, t.State()).Next("ask for a new one")
 	}
 	who := Identity{Name: t.Name, Role: t.Role, Workspace: t.Workspace, CanExecute: t.CanExecute, Token: t.ID}
 	if t.Workspace == flows.DefaultTenant {
@@ -84,19 +73,4 @@ func (r Realm) inRoot(ctx context.Context, who Identity) (_ Identity, err error)
 		who.Excluded, err = flows.Excluded(ctx, r.Store, r.Root)
 	}
 	return who, err
-}
-
-// hash needs no salt and no slowness: a token is 130 random bits.
-func hash(value string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(value))) }
-
-const active = "active"
-
-func stateOf(t store.Token) string {
-	switch {
-	case t.Revoked:
-		return "revoked"
-	case !t.ExpiresAt.IsZero() && !time.Now().Before(t.ExpiresAt):
-		return "expired"
-	}
-	return active
 }

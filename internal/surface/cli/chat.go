@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/command/chats"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -19,7 +19,7 @@ const chatHelp = `  @NAME TEXT        switch to another persona, who is told the
 `
 
 type chatFlags struct {
-	chat.Options
+	chats.Input
 	message      string
 	files, cells []string
 	watch        bool
@@ -29,11 +29,11 @@ type chatFlags struct {
 func (c *CLI) chatCommand() *cobra.Command {
 	var f chatFlags
 	cmd := &cobra.Command{
-		Use: "chat [NB]", Short: "Talk to an agent, whose writes and runs wait for your approval", Args: cobra.MaximumNArgs(1),
+		Use: "chat [NB]", GroupID: string(op.Overseeing), Short: "Talk to an agent, whose writes and runs wait for your approval", Args: cobra.MaximumNArgs(1),
 		Long: "Talk to an agent, whose writes and runs wait for your approval.\n\nEach line is a message. With no terminal, or with --json, " +
 			"answer the agent's requests with nbkeel approvals. In a message:\n\n" + chatHelp,
 		Example: "  nbkeel chat sales.ipynb --persona claude\n  nbkeel chat sales.ipynb --model ollama:qwen3 -m 'Why is @cell:3 stale?'\n  nbkeel chat --resume --watch",
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.HasSuffix(args[0], ".chat") && f.File == "" {
 				f.File = op.Path(args[0])
 			} else if len(args) > 0 {
@@ -51,10 +51,11 @@ func (c *CLI) chatCommand() *cobra.Command {
 			case f.budget < 1 || cmd.Flags().Changed("budget") && !f.watch:
 				return fault.New(fault.Usage, "--budget is the number of turns that --watch may take").Next("give --watch, and a budget of at least 1")
 			}
-			if f.Person, err = c.caller(); err != nil {
+			person, err := c.caller()
+			if err != nil {
 				return err
 			}
-			return c.chat(context.WithoutCancel(cmd.Context()), f)
+			return c.chat(context.WithoutCancel(cmd.Context()), f, person)
 		},
 	}
 	flags := cmd.Flags()

@@ -85,11 +85,11 @@ func exitFor(code fault.Code) int {
 // flags would be a tenth of a short command's time.
 func (c *CLI) needed(args []string) op.Registry {
 	for n := 1; n <= min(len(args), 2); n++ {
-		if o := c.Dispatcher.Registry.Get(strings.Join(args[:n], " ")); o != nil {
+		if o := c.Dispatcher.Registry.Get(strings.Join(args[:n], " ")); o != nil && !o.Unlisted {
 			return op.Registry{o}
 		}
 	}
-	return c.Dispatcher.Registry
+	return c.Dispatcher.Registry.Listed()
 }
 
 func (c *CLI) root(args []string) *cobra.Command {
@@ -108,9 +108,7 @@ func (c *CLI) root(args []string) *cobra.Command {
 	root.PersistentFlags().StringVar(&c.server, "server", "", "the `URL` of the Jupyter server that has the notebook open, or off; a local one is found without it")
 	root.PersistentFlags().StringVar(&c.token, "token", "", "that server's `TOKEN`; "+jupyterlab.TokenVariable+" keeps it out of the list of processes")
 	groups := map[string]*cobra.Command{}
-	commands := []*cobra.Command{
-		c.chatCommand(), c.mcpCommand(), c.serveCommand(), c.uiCommand(), c.workerCommand(), c.clusterCommand(), c.demoCommand(), c.referenceCommand(),
-	}
+	commands := []*cobra.Command{c.demoCommand(), c.chatCommand()}
 	for _, o := range c.needed(args) {
 		group, _, nested := strings.Cut(o.Name, " ")
 		if !nested {
@@ -118,27 +116,28 @@ func (c *CLI) root(args []string) *cobra.Command {
 			continue
 		}
 		if groups[group] == nil {
-			groups[group] = groupCommand(group)
+			groups[group] = groupCommand(group, o.Group)
 			commands = append(commands, groups[group])
 		}
 		groups[group].AddCommand(c.command(o))
 	}
-	addByTopic(root, commands)
+	addByTopic(root, append(commands, c.uiCommand(), c.mcpCommand(), c.serveCommand(), c.workerCommand(), c.clusterCommand(), c.referenceCommand()))
 	return root
 }
 
-func groupCommand(name string) *cobra.Command {
-	summaries := map[string]string{
-		"kernel": "List, interrupt, restart and stop kernels", "daemon": "Look at or stop the process that keeps kernels alive",
-		"flow":      "Plan, run, gate, replay and compare flows (.anb)",
-		"token":     "Make, list and revoke the tokens that nbkeel serve accepts",
-		"store":     "Remove old runs, and move the store to Postgres",
-		"cluster":   "Try flows on Postgres, Temporal and workers",
-		"secret":    "Store the credentials that cells use",
-		"approvals": "See and answer what agents ask to do", "git": "The drivers that git runs", "setup": "Make another program use nbkeel",
+// addByTopic keeps the commands' order within each topic.
+func addByTopic(root *cobra.Command, commands []*cobra.Command) {
+	for _, topic := range op.Topics() {
+		root.AddGroup(&cobra.Group{ID: string(topic), Title: string(topic) + ":"})
 	}
+	root.AddCommand(commands...)
+	root.SetHelpCommandGroupID(string(op.Starting))
+	root.SetCompletionCommandGroupID(string(op.Starting))
+}
+
+func groupCommand(name string, group *op.Group) *cobra.Command {
 	return &cobra.Command{
-		Use: name, Short: summaries[name],
+		Use: name, Short: group.Summary, GroupID: string(group.Topic),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			var verbs []string
 			for _, sub := range cmd.Commands() {

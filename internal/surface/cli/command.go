@@ -27,7 +27,7 @@ import (
 func (c *CLI) command(o *op.Op) *cobra.Command {
 	input := o.NewInput()
 	cmd := &cobra.Command{
-		Use: o.Name[strings.LastIndexByte(o.Name, ' ')+1:], Short: o.Summary,
+		Use: o.Name[strings.LastIndexByte(o.Name, ' ')+1:], Short: o.Summary, GroupID: string(o.Topic),
 		Long: strings.TrimSpace(o.Summary + ".\n\n" + o.Help), Example: "  " + strings.ReplaceAll(o.Examples, "\n", "\n  "),
 	}
 	var positional, filed []op.Field

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/read"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/mcpserver"
 )
@@ -109,8 +109,8 @@ func (c *CLI) cells(cmd *cobra.Command, args []string, typed string) (offers []s
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second)
 	defer cancel()
-	answer, err := c.Dispatcher.Do(ctx, op.Request{Op: c.Dispatcher.Registry.Get("read"), Input: &edit.ReadInput{Path: op.Path(args[0])}, Caller: who})
-	outline, ok := answer.Result.(*edit.Reading)
+	answer, err := c.Dispatcher.Do(ctx, c.Dispatcher.Request("read", &read.ReadInput{Path: op.Path(args[0])}, who))
+	outline, ok := answer.Result.(*read.Reading)
 	if err != nil || !ok {
 		return nil, directive
 	}

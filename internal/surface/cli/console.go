@@ -35,7 +35,8 @@ func newConsole(c *CLI) *console {
 	}
 }
 
-func (c *console) event(e persona.Event) {
+// Event implements chats.Terminal.
+func (c *console) Event(e persona.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.holding {
@@ -45,7 +46,7 @@ func (c *console) event(e persona.Event) {
 	c.show(e)
 }
 
-func (c *console) note(text string) { c.event(persona.Event{Note: text}) }
+func (c *console) note(text string) { c.Event(persona.Event{Note: text}) }
 
 func (c *console) show(e persona.Event) {
 	switch {

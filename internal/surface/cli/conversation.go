@@ -21,6 +21,7 @@ import (
 type conversation struct {
 	*CLI
 	*console
+	flags    chatFlags
 	chat     *chat.Chat
 	watch    *chat.Watch
 	person   op.Caller
@@ -30,15 +31,23 @@ type conversation struct {
 	over     bool
 }
 
-func (c *CLI) chat(ctx context.Context, f chatFlags) (err error) {
-	v := &conversation{CLI: c, console: newConsole(c), person: f.Person, signals: make(chan os.Signal, 1)}
+func (c *CLI) chat(ctx context.Context, f chatFlags, person op.Caller) error {
+	v := &conversation{CLI: c, console: newConsole(c), flags: f, person: person, signals: make(chan os.Signal, 1)}
 	signal.Notify(v.signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(v.signals)
-	f.Dispatcher, f.Version, f.Events, f.Ask = c.Dispatcher, c.Version, v.event, v.ask
-	if v.chat, err = chat.Open(f.Options); err != nil {
-		return err
+	f.Terminal = v
+	request := c.Dispatcher.Request("chat", &f.Input, person)
+	answer, err := c.Dispatcher.Do(ctx, request)
+	if waiting, ok := answer.Result.(*approval.Waiting); ok && err == nil {
+		return fault.New(fault.Waiting, "the chat waits for a person, as approval %s", waiting.Approval.ID).Next("start it again once they have answered")
 	}
-	defer v.chat.Close()
+	return err
+}
+
+// Converse implements chats.Terminal.
+func (v *conversation) Converse(ctx context.Context, c *chat.Chat) {
+	f := v.flags
+	v.chat = c
 	for _, file := range f.files {
 		v.attached = append(v.attached, chat.Reference{File: op.Path(file)})
 	}
@@ -58,7 +67,6 @@ func (c *CLI) chat(ctx context.Context, f chatFlags) (err error) {
 		v.greet()
 	}
 	v.loop(ctx, f.message == "")
-	return nil
 }
 
 func (v *conversation) greet() {
@@ -210,8 +218,8 @@ func (v *conversation) conclude(turn *chat.Turn) {
 	}
 }
 
-// ask puts an approval to the person at the terminal, or says where to answer it.
-func (v *conversation) ask(ctx context.Context, a *approval.Approval) {
+// Ask puts an approval to the person at the terminal, or says where to answer it.
+func (v *conversation) Ask(ctx context.Context, a *approval.Approval) {
 	defer v.hold()()
 	if !v.interactive {
 		page := &textview.Page{}
@@ -221,7 +229,7 @@ func (v *conversation) ask(ctx context.Context, a *approval.Approval) {
 		return
 	}
 	defer v.input.setAside()()
-	err := a.Prompt(&v.person, v.stderr, func() (string, error) {
+	err := v.askApproval(ctx, a, v.person, func() (string, error) {
 		select {
 		case line := <-v.input.next():
 			if v.input.took(); !line.last {

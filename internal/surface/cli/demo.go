@@ -11,6 +11,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/cli/demo"
 )
 
@@ -22,7 +23,7 @@ type demoStep struct {
 
 func (c *CLI) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "demo", Short: "Edit, run and verify an example notebook on a real kernel", Args: cobra.NoArgs, Example: "  nbkeel demo",
+		Use: "demo", GroupID: string(op.Starting), Short: "Edit, run and verify an example notebook on a real kernel", Args: cobra.NoArgs, Example: "  nbkeel demo",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := demo.Unpack()
 			if err == nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/mcpserver"
 )
 
@@ -12,7 +13,7 @@ func (c *CLI) mcpCommand() *cobra.Command {
 	var root, proxy string
 	var tools []string
 	cmd := &cobra.Command{
-		Use: "mcp", Short: "Serve the notebook tools to an agent, over MCP on standard input and output", Args: cobra.NoArgs,
+		Use: "mcp", GroupID: string(op.Starting), Short: "Serve the notebook tools to an agent, over MCP on standard input and output", Args: cobra.NoArgs,
 		Long:    "Serve the notebook tools to an agent, over MCP on standard input and output.\n\nnbkeel setup puts this command in the settings of Claude Code, Codex and others.",
 		Example: "  nbkeel mcp --root ~/analysis\n  nbkeel mcp --tools notebooks,flows",
 		RunE: func(cmd *cobra.Command, _ []string) error {

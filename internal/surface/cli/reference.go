@@ -9,22 +9,23 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/mcpserver"
 )
 
 // referenceCommand prints docs/reference.md, from the same definitions as the help and the tools' schemas.
 func (c *CLI) referenceCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "reference", Hidden: true, Args: cobra.NoArgs,
+		Use: "reference", GroupID: string(op.Plumbing), Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var page reference
 			page.paragraph("# Reference")
 			page.paragraph("`make docs` writes this page from the program's own definitions. Every command also takes these flags:")
 			page.flags(cmd.Root().PersistentFlags())
-			for _, topic := range topics {
-				page.paragraph("## " + topic.title)
+			for _, topic := range op.Topics() {
+				page.paragraph("## " + string(topic))
 				for _, sub := range cmd.Root().Commands() {
-					if sub.GroupID == topic.title {
+					if sub.GroupID == string(topic) {
 						page.command(sub)
 					}
 				}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/auth"
 	"github.com/nbkeel/nbkeel/internal/surface/httpserver"
 	"github.com/nbkeel/nbkeel/internal/surface/web"
@@ -29,7 +30,7 @@ func (c *CLI) serveCommand() *cobra.Command {
 	var metrics string
 	var drain time.Duration
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Serve the web app, flows, notebooks and MCP over HTTP, to those who have a token", Args: cobra.NoArgs,
+		Use: "serve", GroupID: string(op.Serving), Short: "Serve the web app, flows, notebooks and MCP over HTTP, to those who have a token", Args: cobra.NoArgs,
 		Example: "  nbkeel token create --role operator\n  nbkeel serve\n  nbkeel serve --listen :8443 --tls-cert cert.pem --tls-key key.pem",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := c.newServer(cmd.Context(), f)
@@ -51,7 +52,7 @@ func (c *CLI) serveCommand() *cobra.Command {
 			}
 			defer stop()
 			s.Show(m)
-			defer web.Mount(s).Close()
+			web.Mount(s)
 			serving, end := context.WithCancel(context.WithoutCancel(cmd.Context()))
 			defer end()
 			context.AfterFunc(cmd.Context(), func() { time.AfterFunc(drain, end) })

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow/devcluster"
+	"github.com/nbkeel/nbkeel/internal/op"
 )
 
 func (c *CLI) clusterCommand() *cobra.Command {
@@ -26,7 +27,7 @@ func (c *CLI) clusterCommand() *cobra.Command {
 	cmd.Flags().IntVar(&o.Workers, "workers", 2, "start `N` workers")
 	cmd.Flags().StringVar(&o.Listen, "listen", "127.0.0.1:8642", "the server's `ADDR` on loopback; port 0 takes a free one")
 	cmd.Flags().StringVar(&o.Data, "data", "", "the `FOLDER` for data and logs (default: one that is kept for this workspace)")
-	group := groupCommand("cluster")
+	group := groupCommand("cluster", &op.Group{Topic: op.Serving, Summary: "Try flows on Postgres, Temporal and workers"})
 	group.AddCommand(cmd)
 	return group
 }

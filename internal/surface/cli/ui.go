@@ -24,7 +24,7 @@ func (c *CLI) uiCommand() *cobra.Command {
 	var f serveFlags
 	var noBrowser bool
 	cmd := &cobra.Command{
-		Use: "ui", Short: "Open the web app on this workspace, signed in", Args: cobra.NoArgs,
+		Use: "ui", GroupID: string(op.Starting), Short: "Open the web app on this workspace, signed in", Args: cobra.NoArgs,
 		Long:    "Open the web app on this workspace, signed in.\n\nThe link that it prints works until it ends, and only on this machine. For a team, use nbkeel serve.",
 		Example: "  nbkeel ui\n  nbkeel ui --no-browser --listen 127.0.0.1:9000",
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -52,7 +52,6 @@ func (c *CLI) uiCommand() *cobra.Command {
 			}
 			s.Realm.Owner = auth.Owner{Name: who.Who(), Token: rand.Text()}
 			app := web.Mount(s)
-			defer app.Close()
 			return c.serve(cmd.Context(), s, listener, func(ctx context.Context, address net.Addr) {
 				link := fmt.Sprintf("http://%s/?token=", address)
 				if c.printURL(link + s.Realm.Owner.Token); !noBrowser && isTerminal(c.Stderr) {

@@ -8,13 +8,14 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/flow/cluster"
+	"github.com/nbkeel/nbkeel/internal/op"
 )
 
 func (c *CLI) workerCommand() *cobra.Command {
 	var root, address string
 	var shift cluster.Shift
 	cmd := &cobra.Command{
-		Use: "worker", Short: "Run the cells of a cluster's flows", Args: cobra.NoArgs,
+		Use: "worker", GroupID: string(op.Serving), Short: "Run the cells of a cluster's flows", Args: cobra.NoArgs,
 		Example: "  nbkeel worker --root /srv/analytics --slots 16",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			who, err := c.callerIn(root)

@@ -12,6 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/surface/auth"
 )
 
@@ -24,7 +25,7 @@ func newServer(t *testing.T) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return New(Config{Dispatcher: &op.Dispatcher{Registry: new(flows.Service).Ops()}, Realm: auth.Realm{Store: db, Root: t.TempDir(), PublicRead: true}})
+	return New(Config{Dispatcher: &op.Dispatcher{Log: audit.Recorder{}, Registry: new(flows.Service).Ops()}, Realm: auth.Realm{Store: db, Root: t.TempDir(), PublicRead: true}})
 }
 
 func TestAMountedHandlerHasTheSameGuardsAndRights(t *testing.T) {

@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/surface/auth"
 )
 
 const (
@@ -60,7 +58,7 @@ func (s *Server) once(ctx context.Context, x *exchange, route *route) reply {
 
 // changes counts the reads that can be told to do more.
 func changes(route *route) bool {
-	return route.method != "GET" && auth.NeedsWith(route.op, nil) != auth.Read
+	return route.method != "GET" && route.op.Needs(nil) != op.RightRead
 }
 
 // work goes on when the client has gone, as its next try is to get the answer.
@@ -73,24 +71,19 @@ func (s *Server) work(x *exchange, route *route, key store.RequestKey) reply {
 	done()
 	answer, ended := replyOf(result, err), time.Now()
 	kept := answer
+	unrepeatable, _ := result.(op.Unrepeatable)
 	switch passing := answer.status == http.StatusServiceUnavailable; {
-	case passing && !wrote() && actsOnStore(route.op):
+	case passing && !wrote() && route.op.OnlyInStore:
 		s.settle(func(ctx context.Context) error { return s.Realm.Store.ReleaseRequest(ctx, key, ended) })
 		return answer
 	case passing: // a client would go on asking for a 503 that can never change
 		kept = replyOf(nil, fault.New(fault.Conflict, "this request was cut short, and may have been done in part: %s", fault.From(err).Message).
 			Next("look whether it was done, and if not, send it with a new Idempotency-Key"))
-	case err == nil && route.op.Name == "token create":
-		kept = replyOf(nil, fault.New(fault.Conflict, "this request has already made the token %s, whose value is not kept", objectOf(result)["id"]).
-			Next("revoke it, and make another with a new Idempotency-Key"))
+	case err == nil && unrepeatable != nil:
+		kept = replyOf(nil, unrepeatable.Repeated())
 	}
 	s.settle(func(ctx context.Context) error { return s.Realm.Store.AnswerRequest(ctx, key, kept.status, kept.body) })
 	return answer
-}
-
-// actsOnStore is true of the operations that have left nothing behind if they have not written to the store.
-func actsOnStore(o *op.Op) bool {
-	return strings.HasPrefix(o.Name, "flow ") || strings.HasPrefix(o.Name, "token ")
 }
 
 // settle records what became of a key. Through an outage of the store it goes on trying, and the client need not wait.

@@ -9,14 +9,13 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/surface/auth"
 )
 
 // openAPI describes the routes that are offered, in OpenAPI 3.1.
 func (s *Server) openAPI() json.RawMessage {
 	paths, types := map[string]tree{}, schemas{}
 	for _, r := range s.routes {
-		if r.op != nil && auth.Needs(r.op) == "" {
+		if r.op != nil && r.op.Right == "" {
 			continue
 		}
 		if paths[r.path] == nil {

@@ -56,7 +56,7 @@ func (s *Server) ownRoutes() []route {
 
 // operationRoutes has those that are not offered too, so that their refusal says why.
 func (s *Server) operationRoutes() (routes []route) {
-	for _, o := range s.Dispatcher.Registry {
+	for _, o := range s.Dispatcher.Registry.Listed() {
 		routes = append(routes, route{
 			method: "POST", path: "/ops/" + strings.ReplaceAll(o.Name, " ", "/"), summary: o.Summary, op: o, takes: op.Fields(o.Input), streams: true,
 			handle: func(ctx context.Context, x *exchange) (any, error) {

@@ -1,10 +1,14 @@
 package mcpserver
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/approvals"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
@@ -28,14 +32,25 @@ func elicit(a *approval.Approval) *mcp.CallToolResult {
 }
 
 // takeAnswers passes on what the host's user said, before the call meets the gate again.
-func (c client) takeAnswers(call *mcp.CallToolRequest) {
-	for id, response := range call.Params.InputResponses {
-		said, ok := response.(*mcp.ElicitResult)
-		a, err := approval.Get(id)
-		if !ok || err != nil || a.Agent != c.caller.Agent || !c.canElicit(call) {
+func (c client) takeAnswers(ctx context.Context, call *mcp.CallToolRequest) {
+	if len(call.Params.InputResponses) == 0 || !c.canElicit(call) {
+		return
+	}
+	user := c.caller
+	user.Agent, user.Person = "", cmp.Or(user.Person, "the user")
+	listed, err := c.dispatcher.Do(ctx, c.dispatcher.Request("approvals list", &struct{}{}, user))
+	if err != nil {
+		return // the call then waits again
+	}
+	for _, a := range listed.Result.(*approvals.Listing).Approvals {
+		said, ok := call.Params.InputResponses[a.ID].(*mcp.ElicitResult)
+		if !ok || a.Agent != c.caller.Agent {
 			continue
 		}
-		reason, _ := said.Content["reason"].(string)
-		_ = a.Decide(approval.Answer{Allowed: said.Action == "accept" && reason == "", Reason: reason, By: "the user"}) // an answer from a terminal stands
+		request := c.dispatcher.Request("approvals allow", &approvals.AllowInput{ID: a.ID}, user)
+		if reason, _ := said.Content["reason"].(string); said.Action != "accept" || reason != "" {
+			request = c.dispatcher.Request("approvals deny", &approvals.DenyInput{ID: a.ID, Reason: reason}, user)
+		}
+		_, _ = c.dispatcher.Do(ctx, request) // an answer from a terminal stands
 	}
 }

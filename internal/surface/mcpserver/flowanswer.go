@@ -47,7 +47,7 @@ func (c client) follow(ctx context.Context, run *flows.Run, patience time.Durati
 			return run
 		case <-time.After(pause):
 		}
-		now, err := c.dispatcher.Foresee(ctx, op.Request{Op: c.dispatcher.Registry.Get("flow status"), Input: &flows.RunRef{Run: run.ID}, Caller: c.caller})
+		now, err := c.dispatcher.Peek(ctx, c.dispatcher.Request("flow status", &flows.RunRef{Run: run.ID}, c.caller))
 		if err != nil {
 			break
 		}

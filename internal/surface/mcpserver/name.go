@@ -2,7 +2,6 @@ package mcpserver
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"path/filepath"
 
@@ -22,7 +21,7 @@ func claimName(root, client string) (string, *flock.Flock) {
 		if n > 1 {
 			name = fmt.Sprint(client, "-", n)
 		}
-		lock := flock.New(filepath.Join(dir, fmt.Sprintf("%.8x", sha256.Sum256([]byte(root+"\x00"+name)))))
+		lock := flock.New(filepath.Join(dir, statedir.Key(root + "\x00" + name)[:16]))
 		var free bool
 		if free, err = lock.TryLock(); free {
 			return name, lock

@@ -118,7 +118,7 @@ func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*m
 	if token := call.Params.GetProgressToken(); token != nil {
 		request.Events = reportProgress(ctx, call.Session, token)
 	}
-	c.takeAnswers(call)
+	c.takeAnswers(ctx, call)
 	answer, err := c.dispatcher.Do(ctx, request)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/command/edit"
-	"github.com/nbkeel/nbkeel/internal/command/historyops"
+	"github.com/nbkeel/nbkeel/internal/command/read"
 	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -90,9 +90,9 @@ func routed[In any](name string, effect op.Effect, route func(*In) (string, any,
 // listingTime is how long a folder's listing spends on its notebooks' states, before it only names the rest.
 const listingTime = op.Duration(3 * time.Second)
 
-func routeRead(in *edit.ReadInput) (string, any, error) {
+func routeRead(in *read.ReadInput) (string, any, error) {
 	if (in.Path == "." || strings.HasSuffix(string(in.Path), "/")) && len(in.Cells) == 0 {
-		return "health", &edit.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
+		return "health", &read.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
 	}
 	return "read", in, nil
 }
@@ -107,11 +107,11 @@ type editArguments struct {
 
 func routeEdit(in *editArguments) (string, any, error) {
 	if in.Action == "read" {
-		read := &edit.ReadInput{Path: in.Path, Cells: in.Cells}
+		cells := in.Cells
 		if in.Ref() != "" {
-			read.Cells = append(read.Cells, in.Ref())
+			cells = append(cells, in.Ref())
 		}
-		return "read", read, nil
+		return "read", &read.ReadInput{Path: in.Path, Cells: cells}, nil
 	}
 	if len(in.Cells) == 0 && len(in.Edits) > 0 { // some models fill in every argument
 		in.Cells = nil
@@ -150,7 +150,7 @@ func routeControl(in *controlArguments) (string, any, error) {
 	case "list":
 		return "kernel list", &struct{}{}, nil
 	case "open":
-		return "open", &edit.OpenInput{Path: in.Path, Wait: in.Path != ""}, nil
+		return "open", &read.OpenInput{Path: in.Path, Wait: in.Path != ""}, nil
 	case "restart":
 		return "kernel restart", &run.RestartInput{KernelInput: kernel, Consent: op.Consent{Yes: in.Yes}}, nil
 	case "stop":
@@ -178,13 +178,13 @@ func routeUndo(in *undoArguments) (string, any, error) {
 	case in.Action == "redo":
 		return "redo", &in.RedoInput, nil
 	case in.Action == "mark":
-		return "mark", &historyops.MarkInput{Path: in.Path, Name: in.Mark}, nil
+		return "mark", &edit.MarkInput{Path: in.Path, Name: in.Mark}, nil
 	case in.Action == "restore":
-		return "restore", &historyops.RestoreInput{Path: in.Path, Cell: in.CellID}, nil
+		return "restore", &edit.RestoreInput{Path: in.Path, Cell: in.CellID}, nil
 	case in.Action == "recover":
 		return "recover", &edit.RecoverInput{Path: in.Path}, nil
 	case in.Action == "history":
-		return "history", &historyops.ListInput{Path: in.Path, Paging: op.Paging{Page: in.Page}}, nil
+		return "history", &edit.ListInput{Path: in.Path, Paging: op.Paging{Page: in.Page}}, nil
 	}
 	return "", nil, fault.New(fault.Usage, "there is no action %q", in.Action).Next("use undo, redo, mark, restore, recover or history")
 }

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/surface/httpserver"
 )
@@ -20,7 +19,6 @@ type App struct {
 	tickets sync.Map // see Ticket
 	tasks   sync.Map // by taskKey
 	logged  sync.Map // loggedRuns, by the trail's file
-	chats   chat.Host
 }
 
 // Mount adds the pages to a server.
@@ -44,9 +42,6 @@ func Mount(s *httpserver.Server) *App {
 	})
 	return a
 }
-
-// Close stops the chats' turns, and ends their personas.
-func (a *App) Close() { a.chats.Close() }
 
 // handle adds a page or a form's action for those who may read the workspace. What else they may do is decided for each operation.
 func (a *App) handle(pattern string, handler func(*visit) error) {

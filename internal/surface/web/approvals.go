@@ -7,6 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/approvals"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
@@ -16,19 +17,19 @@ import (
 func (a *App) approvalRoutes() {
 	a.handle("GET /approvals", (*visit).approvals)
 	a.handle("POST /approvals/{id}/allow", func(v *visit) error {
-		return v.answerAgent("approvals allow", &approval.AllowInput{ID: v.r.PathValue("id"), Always: v.field("always") != ""})
+		return v.answerAgent("approvals allow", &approvals.AllowInput{ID: v.r.PathValue("id"), Always: v.field("always") != ""})
 	})
 	a.handle("POST /approvals/{id}/edit", func(v *visit) error {
 		if source := v.field("source"); v.r.PostForm.Has("source") {
-			return v.answerAgent("approvals allow", &approval.AllowInput{ID: v.r.PathValue("id"), Source: &source})
+			return v.answerAgent("approvals allow", &approvals.AllowInput{ID: v.r.PathValue("id"), Source: &source})
 		}
 		return fault.New(fault.Usage, "the form has no source").Next("load the page again")
 	})
 	a.handle("POST /approvals/{id}/deny", func(v *visit) error {
-		return v.answerAgent("approvals deny", &approval.DenyInput{ID: v.r.PathValue("id"), Reason: strings.TrimSpace(v.field("reason"))})
+		return v.answerAgent("approvals deny", &approvals.DenyInput{ID: v.r.PathValue("id"), Reason: strings.TrimSpace(v.field("reason"))})
 	})
 	a.handle("POST /grants/{id}/revoke", func(v *visit) error {
-		if _, err := do[*op.Message](v, "approvals revoke", &approval.RevokeInput{ID: v.r.PathValue("id")}); err != nil {
+		if _, err := do[*op.Message](v, "approvals revoke", &approvals.RevokeInput{ID: v.r.PathValue("id")}); err != nil {
 			return err
 		}
 		return v.done("", "Revoked. Such calls will ask again.")
@@ -36,7 +37,7 @@ func (a *App) approvalRoutes() {
 }
 
 func (v *visit) answerAgent(operation string, input any) error {
-	said, err := do[*approval.Answered](v, operation, input)
+	said, err := do[*approvals.Answered](v, operation, input)
 	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Conflict) {
 		return fault.New(fault.From(err).Code, "This request no longer waits: it was answered elsewhere, or the agent took it back.").
 			Next("Your answer was not used. The trail shows what became of it.")
@@ -56,7 +57,7 @@ type approvalsPage struct {
 }
 
 func (v *visit) approvals() error {
-	listing, err := do[*approval.Listing](v, "approvals list", &struct{}{})
+	listing, err := do[*approvals.Listing](v, "approvals list", &struct{}{})
 	if err != nil {
 		return err
 	}
@@ -109,7 +110,7 @@ func (v *visit) approvalCard(a *approval.Approval) approvalCard {
 	}
 	for line := range strings.Lines(shown) {
 		shown := shownLine{Text: line}
-		if a.ShowsDiff() { // in code, a line that starts with a minus is not one that goes
+		if a.EditsCells { // in code, a line that starts with a minus is not one that goes
 			shown.Class = map[byte]string{'+': "plus", '-': "minus", '@': "where"}[line[0]]
 		}
 		card.Lines = append(card.Lines, shown)

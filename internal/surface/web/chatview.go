@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -9,11 +8,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/chat"
 	"github.com/nbkeel/nbkeel/internal/agent/persona"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/command/approvals"
+	"github.com/nbkeel/nbkeel/internal/command/chats"
 	"github.com/nbkeel/nbkeel/internal/command/review"
-	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
 // shownMessages bounds the work of a page that asks several times a second.
@@ -48,15 +45,14 @@ type chatMessage struct {
 // A chatPart is a piece of a reply's text, or a tool call.
 type chatPart struct{ Text, Tool, State string }
 
-func (v *visit) fillChat(panel *chatView, notebook op.Path) {
-	panel.MayChat, panel.MayReview = v.CanExecute, v.Allow(v.app.server.Dispatcher.Registry.Get("review"), &review.Input{}) == nil
-	t, err := v.app.chats.Look(v.Caller, notebook)
-	if err = cmp.Or(err, panel.findPersonas(v.Folder, t)); err != nil {
-		panel.Trouble = failureOf(err)
+func (v *visit) fillChat(panel *chatView, t *chats.Shown) {
+	panel.MayChat, panel.MayReview = v.may("chat send"), v.Allow(v.app.server.Dispatcher.Registry.Get("review"), &review.Input{}) == nil
+	if panel.Trouble, panel.Personas, panel.Untrusted = t.Trouble, t.Personas, t.Untrusted; slices.Contains(t.Personas, t.Persona) {
+		panel.Persona = t.Persona
 	}
 	panel.Approvals = v.approvalsIn(t.ID)
 	panel.Running, panel.Earlier = t.Running, max(len(t.Messages)-shownMessages, 0)
-	for _, m := range secret.RedactAll(secret.Current(), t.Messages[panel.Earlier:]) {
+	for _, m := range t.Messages[panel.Earlier:] {
 		shown := chatMessageOf(m)
 		shown.Waits = m.ID == t.Running && len(panel.Approvals) > 0
 		panel.Messages = append(panel.Messages, shown)
@@ -67,7 +63,7 @@ func (v *visit) fillChat(panel *chatView, notebook op.Path) {
 }
 
 func (v *visit) approvalsIn(chatID string) (cards []approvalCard) {
-	listing, err := do[*approval.Listing](v, "approvals list", &struct{}{})
+	listing, err := do[*approvals.Listing](v, "approvals list", &struct{}{})
 	if err != nil || chatID == "" {
 		return nil
 	}
@@ -77,21 +73,6 @@ func (v *visit) approvalsIn(chatID string) (cards []approvalCard) {
 		}
 	}
 	return cards
-}
-
-func (panel *chatView) findPersonas(folder string, t chat.Transcript) error {
-	ws, err := workspace.Find(folder)
-	if err != nil {
-		return err
-	}
-	roster, err := persona.RosterOf(ws, t.Model)
-	if err != nil {
-		return err
-	}
-	if panel.Personas, panel.Untrusted = roster.Names(), roster.Untrusted; slices.Contains(panel.Personas, t.Persona) {
-		panel.Persona = t.Persona
-	}
-	return nil
 }
 
 func chatMessageOf(m chat.Message) chatMessage {

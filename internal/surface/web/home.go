@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
+	"github.com/nbkeel/nbkeel/internal/command/read"
 	"github.com/nbkeel/nbkeel/internal/command/review"
 	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
@@ -22,7 +22,7 @@ const recentRuns = 8
 type homePage struct {
 	Approvals []*approval.Approval
 	Gates     []store.Run
-	Notebooks []edit.NotebookHealth
+	Notebooks []read.NotebookHealth
 	Unchecked int
 	Kernels   []run.Kernel
 	Runs      []recentRun
@@ -38,19 +38,19 @@ type recentRun struct {
 
 func (v *visit) home() error {
 	// The first answer reads only what is quick, and the updates see to the rest.
-	in := &edit.HealthInput{Within: op.Duration(100 * time.Millisecond), BelowMiB: 4}
+	in := &read.HealthInput{Within: op.Duration(100 * time.Millisecond), BelowMiB: 4}
 	if v.field("check") == "all" {
-		in = &edit.HealthInput{}
+		in = &read.HealthInput{}
 	} else if v.scripted() {
-		in = &edit.HealthInput{Within: op.Duration(time.Second)}
+		in = &read.HealthInput{Within: op.Duration(time.Second)}
 	}
-	health, err := do[*edit.Health](v, "health", in)
+	health, err := do[*read.Health](v, "health", in)
 	if err != nil {
 		return err
 	}
 	approvals, paused := v.waiting()
 	p := &homePage{Approvals: approvals, Gates: paused.Runs, Notebooks: health.Notebooks, MayStop: v.may("kernel stop")}
-	slices.SortStableFunc(p.Notebooks, func(a, b edit.NotebookHealth) int {
+	slices.SortStableFunc(p.Notebooks, func(a, b read.NotebookHealth) int {
 		return strings.Compare(strings.ToLower(a.Path), strings.ToLower(b.Path))
 	})
 	for _, n := range p.Notebooks {

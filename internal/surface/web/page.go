@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/command/approvals"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
@@ -57,14 +58,14 @@ func (v *visit) frame(p page) frame {
 }
 
 // waiting returns the requests of agents, and the runs at a gate, that wait for a person. What can't be read is left for its own page to explain.
-func (v *visit) waiting() (approvals []*approval.Approval, runs flows.Runs) {
-	if listing, err := do[*approval.Listing](v, "approvals list", &struct{}{}); err == nil {
-		approvals = listing.Approvals
+func (v *visit) waiting() (requests []*approval.Approval, runs flows.Runs) {
+	if listing, err := do[*approvals.Listing](v, "approvals list", &struct{}{}); err == nil {
+		requests = listing.Approvals
 	}
 	if paused, err := do[*flows.Runs](v, "flow runs", &flows.RunsInput{AtGate: true, Limit: 1000}); err == nil {
 		runs = *paused
 	}
-	return approvals, runs
+	return requests, runs
 }
 
 func (v *visit) nav() error { return v.part("error", "nav", v.frame(page{Section: v.field("at")})) }

@@ -10,9 +10,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/diff"
+	"github.com/nbkeel/nbkeel/internal/diff/htmldiff"
 	"github.com/nbkeel/nbkeel/internal/flow/rundiff"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
-	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
 // comparePicked takes the two runs that are ticked in a list, where the newer comes first.
@@ -77,7 +77,7 @@ type runDiffPage struct {
 }
 
 // Lines shows the lines that differ.
-func (runDiffPage) Lines(hunks []diff.Hunk) template.HTML { return htmlview.Hunks(hunks) }
+func (runDiffPage) Lines(hunks []diff.Hunk) template.HTML { return htmldiff.Hunks(hunks) }
 
 func (v *visit) runDiffPage() error {
 	in := &flows.DiffInput{A: v.runRef().Run}

@@ -12,6 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/diff"
+	"github.com/nbkeel/nbkeel/internal/diff/htmldiff"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
@@ -24,9 +25,9 @@ func functions() template.FuncMap {
 		"markdown": htmlview.Markdown, "diff": htmlview.Diff,
 		"value": htmlview.Value,
 		"change": func(c diff.Cell, language string) template.HTML {
-			return htmlview.Change(c, language, secret.Current())
+			return htmldiff.Change(c, language, secret.Current())
 		},
-		"entries": htmlview.Entries, "hasPage": hasPage, "textOf": textOf,
+		"entries": htmldiff.Entries, "hasPage": hasPage, "textOf": textOf,
 		"ticks": func(text string) [][]string { return slices.Collect(slices.Chunk(strings.Split(text, "`"), 2)) },
 		"words": func(name any) string { return strings.ReplaceAll(fmt.Sprint(name), "_", " ") },
 	}

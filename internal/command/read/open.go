@@ -1,4 +1,4 @@
-package edit
+package read
 
 import (
 	"cmp"
@@ -53,7 +53,8 @@ type PersonCell struct {
 
 func openOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "open", Effect: op.Read, Place: op.NearRooms, Summary: "List the notebooks that are open in Jupyter, and which cell each person is in",
+		Name: "open", Topic: op.Reading, Effect: op.Read, Place: op.NearRooms,
+		Summary:  "List the notebooks that are open in Jupyter, and which cell each person is in",
 		Examples: "nbkeel open\nnbkeel open sales.ipynb --wait",
 	}, func(ctx context.Context, call *op.Call, in *OpenInput) (*Opened, error) {
 		sessions, err := sessionsFor(ctx, call, string(in.Path))

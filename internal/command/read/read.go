@@ -1,4 +1,4 @@
-package edit
+package read
 
 import (
 	"cmp"
@@ -55,7 +55,8 @@ type ReadCell struct {
 
 func readOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "read", Effect: op.Read, Summary: "Show a notebook's outline, or whole cells with their outputs",
+		Name: "read", Topic: op.Reading, Effect: op.Read, Right: op.RightRead,
+		Summary: "Show a notebook's outline, or whole cells with their outputs",
 		Help: "Every code cell comes with its state: fresh, stale, unrun or unknown. Only a fresh output can be trusted. " +
 			"Long outputs are clipped when several cells are read, and paged when one is.",
 		Examples: "nbkeel read sales.ipynb\nnbkeel read sales.ipynb 3 a41f09bc 7-9\nnbkeel read sales.ipynb --sources\nnbkeel read sales.ipynb 3 --page 2",

@@ -1,13 +1,9 @@
-// Package historyops owns the operations on a notebook's journal that need no kernel: history, mark and
-// restore. It also picks the actions that an undo or a redo takes back.
-package historyops
+package edit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -18,52 +14,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// Ops returns the package's operations.
-func Ops() []*op.Op { return []*op.Op{markOp(), restoreOp(), historyOp()} }
-
-// An Action is one entry of a notebook's history.
-type Action struct {
-	ID      string    `json:"id"`
-	Op      string    `json:"op"`
-	Who     string    `json:"who"`
-	Time    time.Time `json:"time"`
-	Text    string    `json:"text,omitempty"` // a mark's name, or scratch code
-	Changed []string  `json:"changed,omitempty"`
-	Added   []string  `json:"added,omitempty"`
-	Deleted []string  `json:"deleted,omitempty"`
-	Undone  bool      `json:"undone"`
-}
-
-// Describe sums up a journal's entry.
-func Describe(e *history.Entry) Action {
-	a := Action{ID: e.ID, Op: e.Op, Who: e.Who, Time: e.Time, Text: e.Text, Undone: e.Undone}
-	for _, c := range e.Changes {
-		switch {
-		case c.Index < 0:
-			a.Added = append(a.Added, c.Cell)
-		case c.After == nil:
-			a.Deleted = append(a.Deleted, c.Cell)
-		default:
-			a.Changed = append(a.Changed, c.Cell)
-		}
-	}
-	return a
-}
-
-// Sentence says who did what.
-func (a Action) Sentence() string {
-	var facts []string
-	for i, cells := range [][]string{a.Changed, a.Added, a.Deleted} {
-		if len(cells) > 0 {
-			facts = append(facts, []string{"changed ", "added ", "deleted "}[i]+textview.List(cells))
-		}
-	}
-	if a.Text != "" {
-		facts = append(facts, textview.Shorten(a.Text, 60))
-	}
-	return strings.TrimSuffix(fmt.Sprintf("%s by %s: %s", cmp.Or(map[string]string{"apply": "edit"}[a.Op], a.Op), a.Who, strings.Join(facts, "; ")), ": ")
-}
-
 // ListInput is the input of history.
 type ListInput struct {
 	Path op.Path `json:"path" arg:"NB" help:"the notebook"`
@@ -72,8 +22,8 @@ type ListInput struct {
 
 // List is the result of history.
 type List struct {
-	Path    string   `json:"path"`
-	Actions []Action `json:"actions"` // the newest first
+	Path    string            `json:"path"`
+	Actions []history.Summary `json:"actions"` // the newest first
 }
 
 // Render implements op.Result.
@@ -92,15 +42,17 @@ func (h *List) Render(p *textview.Page) {
 
 func historyOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "history", Effect: op.Read, Summary: "List a notebook's edits, runs and marks, with who made each", Examples: "nbkeel history sales.ipynb",
+		Name: "history", Topic: op.Undoing, Effect: op.Read, Right: op.RightRead,
+		Summary:  "List a notebook's edits, runs and marks, with who made each",
+		Examples: "nbkeel history sales.ipynb",
 	}, func(_ context.Context, call *op.Call, in *ListInput) (*List, error) {
 		doc, err := call.Open(in.Path)
 		if err != nil {
 			return nil, err
 		}
-		h := &List{Path: doc.Name, Actions: []Action{}}
+		h := &List{Path: doc.Name, Actions: []history.Summary{}}
 		for _, e := range slices.Backward(doc.History()) {
-			h.Actions = append(h.Actions, Describe(e))
+			h.Actions = append(h.Actions, history.Summarise(e))
 		}
 		return h, nil
 	})
@@ -117,7 +69,9 @@ func (*MarkInput) Effect() op.Effect { return op.Read }
 
 func markOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "mark", Effect: op.Write, Summary: "Name the present moment, to undo back to it later", Examples: "nbkeel mark sales.ipynb before-refactor",
+		Name: "mark", Topic: op.Undoing, Effect: op.Write, Right: op.RightWrite, InHistory: true,
+		Summary:  "Name the present moment, to undo back to it later",
+		Examples: "nbkeel mark sales.ipynb before-refactor",
 	}, func(_ context.Context, call *op.Call, in *MarkInput) (*op.Message, error) {
 		if in.Name == "" {
 			return nil, fault.New(fault.Usage, "a mark needs a name").Next("give one, such as before-refactor")
@@ -161,7 +115,9 @@ func (r *Restored) Render(p *textview.Page) {
 
 func restoreOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "restore", Effect: op.Write, Summary: "Bring back a deleted cell with its outputs, and undo nothing else", Examples: "nbkeel restore sales.ipynb a41f09bc",
+		Name: "restore", Topic: op.Undoing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
+		Summary:  "Bring back a deleted cell with its outputs, and undo nothing else",
+		Examples: "nbkeel restore sales.ipynb a41f09bc",
 	}, func(_ context.Context, call *op.Call, in *RestoreInput) (result *Restored, err error) {
 		ref, err := call.Notebook(in.Path)
 		if err != nil {

@@ -1,4 +1,4 @@
-package approval
+package approvals
 
 import (
 	"context"
@@ -61,7 +61,8 @@ func (t *Trusted) Render(p *textview.Page) {
 
 func trustOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "trust", Effect: op.Write, PersonOnly: true, Summary: "Let this workspace's settings start programs, reach addresses and loosen rules",
+		Name: "trust", Topic: op.Overseeing, Effect: op.Write, PersonOnly: true,
+		Summary: "Let this workspace's settings start programs, reach addresses and loosen rules",
 		Help: "Until then its personas, MCP servers, providers, services, cluster, unsandboxed_scripts and rules that allow are left out,\n" +
 			"as a cloned repository could bring any. A change to them needs trust again.",
 		Examples: "nbkeel trust",

@@ -28,6 +28,8 @@ type Proposal struct {
 	Follows []string `json:"follows,omitempty"` // the cells that go stale, the likely time, outside effects
 	// Editable is whether a person may give another Input.
 	Editable bool `json:"editable"`
+	// EditsCells is the operation's. Shown is then a diff, and not code or arguments.
+	EditsCells bool `json:"edits_cells,omitempty"`
 
 	sums  map[string]string
 	cells []string
@@ -68,8 +70,8 @@ func Ask(ctx context.Context, caller *op.Caller, proposal Proposal, patience *ti
 	return decide(ctx, caller, proposal, patience, func() (*Proposal, error) { return &proposal, nil })
 }
 
-// For returns the gate for a dispatcher's operations.
-func For(d *op.Dispatcher) op.Gate {
+// For returns a dispatcher's Approve.
+func For(d *op.Dispatcher) func(context.Context, *op.Request) (op.Result, error) {
 	return func(ctx context.Context, r *op.Request) (op.Result, error) {
 		if r.Op.PersonOnly {
 			return nil, fault.New(fault.Refused, "only a person can use %s, and this call comes from %s", r.Op.Name, r.Caller.Agent).
@@ -81,7 +83,7 @@ func For(d *op.Dispatcher) op.Gate {
 			patience = new(time.Duration(0))
 		}
 		verdict, err := decide(ctx, &r.Caller, call, patience, func() (*Proposal, error) { return preview(ctx, d, *r, call) })
-		switch r.Caller.Permit = verdict.Permit; {
+		switch r.Permit = verdict.Permit; {
 		case err != nil:
 			return nil, err
 		case verdict.Waiting != nil:

@@ -1,4 +1,4 @@
-package edit
+package read
 
 import (
 	"cmp"
@@ -46,7 +46,8 @@ type checkup struct {
 func healthOp() *op.Op {
 	var checkups sync.Map // a server is asked again and again
 	return op.Define(op.Spec{
-		Name: "health", Effect: op.Read, Summary: "Count each notebook's fresh, stale, unrun, unknown and failed cells",
+		Name: "health", Topic: op.Reading, Effect: op.Read, Right: op.RightRead,
+		Summary:  "Count each notebook's fresh, stale, unrun, unknown and failed cells",
 		Examples: "nbkeel health\nnbkeel health reports/",
 	}, func(ctx context.Context, call *op.Call, in *HealthInput) (*Health, error) {
 		paths, err := call.Notebooks(in.Paths)

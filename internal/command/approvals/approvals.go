@@ -1,25 +1,28 @@
-package approval
+// Package approvals has the commands with which a person answers agents: approvals and trust.
+package approvals
 
 import (
 	"cmp"
 	"context"
-	"os"
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/op/approval"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
+
+var approvalsGroup = &op.Group{Topic: op.Overseeing, Summary: "See and answer what agents ask to do"}
 
 // Ops returns the operations by which a person answers agents. No agent can call them.
 func Ops() []*op.Op { return []*op.Op{listOp(), allowOp(), denyOp(), revokeOp(), trustOp()} }
 
 // Listing is the result of approvals list.
 type Listing struct {
-	Approvals []*Approval `json:"approvals"` // those that wait, the oldest first
-	Grants    []Grant     `json:"grants"`
+	Approvals []*approval.Approval `json:"approvals"` // those that wait, the oldest first
+	Grants    []approval.Grant     `json:"grants"`
 }
 
 // Render implements op.Result.
@@ -39,40 +42,42 @@ func (l *Listing) Render(p *textview.Page) {
 
 func listOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "approvals list", Effect: op.Read, PersonOnly: true, Summary: "Show what agents ask to do, and what they may always do", Examples: "nbkeel approvals list",
+		Name: "approvals list", Group: approvalsGroup, Effect: op.Read, Right: op.RightRead, PersonOnly: true,
+		Summary:  "Show what agents ask to do, and what they may always do",
+		Examples: "nbkeel approvals list",
 	}, func(_ context.Context, call *op.Call, _ *struct{}) (*Listing, error) {
-		waiting := slices.DeleteFunc(All(), func(a *Approval) bool { return a.Answer != nil || !a.isFor(call) })
-		return &Listing{Approvals: append([]*Approval{}, waiting...), Grants: grantsFor(call)}, nil
+		waiting := slices.DeleteFunc(approval.All(), func(a *approval.Approval) bool { return a.Answer != nil || !isFor(a, call) })
+		return &Listing{Approvals: append([]*approval.Approval{}, waiting...), Grants: grantsFor(call)}, nil
 	})
 }
 
 // isFor keeps the holder of a server's token to the approvals of their own workspace. A person at the machine has them all.
-func (a *Approval) isFor(call *op.Call) bool {
+func isFor(a *approval.Approval, call *op.Call) bool {
 	return call.Tenant.Name == "" || cmp.Or(a.Tenant, "default") == call.Tenant.Name && workspace.Contains(call.Workspace(""), a.Workspace) &&
 		!slices.ContainsFunc(a.Paths, func(path string) bool { return !call.Reaches(path) })
 }
 
-func getFor(call *op.Call, id string) (*Approval, error) {
-	a, err := Get(id)
-	if err == nil && !a.isFor(call) {
-		return nil, noApproval(id)
+func getFor(call *op.Call, id string) (*approval.Approval, error) {
+	a, err := approval.Get(id)
+	if err == nil && !isFor(a, call) {
+		return nil, approval.NotWaiting(id)
 	}
 	return a, err
 }
 
-func grantsFor(call *op.Call) []Grant {
-	return slices.DeleteFunc(grants(), func(g Grant) bool { return !call.Reaches(g.Workspace) })
+func grantsFor(call *op.Call) []approval.Grant {
+	return slices.DeleteFunc(approval.Grants(), func(g approval.Grant) bool { return !call.Reaches(g.Workspace) })
 }
 
 // Answered is the result of approvals allow and deny.
 type Answered struct{ op.Message }
 
-func (a *Approval) answered(how string) *Answered {
+func answered(a *approval.Approval, how string) *Answered {
 	return &Answered{op.Message{Message: textview.Visible(how + " " + a.Agent + " to " + a.Title)}}
 }
 
-// Account implements op.Accounting. An approval's ID says little once that has been used.
-func (a *Answered) Account(r *audit.Record) { r.Text = a.Message.Message + ": " + r.Text }
+// Describe implements audit.Describer. An approval's ID says little once that has been used.
+func (a *Answered) Describe(r *audit.Record) { r.Text = a.Message.Message + ": " + r.Text }
 
 // AllowInput is the input of approvals allow.
 type AllowInput struct {
@@ -83,7 +88,8 @@ type AllowInput struct {
 
 func allowOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "approvals allow", Effect: op.Write, PersonOnly: true, Quotable: true, Summary: "Let an agent's call go on",
+		Name: "approvals allow", Group: approvalsGroup, Effect: op.Write, Right: op.RightExecute, PersonOnly: true, LogsArguments: true,
+		Summary:  "Let an agent's call go on",
 		Help:     "It holds for that call once, and only while the cells that it showed are unchanged.",
 		Examples: "nbkeel approvals allow a4k2mq7a\nnbkeel approvals allow a4k2mq7a --always\nnbkeel approvals allow a4k2mq7a --source 'rate = 0.22'",
 	}, func(_ context.Context, call *op.Call, in *AllowInput) (*Answered, error) {
@@ -94,13 +100,13 @@ func allowOp() *op.Op {
 		if in.Always && (!call.Reaches(a.Workspace) || call.Tenant.HasNeighbours()) {
 			return nil, fault.New(fault.Refused, "always would also hold outside your workspace").Next("allow this one call")
 		}
-		answer := Answer{Allowed: true, Always: in.Always, By: call.Who()}
+		answer := approval.Answer{Allowed: true, Always: in.Always, By: call.Who()}
 		if in.Source != nil {
 			if answer.Input, err = a.WithText(*in.Source); err != nil {
 				return nil, err
 			}
 		}
-		return a.answered("allowed"), a.Decide(answer)
+		return answered(a, "allowed"), a.Decide(answer)
 	})
 }
 
@@ -112,13 +118,15 @@ type DenyInput struct {
 
 func denyOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "approvals deny", Effect: op.Write, PersonOnly: true, Quotable: true, Summary: "Refuse an agent's call", Examples: "nbkeel approvals deny a4k2mq7a --reason 'keep the outliers'",
+		Name: "approvals deny", Group: approvalsGroup, Effect: op.Write, Right: op.RightExecute, PersonOnly: true, LogsArguments: true,
+		Summary:  "Refuse an agent's call",
+		Examples: "nbkeel approvals deny a4k2mq7a --reason 'keep the outliers'",
 	}, func(_ context.Context, call *op.Call, in *DenyInput) (*Answered, error) {
 		a, err := getFor(call, in.ID)
 		if err != nil {
 			return nil, err
 		}
-		return a.answered("denied"), a.Decide(Answer{Reason: in.Reason, By: call.Who()})
+		return answered(a, "denied"), a.Decide(approval.Answer{Reason: in.Reason, By: call.Who()})
 	})
 }
 
@@ -129,9 +137,11 @@ type RevokeInput struct {
 
 func revokeOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "approvals revoke", Effect: op.Write, PersonOnly: true, Quotable: true, Summary: "Take back what was allowed always", Examples: "nbkeel approvals revoke g3fa91c02b7d4",
+		Name: "approvals revoke", Group: approvalsGroup, Effect: op.Write, Right: op.RightExecute, PersonOnly: true, LogsArguments: true,
+		Summary:  "Take back what was allowed always",
+		Examples: "nbkeel approvals revoke g3fa91c02b7d4",
 	}, func(_ context.Context, call *op.Call, in *RevokeInput) (*op.Message, error) {
-		if !slices.ContainsFunc(grantsFor(call), func(g Grant) bool { return g.ID == in.ID }) || os.Remove(Grant{ID: in.ID}.path()) != nil {
+		if !slices.ContainsFunc(grantsFor(call), func(g approval.Grant) bool { return g.ID == in.ID }) || (approval.Grant{ID: in.ID}).Revoke() != nil {
 			return nil, fault.New(fault.NotFound, "there is no grant %s", in.ID).Next("nbkeel approvals list shows them")
 		}
 		return &op.Message{Message: "such calls will ask again"}, nil

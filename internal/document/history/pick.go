@@ -1,33 +1,31 @@
-package historyops
+package history
 
 import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/document/history"
-	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-func isWork(e *history.Entry) bool {
-	return e.Op != "undo" && e.Op != "redo" && e.Op != "mark" && e.Op != "eval" && e.Op != history.OutsideSave
+func isWork(e *Entry) bool {
+	return e.Op != "undo" && e.Op != "redo" && e.Op != "mark" && e.Op != "eval" && e.Op != OutsideSave
 }
 
-func mayTakeBack(call *op.Call, e *history.Entry) bool {
-	return !e.Undone && (call.Agent == "" || e.Who == call.Who())
+func mayTakeBack(agent string, e *Entry) bool {
+	return !e.Undone && (agent == "" || e.Who == agent)
 }
 
 // ToUndo returns the entries that an undo takes back, the newest first: the actions with these ids, those
-// since a mark or, given neither, the last.
-func ToUndo(call *op.Call, all []*history.Entry, mark string, actions []string) ([]*history.Entry, error) {
+// since a mark or, given neither, the last. An agent gets only its own; for a person, agent is "".
+func ToUndo(agent string, all []*Entry, mark string, actions []string) ([]*Entry, error) {
 	switch {
 	case len(actions) == 0:
-		return latest(call, all, mark)
+		return lastWork(agent, all, mark)
 	case mark != "":
 		return nil, fault.New(fault.Usage, "both a mark and actions were given").Next("give one or the other")
 	}
-	picked := history.Standing(all, actions)
+	picked := Standing(all, actions)
 	for _, id := range actions {
-		if !slices.ContainsFunc(picked, func(e *history.Entry) bool { return e.ID == id && (call.Agent == "" || e.Who == call.Who()) }) {
+		if !slices.ContainsFunc(picked, func(e *Entry) bool { return e.ID == id && (agent == "" || e.Who == agent) }) {
 			return nil, fault.New(fault.NotFound, "there is no action %s that can be undone here", id).
 				Next("the notebook's history lists them; an agent takes back only its own work")
 		}
@@ -35,14 +33,14 @@ func ToUndo(call *op.Call, all []*history.Entry, mark string, actions []string) 
 	return picked, nil
 }
 
-// latest picks the last work, or that since a mark. Back to a mark, that is the work of
+// lastWork picks the last work, or that since a mark. Back to a mark, that is the work of
 // whoever set it or, if they have done none, all that the caller may take back.
-func latest(call *op.Call, all []*history.Entry, mark string) (picked []*history.Entry, err error) {
+func lastWork(agent string, all []*Entry, mark string) (picked []*Entry, err error) {
 	for _, e := range slices.Backward(all) {
 		switch {
-		case !mayTakeBack(call, e):
+		case !mayTakeBack(agent, e):
 		case mark != "" && e.Op == "mark" && e.Text == mark:
-			if byOther := func(later *history.Entry) bool { return later.Who != e.Who }; slices.ContainsFunc(picked, func(later *history.Entry) bool { return !byOther(later) }) {
+			if byOther := func(later *Entry) bool { return later.Who != e.Who }; slices.ContainsFunc(picked, func(later *Entry) bool { return !byOther(later) }) {
 				picked = slices.DeleteFunc(picked, byOther)
 			}
 			if len(picked) == 0 {
@@ -51,7 +49,7 @@ func latest(call *op.Call, all []*history.Entry, mark string) (picked []*history
 			}
 			return picked, nil
 		case isWork(e) && mark == "":
-			return []*history.Entry{e}, nil
+			return []*Entry{e}, nil
 		case isWork(e) || e.Op == "eval":
 			picked = append(picked, e)
 		}
@@ -63,13 +61,13 @@ func latest(call *op.Call, all []*history.Entry, mark string) (picked []*history
 }
 
 // ToRedo returns the undo that a redo takes back.
-func ToRedo(call *op.Call, all []*history.Entry) ([]*history.Entry, error) {
+func ToRedo(agent string, all []*Entry) ([]*Entry, error) {
 	for _, e := range slices.Backward(all) {
-		if !mayTakeBack(call, e) {
+		if !mayTakeBack(agent, e) {
 			continue
 		}
 		if e.Op == "undo" {
-			return []*history.Entry{e}, nil
+			return []*Entry{e}, nil
 		}
 		if isWork(e) {
 			break

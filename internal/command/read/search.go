@@ -1,4 +1,4 @@
-package edit
+package read
 
 import (
 	"context"
@@ -47,7 +47,8 @@ type Match struct {
 
 func searchOp() *op.Op {
 	return op.Define(op.Spec{
-		Name: "search", Effect: op.Read, Summary: "Find text in the sources and outputs of notebooks",
+		Name: "search", Topic: op.Reading, Effect: op.Read, Right: op.RightRead,
+		Summary:  "Find text in the sources and outputs of notebooks",
 		Help:     "A line matches if it fits the pattern as a regular expression, or holds it as plain text.",
 		Examples: "nbkeel search 'read_csv|read_parquet'\nnbkeel search KeyError reports/ --in output",
 	}, search)

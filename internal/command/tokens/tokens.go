@@ -1,4 +1,5 @@
-package auth
+// Package tokens has the commands that make, list and revoke the tokens of nbkeel serve.
+package tokens
 
 import (
 	"cmp"
@@ -20,6 +21,8 @@ import (
 )
 
 const tokenPrefix = "nbk_"
+
+var group = &op.Group{Topic: op.Serving, Summary: "Make, list and revoke the tokens that nbkeel serve accepts"}
 
 // Ops returns the operations on tokens. A caller who has a token can only reach those of its own workspace.
 func Ops(service *flows.Service) []*op.Op {
@@ -54,7 +57,7 @@ func (s *Served) folder(call *op.Call) (string, error) {
 }
 
 func define[In any, Out op.Result](service *flows.Service, spec op.Spec, handle func(context.Context, *op.Call, *store.Store, *In) (Out, error)) *op.Op {
-	spec.PersonOnly = true
+	spec.PersonOnly, spec.Right, spec.OnlyInStore, spec.Group = true, op.RightManage, true, group
 	return op.Define(spec, func(ctx context.Context, call *op.Call, in *In) (none Out, err error) {
 		dir, err := any(in).(interface {
 			folder(*op.Call) (string, error)
@@ -89,10 +92,16 @@ type Created struct {
 // Render implements op.Result.
 func (c *Created) Render(p *textview.Page) { p.Text(c.Value) }
 
+// Repeated implements op.Unrepeatable.
+func (c *Created) Repeated() error {
+	return fault.New(fault.Conflict, "this request has already made the token %s, whose value is not kept", c.ID).
+		Next("revoke it, and make another with a new Idempotency-Key")
+}
+
 func create(ctx context.Context, call *op.Call, tokens *store.Store, in *CreateInput) (_ *Created, err error) {
 	t := store.NewToken()
 	t.Name, t.Role, t.CreatedBy = cmp.Or(in.Name, in.Role+"-"+t.ID[len(t.ID)-6:]), in.Role, call.Who()
-	t.Workspace, t.CanExecute = cmp.Or(in.Workspace, call.Tenant.Name, flows.DefaultTenant), in.CanExecute || in.Role == Operator || in.Role == Admin
+	t.Workspace, t.CanExecute = cmp.Or(in.Workspace, call.Tenant.Name, flows.DefaultTenant), in.CanExecute || in.Role == store.Operator || in.Role == store.Admin
 	switch {
 	case call.Tenant.Name != "" && t.Workspace != call.Tenant.Name:
 		return nil, fault.New(fault.Refused, "an admin of %s can't make a token for %q", call.Tenant.Name, t.Workspace).Next("leave workspace out, or make it on the server's own machine")
@@ -105,7 +114,7 @@ func create(ctx context.Context, call *op.Call, tokens *store.Store, in *CreateI
 		return nil, err
 	}
 	value := tokenPrefix + rand.Text()
-	return &Created{value, t}, tokens.AddToken(ctx, t, hash(value))
+	return &Created{value, t}, tokens.AddToken(ctx, t, store.HashToken(value))
 }
 
 func expiry(from time.Time, life string) (time.Time, error) {
@@ -133,13 +142,13 @@ type Tokens struct {
 func (l *Tokens) Render(p *textview.Page) {
 	for _, t := range l.Tokens {
 		notes := []string{t.Name, "in " + t.Workspace}
-		if t.CanExecute && (t.Role == Viewer || t.Role == Editor) {
+		if t.CanExecute && (t.Role == store.Viewer || t.Role == store.Editor) {
 			notes = append(notes, "can execute")
 		}
-		if !t.ExpiresAt.IsZero() && stateOf(t) == active {
+		if !t.ExpiresAt.IsZero() && t.State() == store.Active {
 			notes = append(notes, "until "+t.ExpiresAt.Local().Format("2006-01-02 15:04"))
 		}
-		p.Line("%s  %-7s  %-8s  %s", t.ID, stateOf(t), t.Role, strings.Join(notes, ", "))
+		p.Line("%s  %-7s  %-8s  %s", t.ID, t.State(), t.Role, strings.Join(notes, ", "))
 	}
 	if len(l.Tokens) == 0 {
 		p.Text("no tokens; make one with: nbkeel token create --role operator")
@@ -159,7 +168,7 @@ type RevokeInput struct {
 
 func revoke(ctx context.Context, call *op.Call, tokens *store.Store, in *RevokeInput) (*op.Message, error) {
 	id := in.ID
-	if t, err := tokens.TokenOf(ctx, hash(in.ID)); err != nil {
+	if t, err := tokens.TokenOf(ctx, store.HashToken(in.ID)); err != nil {
 		return nil, err
 	} else if t != nil {
 		id = t.ID
