@@ -200,7 +200,7 @@ func (s *siege) addServer(i int) {
 	s.team.urls[i] = s.apis[i].url
 }
 
-// strike breaks a part in the middle of a call, and then mends it.
+// strike breaks a part in the middle of a call, and then fixes it.
 func (s *siege) strike(part string, call heldFor) {
 	failures := s.team.failed()
 	noticed := func() { eventually(s.t, "a request fails", func() bool { return s.team.failed() > failures }) }

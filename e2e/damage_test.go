@@ -59,7 +59,7 @@ func TestDamageToAllStateLeavesNotebooksUsable(t *testing.T) {
 			p.json(0, "status", "other/b.ipynb").is("cells.0.state", "fresh") // its stamps are its own
 			contains(t, p.run(2, "flow", "run", "f.anb").output(), "is damaged", "move its folder aside")
 			if name != "empty" { // of which nothing is left to tell
-				contains(t, p.run(0, "history", "a.ipynb").output(), "the journal is damaged")
+				contains(t, p.run(0, "history", "a.ipynb").output(), "the undo history is damaged")
 				p.run(1, "log", "--verify")
 			}
 			agent.ok("notebook_edit", arguments{"path": "a.ipynb", "cell_id": "c1", "new_source": "print(3)"})
@@ -93,7 +93,7 @@ func TestUndoRefusesAnEarlierTextThatIsDamaged(t *testing.T) {
 	p.run(0, "edit", "a.ipynb", "c0", "--source", "rate = 2")
 	bodies, _ := filepath.Glob(filepath.Join(p.home, "journal", "*", "*.cells"))
 	p.write(bodies[0], strings.Replace(p.read(bodies[0]), "100", "900", 1))
-	contains(t, p.run(2, "undo", "a.ipynb").output(), "the journal has lost the earlier text")
+	contains(t, p.run(2, "undo", "a.ipynb").output(), "the undo history has lost the earlier text")
 	p.stored("a.ipynb").is("cells.0.source", "rate = 2")
 }
 

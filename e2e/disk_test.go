@@ -187,7 +187,7 @@ func TestReadOnlyHomeLeavesFilesEditable(t *testing.T) {
 	p.disks(p.home)[0].readOnly(true)
 	p.setenv("IPYTHONDIR="+p.path("ipython"), "TMPDIR="+t.TempDir())
 	p.notebook("a.ipynb", "print(1)")
-	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "print(2)").output(), "can't be undone", "as they were before are in", "not in the trail", "NBKEEL_HOME")
+	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "print(2)").output(), "can't be undone", "as they were before are in", "not in the audit log", "NBKEEL_HOME")
 	p.json(0, "status", "a.ipynb").is("cells.0.state", "unrun")
 	contains(t, p.run(2, "run", "a.ipynb").output(), "read-only", "NBKEEL_HOME")
 	p.run(0, "verify", "a.ipynb", "--cold", "--write")

@@ -112,7 +112,7 @@ func TestScriptsGoOnAfterAStop(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			p := newProject(t)
 			p.chain("script", inShell("echo 1 >> out/log"),
-				inShell("test -e out/mended && exit; setsid flock out/lock sh -c 'touch out/c1.reached; sleep 60' & until test -e out/fail; do sleep 0.02; done; exit 1"),
+				inShell("test -e out/fixed && exit; setsid flock out/lock sh -c 'touch out/c1.reached; sleep 60' & until test -e out/fail; do sleep 0.02; done; exit 1"),
 				inShell("echo 3 >> out/log"))
 			run := p.start("flow", "run", "f.anb")
 			p.await("out/c1")

@@ -67,7 +67,7 @@ func TestStateOfNotebooksThatAreLongGoneIsRemoved(t *testing.T) {
 		p.write(record, regexp.MustCompile(`"missing":"[^"]*"`).ReplaceAllString(p.read(record), `"missing":"`+longAgo.Format(time.RFC3339)+`"`))
 	}
 	nextDay("a = 2")
-	eventually(t, "the deleted notebook's journal goes", func() bool { return count("journal/*") == 2 })
+	eventually(t, "the deleted notebook's undo history goes", func() bool { return count("journal/*") == 2 })
 	p.hasHistoryOf("new.ipynb", "renamed")
 	p.json(0, "log", "deleted.ipynb").is("records.0.op", "delete")
 }

@@ -49,7 +49,7 @@ func TestLogHasEachDecisionAndShowsAChange(t *testing.T) {
 
 	check(t, os.RemoveAll(filepath.Dir(file)))
 	p.write(filepath.Dir(file), "")
-	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "x = 3").stderr.String(), "warning: this is not in the trail")
+	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "x = 3").stderr.String(), "warning: this is not in the audit log")
 }
 
 func TestTrailNamesARunAndTheAnswerAtItsGate(t *testing.T) {

@@ -57,7 +57,7 @@ func start(args []string) int {
 	}
 	dispatcher := &op.Dispatcher{Log: audit.Recorder{}, Python: interpreter.NamedPython}
 	server := &daemon.Server{Version: version(), Dispatcher: dispatcher, Pool: &run.Pool{}}
-	service := &flows.Service{Remote: remote.For, Performer: &cells.Performer{Dispatcher: dispatcher, Version: version()}}
+	service := &flows.Service{Remote: remote.For, Executor: &cells.Executor{Dispatcher: dispatcher, Version: version()}}
 	defer service.Close()
 	chatService := &chats.Service{Dispatcher: dispatcher, Version: version()}
 	defer chatService.Close()
@@ -66,7 +66,7 @@ func start(args []string) int {
 		return statusOf(server.Serve(ctx))
 	}
 	defer room.LeaveAll()
-	service.Performer.Aliases = mcpserver.Aliases(dispatcher.Registry)
+	service.Executor.Aliases = mcpserver.Aliases(dispatcher.Registry)
 	dispatcher.Approve = approval.For(dispatcher)
 	dispatcher.Daemon = daemon.Client{Version: server.Version, Registry: dispatcher.Registry}.Do
 	if len(args) == 2 && args[0] == flows.DriveArgument {

@@ -32,7 +32,7 @@ func registry(server *daemon.Server, flowService *flows.Service, chatService *ch
 		server.Pool.Ops(),
 		server.Ops(),
 		edit.Ops(),
-		[]*op.Op{lint.Op(), verify.Op(&server.Pool.Shelf, flowService)},
+		[]*op.Op{lint.Op(), verify.Op(&server.Pool.RunCache, flowService)},
 		view.Ops(server.Pool),
 		versions.Ops(),
 		chatService.Ops(),

@@ -32,7 +32,7 @@ type Ref struct {
 	Path      string // absolute
 	Name      string // as the user would write it
 	Workspace *workspace.Workspace
-	// Action is what saves are journalled as. Without an ID they are not.
+	// Action is what saves are recorded as. Without an ID they are not.
 	Action history.Action
 	// Interpreter returns the Python that the user has named for the notebook, or "". It may be nil.
 	Interpreter func(Ref, *notebook.Notebook) string
@@ -45,8 +45,8 @@ type Ref struct {
 	Audience textview.Audience
 	// Check, if set, may refuse the notebook as it was found by Open or, with writing, by Update.
 	Check func(doc *Document, writing bool) error
-	// Rehearse, if set, is given what Update would save, and nothing is saved.
-	Rehearse func(before, after *Document)
+	// DryRun, if set, is given what Update would save, and nothing is saved.
+	DryRun func(before, after *Document)
 	// Waiting, if set, ends a wait for another holder of the file's lock. Without it the wait goes on, as
 	// the save of an interrupted run must.
 	Waiting context.Context
@@ -74,7 +74,7 @@ type Document struct {
 	live     bool
 	unbroken bool // as in room.Content
 	running  map[*notebook.Cell]bool
-	sighting sighting
+	lastSeen lastSeen
 
 	stampsApart   bool // they are in its sidecar
 	damagedStamps bool // its sidecar is there, and can't be read
@@ -82,7 +82,7 @@ type Document struct {
 
 // Open reads the notebook.
 func (r Ref) Open() (doc *Document, err error) {
-	err = r.patiently(func() error {
+	err = r.withRetries(func() error {
 		f, err := os.OpenFile(r.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a named pipe would block
 		if err != nil {
 			return err
@@ -126,10 +126,10 @@ func (r Ref) loadWhole(f *os.File) (*Document, error) {
 // Update changes the notebook under its lock, and saves it if change returns nil and has changed
 // anything. If another program saves meanwhile, change is called again on the new content.
 func (r Ref) Update(change func(*Document) error) error {
-	if r.Rehearse != nil {
-		return r.rehearse(change)
+	if r.DryRun != nil {
+		return r.dryRun(change)
 	}
-	return r.patiently(func() error {
+	return r.withRetries(func() error {
 		h, err := r.hold()
 		if err != nil {
 			return err
@@ -174,7 +174,7 @@ func (d *Document) SaveAs(to Ref) error {
 	copied := &Document{Ref: to, text: d.text, stampsApart: d.stampsApart}
 	copied.Become(d)
 	return to.Explain(copied.saveWith(to.KeepsStampsApart(d.Notebook), func() error {
-		copied.keepTrust(d.Journal())
+		copied.keepTrust(d.UndoHistory())
 		return to.write(d.Notebook, true)
 	}))
 }
@@ -208,9 +208,9 @@ func (r Ref) write(nb *notebook.Notebook, overwrite bool) (err error) {
 	return h.replace(nb)
 }
 
-// patiently tries again while the file looks like one that is being saved: JupyterLab writes in place.
+// withRetries tries again while the file looks like one that is being saved: JupyterLab writes in place.
 // It also does when a room has not taken an edit.
-func (r Ref) patiently(try func() error) error {
+func (r Ref) withRetries(try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
 		if attempt > 20 || !errors.Is(err, atomicfile.ErrChanged) && !errors.Is(err, room.ErrNotTaken) && !r.beingSaved(err) {

@@ -1,6 +1,6 @@
 package document
 
-// These serve Ref.Check and Ref.Rehearse, through which the gate refuses a notebook and previews an edit.
+// These serve Ref.Check and Ref.DryRun, through which an approval refuses a notebook and previews an edit.
 
 func (d *Document) check(writing bool) error {
 	if d.Check == nil {
@@ -9,7 +9,7 @@ func (d *Document) check(writing bool) error {
 	return d.Check(d, writing)
 }
 
-func (r Ref) rehearse(change func(*Document) error) error {
+func (r Ref) dryRun(change func(*Document) error) error {
 	before, err := r.Open()
 	if err != nil {
 		return err
@@ -19,7 +19,7 @@ func (r Ref) rehearse(change func(*Document) error) error {
 		err = change(after)
 	}
 	if err == nil {
-		r.Rehearse(before, after)
+		r.DryRun(before, after)
 	}
 	return r.Explain(err)
 }

@@ -93,7 +93,7 @@ func (r Ref) explainParse(parse *notebook.ParseError) error {
 		e.Code = fault.Limit
 		return e.Next("raise limits.json_depth in %s", workspace.SettingsFile)
 	case notebook.BadJSON:
-		return e.Next("mend that place in a text editor, or restore the file from git")
+		return e.Next("fix that place in a text editor, or restore the file from git")
 	}
 	return e.Next("check that this is the file that you meant")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A fate is what the notebook shows to have become of a journalled change. It may show nothing.
+// A fate is what the notebook shows to have become of a recorded change. It may show nothing.
 type fate int
 
 const (
@@ -18,11 +18,11 @@ const (
 )
 
 // partsBefore is nil for a cell that the change added.
-func (d *Document) partsBefore(j *history.Journal, change history.Change) (was *history.Parts, ok bool) {
+func (d *Document) partsBefore(undoLog *history.Log, change history.Change) (was *history.Parts, ok bool) {
 	if change.Index < 0 {
 		return nil, true
 	}
-	old, err := cellOf(j.Before(change))
+	old, err := cellOf(undoLog.Before(change))
 	if err != nil {
 		return nil, false
 	}
@@ -71,8 +71,8 @@ func fateOfPart(was, after, now string) fate {
 	return 0
 }
 
-func (d *Document) fateOf(j *history.Journal, change history.Change) fate {
-	was, ok := d.partsBefore(j, change)
+func (d *Document) fateOf(undoLog *history.Log, change history.Change) fate {
+	was, ok := d.partsBefore(undoLog, change)
 	cell := d.locate(change, was)
 	switch {
 	case !ok, was == nil && change.After == nil:
@@ -90,15 +90,15 @@ func (d *Document) fateOf(j *history.Journal, change history.Change) fate {
 		result |= fateOfPart(change.Above, change.Left.Above, d.idAbove(cell))
 	}
 	if result == 0 && was.Source != after.Source {
-		return fateOfText(j, change, cell.Source())
+		return fateOfText(undoLog, change, cell.Source())
 	}
 	return result
 }
 
 // returns reports whether a change only gave a cell what it had before one of the earlier saves, as
 // a clear does after a run. Then an old copy has that too.
-func (d *Document) returns(j *history.Journal, change history.Change, earlier []history.Entry) bool {
-	was, _ := d.partsBefore(j, change)
+func (d *Document) returns(undoLog *history.Log, change history.Change, earlier []history.Entry) bool {
+	was, _ := d.partsBefore(undoLog, change)
 	after, tries := change.After, 50
 	again := func(was, after, had string) bool { return was == after || had == after }
 	for _, e := range slices.Backward(earlier) {
@@ -106,7 +106,7 @@ func (d *Document) returns(j *history.Journal, change history.Change, earlier []
 			if older.Cell != change.Cell || older.Index < 0 || change.Moved && change.Left != nil && older.Above != change.Left.Above {
 				continue
 			}
-			had, ok := d.partsBefore(j, older)
+			had, ok := d.partsBefore(undoLog, older)
 			if ok && (was == nil || again(was.Source, after.Source, had.Source) && again(was.Outputs, after.Outputs, had.Outputs) && again(was.Rest, after.Rest, had.Rest)) {
 				return true
 			}
@@ -119,9 +119,9 @@ func (d *Document) returns(j *history.Journal, change history.Change, earlier []
 }
 
 // fateOfText tells whether a person who has also edited the cell started from the change or from before it.
-func fateOfText(j *history.Journal, change history.Change, now string) fate {
-	was, err := cellOf(j.Before(change))
-	after, err2 := cellOf(j.Before(change.Inverse(nil)))
+func fateOfText(undoLog *history.Log, change history.Change, now string) fate {
+	was, err := cellOf(undoLog.Before(change))
+	after, err2 := cellOf(undoLog.Before(change.Inverse(nil)))
 	if err != nil || err2 != nil {
 		return 0
 	}

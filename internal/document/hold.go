@@ -62,7 +62,7 @@ func (h *hold) write(doc *Document) error {
 	if err != nil {
 		return err
 	}
-	if doc.keepTrust(doc.Journal()); !doc.signedByContent() {
+	if doc.keepTrust(doc.UndoHistory()); !doc.signedByContent() {
 		return h.file.ReplaceAt(doc, modified)
 	}
 	doc.written = doc.Bytes()

@@ -15,10 +15,10 @@ import (
 )
 
 // An editor that saves a copy which it loaded a while ago drops all that nbkeel has saved since. That
-// is the file's new truth, but it is noticed, and journalled so that Recover can take it back.
+// is the file's new truth, but it is noticed, and recorded so that Recover can take it back.
 
-// A sighting is the file as nbkeel last wrote it, or last found it to have lost nothing.
-type sighting struct {
+// A lastSeen is the file as nbkeel last wrote it, or last found it to have lost nothing.
+type lastSeen struct {
 	Signature string   `json:"signature"`
 	Written   string   `json:"written"`           // the signature of what nbkeel last wrote
 	Since     string   `json:"since,omitempty"`   // the last action on a file that git or nbkeel has since swapped out
@@ -28,9 +28,9 @@ type sighting struct {
 
 const sightingNote = "sighting"
 
-func (d *Document) keepSighting() {
-	text, _ := json.Marshal(d.sighting)
-	d.Journal().SetNote(sightingNote, text)
+func (d *Document) keepLastSeen() {
+	text, _ := json.Marshal(d.lastSeen)
+	d.UndoHistory().SetNote(sightingNote, text)
 }
 
 func (d *Document) writtenText() []byte {
@@ -42,16 +42,16 @@ func (d *Document) writtenText() []byte {
 
 func (d *Document) noteWritten() {
 	if d.Action.ID != "" {
-		d.sighting.Signature = d.signature(d.writtenText)
-		d.sighting.Written = d.sighting.Signature
-		d.keepSighting()
+		d.lastSeen.Signature = d.signature(d.writtenText)
+		d.lastSeen.Written = d.lastSeen.Signature
+		d.keepLastSeen()
 	}
 }
 
 // noteReplaced is for a file that nbkeel has written anew, which owes nothing to the work on the one before.
 func (r Ref) noteReplaced() {
-	if saves := r.Journal().Saves(); len(saves) > 0 {
-		(&Document{Ref: r, sighting: sighting{Since: saves[len(saves)-1].ID}}).keepSighting()
+	if saves := r.UndoHistory().Saves(); len(saves) > 0 {
+		(&Document{Ref: r, lastSeen: lastSeen{Since: saves[len(saves)-1].ID}}).keepLastSeen()
 	}
 }
 
@@ -61,75 +61,75 @@ func (r Ref) warn(text string) {
 	}
 }
 
-// noticeSave looks for work that another program's save has dropped. Under the lock it journals that
+// noticeSave looks for work that another program's save has dropped. Under the lock it undo histories that
 // save, and puts back what belongs to the action under way, such as the outputs of a long run.
 func (d *Document) noticeSave(locked bool) error {
-	j := d.Journal()
-	note := j.Note(sightingNote)
-	if json.Unmarshal(note, &d.sighting) != nil {
+	undoLog := d.UndoHistory()
+	note := undoLog.Note(sightingNote)
+	if json.Unmarshal(note, &d.lastSeen) != nil {
 		return nil // nbkeel has never written it
 	}
-	now := d.sighting.Signature
+	now := d.lastSeen.Signature
 	if !d.unbroken {
 		now = d.signature(func() []byte { return d.text })
 	}
-	if now == d.sighting.Signature {
+	if now == d.lastSeen.Signature {
 		d.tellOnce()
 		return nil
 	}
-	saves := j.Saves()
-	dropped := d.droppedOf(j, saves)
-	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), now, d.sighting.Written) {
-		dropped, d.sighting.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
+	saves := undoLog.Saves()
+	dropped := d.droppedOf(undoLog, saves)
+	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), now, d.lastSeen.Written) {
+		dropped, d.lastSeen.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
 	}
 	isOwn := func(e history.Entry) bool { return e.ID == d.Action.ID }
-	lost := d.undoing(j, slices.DeleteFunc(slices.Clone(dropped), isOwn))
+	lost := d.undoing(undoLog, slices.DeleteFunc(slices.Clone(dropped), isOwn))
 	if len(lost.Changes) > 0 {
-		d.sighting.Warning, d.sighting.Told = describeLoss(lost, dropped), nil
+		d.lastSeen.Warning, d.lastSeen.Told = describeLoss(lost, dropped), nil
 		if !locked {
-			if !d.overtaken(j, note) {
+			if !d.overtaken(undoLog, note) {
 				d.warnOfLoss()
 			}
 			return nil
 		}
 		lost.Reverts = wholeActions(slices.DeleteFunc(slices.Clone(dropped), isOwn), saves)
-		_ = j.Add(lost, nil, nil)
+		_ = undoLog.Add(lost, nil, nil)
 	}
-	own := d.undoing(j, slices.DeleteFunc(dropped, func(e history.Entry) bool { return !isOwn(e) }))
+	own := d.undoing(undoLog, slices.DeleteFunc(dropped, func(e history.Entry) bool { return !isOwn(e) }))
 	if len(own.Changes) > 0 && locked {
 		d.tellOnce()
-		_, err := d.takeBack(j, &own)
+		_, err := d.takeBack(undoLog, &own)
 		return err
 	}
 	if len(own.Changes) == 0 {
-		d.sighting.Signature = now
-		d.keepSighting()
+		d.lastSeen.Signature = now
+		d.keepLastSeen()
 	}
 	d.tellOnce()
 	return nil
 }
 
 // overtaken reports whether nbkeel itself has written since the file was read, or was doing so just then.
-func (d *Document) overtaken(j *history.Journal, note []byte) bool {
+func (d *Document) overtaken(undoLog *history.Log, note []byte) bool {
 	if f, err := d.lock(); err == nil {
 		defer f.Close()
 	}
 	now, err := os.ReadFile(d.File())
-	return err != nil || !bytes.Equal(now, d.text) || !bytes.Equal(j.Note(sightingNote), note)
+	return err != nil || !bytes.Equal(now, d.text) || !bytes.Equal(undoLog.Note(sightingNote), note)
 }
 
 // tellOnce warns each caller once, as whoever comes first may not be the one whose work it was.
 func (d *Document) tellOnce() {
-	if d.sighting.Warning != "" && d.Warn != nil && !slices.Contains(d.sighting.Told, d.Action.Who) {
+	if d.lastSeen.Warning != "" && d.Warn != nil && !slices.Contains(d.lastSeen.Told, d.Action.Who) {
 		d.warnOfLoss()
-		d.sighting.Told = append(d.sighting.Told, d.Action.Who)
-		d.keepSighting()
+		d.lastSeen.Told = append(d.lastSeen.Told, d.Action.Who)
+		d.keepLastSeen()
 	}
 }
 
 func (d *Document) warnOfLoss() {
 	if d.Action.Op != "recover" {
-		d.warn(fmt.Sprintf("%s was saved by another program, %s\n  if that was not meant, this brings it back and keeps what is new: %s", d.Name, d.sighting.Warning,
+		d.warn(fmt.Sprintf("%s was saved by another program, %s\n  if that was not meant, this brings it back and keeps what is new: %s", d.Name, d.lastSeen.Warning,
 			d.Audience.Say("nbkeel recover "+textview.Word(d.Name), `notebook_undo(action="recover")`)))
 	}
 }
@@ -163,11 +163,11 @@ func wholeActions(dropped, saves []history.Entry) (ids []string) {
 
 // droppedOf returns the saves that the file has lost. An old copy lacks all from some point on, so one
 // that it has shows that the editor had seen those before, and that a person meant any change to them.
-func (d *Document) droppedOf(j *history.Journal, saves []history.Entry) []history.Entry {
+func (d *Document) droppedOf(undoLog *history.Log, saves []history.Entry) []history.Entry {
 	const lookBack, longAgo = 2000, 7 * 24 * time.Hour
 	from, latest := len(saves), map[string]history.Change{}
 	for i, e := range slices.Backward(saves) {
-		if e.Op == history.OutsideSave || e.ID == d.sighting.Since || len(saves)-i > lookBack || time.Since(e.Time) > longAgo {
+		if e.Op == history.OutsideSave || e.ID == d.lastSeen.Since || len(saves)-i > lookBack || time.Since(e.Time) > longAgo {
 			break
 		}
 		var all fate
@@ -175,11 +175,11 @@ func (d *Document) droppedOf(j *history.Journal, saves []history.Entry) []histor
 			if _, seen := latest[change.Cell]; !seen {
 				latest[change.Cell] = change
 			}
-			f := d.fateOf(j, change)
-			if f&^all&kept != 0 && d.returns(j, change, saves[:i]) {
+			f := d.fateOf(undoLog, change)
+			if f&^all&kept != 0 && d.returns(undoLog, change, saves[:i]) {
 				f &^= kept
 			}
-			if f&^all&gone != 0 && len(d.undoing(j, []history.Entry{{Changes: []history.Change{change}}, {Changes: []history.Change{latest[change.Cell]}}}).Changes) == 0 {
+			if f&^all&gone != 0 && len(d.undoing(undoLog, []history.Entry{{Changes: []history.Change{change}}, {Changes: []history.Change{latest[change.Cell]}}}).Changes) == 0 {
 				f &^= gone // nbkeel took it back itself
 			}
 			all |= f
@@ -195,10 +195,10 @@ func (d *Document) droppedOf(j *history.Journal, saves []history.Entry) []histor
 }
 
 // undoing returns the entry that would have taken these saves back, as far as they are gone.
-func (d *Document) undoing(j *history.Journal, saves []history.Entry) history.Entry {
+func (d *Document) undoing(undoLog *history.Log, saves []history.Entry) history.Entry {
 	entry := history.Entry{Action: history.NewAction(history.OutsideSave, "another program")}
 	for _, change := range history.Join(saves).Changes {
-		was, ok := d.partsBefore(j, change)
+		was, ok := d.partsBefore(undoLog, change)
 		if cell := d.locate(change, was); ok && d.differs(cell, change, was) {
 			if cell != nil && change.After == nil && cell.StoredID() != cell.ID() && change.Index < len(d.Cells()) && d.Cells()[change.Index].Rev() == cell.Rev() {
 				cell = d.Cells()[change.Index] // of twins with no ids, the one that stood there

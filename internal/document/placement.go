@@ -86,7 +86,7 @@ func (d *Document) leaveNoTrace() (err error) {
 			err = errors.Join(err, c.SetMetadata(notebook.StampKey, nil))
 		}
 	}
-	added := d.baseline.metadata[slices.Index(journalledMetadata[:], languageInfo)] == nil
+	added := d.baseline.metadata[slices.Index(metadataInHistory[:], languageInfo)] == nil
 	if added && (d.Kernelspec().Language != "" || d.Language() == "python") { // else it is all that names the language
 		err = errors.Join(err, d.SetMetadata(languageInfo, nil))
 	}

@@ -51,7 +51,7 @@ func (r *Reader) with(d *Document, create bool, do func(*memory)) {
 		return
 	}
 	m, loaded := r.memories[d.File()]
-	if !loaded && json.Unmarshal(d.Journal().Note(r.note()), &m) == nil && m != nil && m.Revs != nil {
+	if !loaded && json.Unmarshal(d.UndoHistory().Note(r.note()), &m) == nil && m != nil && m.Revs != nil {
 		m.began = new(*m)
 		m.Revs = maps.Clone(m.Revs)
 	} else if !loaded {
@@ -230,7 +230,7 @@ func (d *Document) CheckSeen(c *notebook.Cell) (err error) {
 		}
 	})
 	if !known {
-		if author := d.Journal().RecentAuthor(id, c.Rev()); author != "" && author != d.Action.Who {
+		if author := d.UndoHistory().RecentAuthor(id, c.Rev()); author != "" && author != d.Action.Who {
 			d.warn(fmt.Sprintf("this replaces text that %s wrote in %s; undo brings it back", author, name))
 		}
 	}

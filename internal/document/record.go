@@ -15,15 +15,15 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// Journal returns the notebook's history.
-func (r Ref) Journal() *history.Journal { return history.Of(r.File()) }
+// UndoHistory returns the notebook's history.
+func (r Ref) UndoHistory() *history.Log { return history.Of(r.File()) }
 
 // History returns the notebook's actions, the oldest first, and warns if damage hides any.
-func (r Ref) History() []*history.Entry { return r.warnOf(r.Journal().Read()) }
+func (r Ref) History() []*history.Entry { return r.warnOf(r.UndoHistory().Read()) }
 
 // HistoryFor is History, less older actions that make no difference to pick.
 func (r Ref) HistoryFor(pick func([]*history.Entry) ([]*history.Entry, error)) []*history.Entry {
-	return r.warnOf(r.Journal().ReadFor(pick))
+	return r.warnOf(r.UndoHistory().ReadFor(pick))
 }
 
 func (r Ref) warnOf(entries []*history.Entry, damage *fault.Error) []*history.Entry {
@@ -33,7 +33,7 @@ func (r Ref) warnOf(entries []*history.Entry, damage *fault.Error) []*history.En
 	return entries
 }
 
-// Note journals an action that has changed nothing in the file.
+// Note undo histories an action that has changed nothing in the file.
 func (r Ref) Note(text string) error {
 	if f, err := r.lock(); err == nil { // a read-only notebook has no writer to wait for
 		defer f.Close()
@@ -41,24 +41,24 @@ func (r Ref) Note(text string) error {
 		return err
 	}
 	r.Action.Text = secret.Redact(text)
-	return r.Journal().Add(history.Entry{Action: r.Action}, nil, nil)
+	return r.UndoHistory().Add(history.Entry{Action: r.Action}, nil, nil)
 }
 
-// journalledMetadata are the entries of a notebook's metadata that a run changes.
-var journalledMetadata = [...]string{"language_info", "widgets"}
+// metadataInHistory are the entries of a notebook's metadata that a run changes.
+var metadataInHistory = [...]string{"language_info", "widgets"}
 
 // A baseline is a document as it was read, to tell afterwards what has been done to it.
 type baseline struct {
 	id       identity.ID
 	cells    []*notebook.Cell
-	metadata [len(journalledMetadata)][]byte
+	metadata [len(metadataInHistory)][]byte
 }
 
 func (d *Document) noteBaseline() {
 	if d.baseline.cells = slices.Clone(d.Cells()); !d.textOnly {
 		d.baseline.id = identity.Notebook(d.File())
 	}
-	for i, key := range journalledMetadata {
+	for i, key := range metadataInHistory {
 		d.baseline.metadata[i] = d.Metadata(key)
 	}
 }
@@ -71,7 +71,7 @@ func (d *Document) partsOf(c *notebook.Cell) *history.Parts {
 }
 
 // settleIDs gives the cells the IDs that the next reading will. Twins with no ids are told apart only by
-// their order, so a deleted one's may pass to another: it is then journalled under the one that falls vacant.
+// their order, so a deleted one's may pass to another: it is then recorded under the one that falls vacant.
 func (d *Document) settleIDs() (idOf func(*notebook.Cell) string) {
 	if slices.Equal(d.baseline.cells, d.Cells()) || !slices.ContainsFunc(d.Cells(), func(c *notebook.Cell) bool { return c.ID() != c.StoredID() }) {
 		return (*notebook.Cell).ID
@@ -90,7 +90,7 @@ func (d *Document) settleIDs() (idOf func(*notebook.Cell) string) {
 	}
 }
 
-// record journals what a save has changed. A journal that can't be written costs only the undo.
+// record undo histories what a save has changed. An undo history that can't be written costs only the undo.
 func (d *Document) record() {
 	if d.Changed() {
 		identity.Saved(d.baseline.id, d.File(), d.Notebook)
@@ -121,13 +121,13 @@ func (d *Document) record() {
 			entry.Changes = append(entry.Changes, history.Change{Cell: c.ID(), Index: -1, After: d.partsOf(c)})
 		}
 	}
-	for i, key := range journalledMetadata {
+	for i, key := range metadataInHistory {
 		if !bytes.Equal(d.baseline.metadata[i], d.Metadata(key)) {
 			entry.Metadata[key] = d.baseline.metadata[i]
 		}
 	}
 	if d.Action.ID != "" && len(entry.Changes)+len(entry.Metadata)+len(entry.Reverts) > 0 {
-		if err := d.Journal().Add(entry, before, d.asLeft(entry.Changes)); err != nil {
+		if err := d.UndoHistory().Add(entry, before, d.asLeft(entry.Changes)); err != nil {
 			d.warn(fmt.Sprintf("%s is saved, but this can't be undone: %s", d.Name, fault.From(err).Text()))
 			d.rescueOverwritten()
 		}

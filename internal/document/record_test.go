@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A writer may prune the journal by replacing its log, which would lose a line that was added meanwhile.
+// A writer may prune the undo history by replacing its log, which would lose a line that was added meanwhile.
 func TestNoteWaitsForAnEditUnderWay(t *testing.T) {
 	t.Setenv("NBKEEL_HOME", t.TempDir())
 	dir := t.TempDir()
@@ -33,7 +33,7 @@ func TestNoteWaitsForAnEditUnderWay(t *testing.T) {
 	if noteErr := <-noted; err != nil || noteErr != nil {
 		t.Fatal(err, noteErr)
 	}
-	if saves := editor.Journal().Saves(); len(saves) != 2 || saves[0].Op != "insert" || saves[1].Op != "mark" {
-		t.Errorf("the journal has %+v", saves)
+	if saves := editor.UndoHistory().Saves(); len(saves) != 2 || saves[0].Op != "insert" || saves[1].Op != "mark" {
+		t.Errorf("the undo history has %+v", saves)
 	}
 }

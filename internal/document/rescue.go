@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document/history"
 )
 
-// rescueOverwritten keeps the cells that a save has deleted or rewritten in a notebook of their own, as the journal has not.
+// rescueOverwritten keeps the cells that a save has deleted or rewritten in a notebook of their own, as the undo history has not.
 func (d *Document) rescueOverwritten() {
 	var cells [][]byte
 	for _, c := range d.baseline.cells {

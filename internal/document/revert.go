@@ -17,7 +17,7 @@ import (
 // A reverter takes one entry's changes back.
 type reverter struct {
 	*Document
-	journal *history.Journal
+	journal *history.Log
 	entry   *history.Entry
 	// keepBoth settles conflicts in place of failing: later work stays, and sources get conflict markers.
 	keepBoth bool
@@ -36,8 +36,8 @@ func (r *reverter) revertAll() error {
 }
 
 // takeBack reverts an outside save, and returns the cells that got conflict markers.
-func (d *Document) takeBack(j *history.Journal, e *history.Entry) (marked []string, err error) {
-	r := &reverter{Document: d, journal: j, entry: e, keepBoth: true}
+func (d *Document) takeBack(undoLog *history.Log, e *history.Entry) (marked []string, err error) {
+	r := &reverter{Document: d, journal: undoLog, entry: e, keepBoth: true}
 	err = r.revertAll()
 	return r.marked, err
 }
@@ -45,9 +45,9 @@ func (d *Document) takeBack(j *history.Journal, e *history.Entry) (marked []stri
 // Recover brings back the work that other programs' last saves dropped, and keeps what they added. It
 // returns the cells concerned, and those of them in which both sides had changed the same lines.
 func (d *Document) Recover() (cells, marked []string, err error) {
-	j := d.Journal()
+	undoLog := d.UndoHistory()
 	var saves []*history.Entry
-	for _, e := range slices.Backward(j.Entries()) {
+	for _, e := range slices.Backward(undoLog.Entries()) {
 		if e.Op == history.OutsideSave && !e.Undone {
 			saves = append(saves, e)
 		} else if len(saves) > 0 && len(e.Changes) > 0 && !e.Undone || e.Op == "recover" && !e.Undone {
@@ -55,7 +55,7 @@ func (d *Document) Recover() (cells, marked []string, err error) {
 		}
 	}
 	for _, e := range slices.Backward(saves) {
-		more, err := d.takeBack(j, e)
+		more, err := d.takeBack(undoLog, e)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -66,14 +66,14 @@ func (d *Document) Recover() (cells, marked []string, err error) {
 		}
 		marked, d.Action.Reverts = append(marked, more...), append(d.Action.Reverts, e.ID)
 	}
-	d.sighting.Warning, d.sighting.Told = "", nil
+	d.lastSeen.Warning, d.lastSeen.Told = "", nil
 	return cells, marked, nil
 }
 
 // Revert takes an action's changes back. What has been done since to other cells, or to other parts or
 // lines of these, is left alone; to the same ones, it is a conflict.
-func (d *Document) Revert(j *history.Journal, e *history.Entry) error {
-	if err := (&reverter{Document: d, journal: j, entry: e}).revertAll(); err != nil {
+func (d *Document) Revert(undoLog *history.Log, e *history.Entry) error {
+	if err := (&reverter{Document: d, journal: undoLog, entry: e}).revertAll(); err != nil {
 		return err
 	}
 	for key, before := range e.Metadata {
@@ -104,7 +104,7 @@ func (r *reverter) conflict(c *notebook.Cell, what string) error {
 }
 
 func (r *reverter) revert(change history.Change) error {
-	d, j, e := r.Document, r.journal, r.entry
+	d, undoLog, e := r.Document, r.journal, r.entry
 	cell := d.Cell(change.Cell)
 	switch {
 	case change.Index < 0 && cell == nil, change.After == nil && cell != nil:
@@ -114,13 +114,13 @@ func (r *reverter) revert(change history.Change) error {
 	case change.Index < 0:
 		return cell.Delete()
 	case change.After == nil, cell == nil && r.keepBoth:
-		_, err := d.BringBack(j, change)
+		_, err := d.BringBack(undoLog, change)
 		return err
 	case cell == nil:
 		return fault.New(fault.Conflict, "cell %s was deleted or rewritten after the %s by %s, so that can't be taken back", change.Cell, e.Op, e.Who).
 			Next("nothing was changed; bring the cell back first")
 	}
-	before, err := j.Before(change)
+	before, err := undoLog.Before(change)
 	if err != nil {
 		return lost(err)
 	}
@@ -146,8 +146,8 @@ func (d *Document) placeOf(change history.Change) int {
 }
 
 // BringBack puts a deleted cell where it stood, with its outputs and its stamp.
-func (d *Document) BringBack(j *history.Journal, change history.Change) (*notebook.Cell, error) {
-	before, err := j.Before(change)
+func (d *Document) BringBack(undoLog *history.Log, change history.Change) (*notebook.Cell, error) {
+	before, err := undoLog.Before(change)
 	if err != nil {
 		return nil, lost(err)
 	}
@@ -158,7 +158,7 @@ func (d *Document) BringBack(j *history.Journal, change history.Change) (*notebo
 	return cell, err
 }
 
-// Earlier returns a journalled cell on its own, outside any notebook that is saved.
+// Earlier returns a recorded cell on its own, outside any notebook that is saved.
 func Earlier(before history.Before) (*notebook.Cell, error) {
 	return notebook.New(notebook.Kernelspec{}).InsertJSON(0, "earlier", before.Cell)
 }

@@ -13,15 +13,15 @@ type Source struct {
 	Text  string
 }
 
-// EarlierSources lists the code in the journal, the newest first.
+// EarlierSources lists the code in the undo history, the newest first.
 func (r Ref) EarlierSources() (sources []Source) {
-	j := r.Journal()
-	for _, e := range slices.Backward(j.Entries()) {
+	undoLog := r.UndoHistory()
+	for _, e := range slices.Backward(undoLog.Entries()) {
 		if e.Op == "eval" {
 			sources = append(sources, Source{Text: e.Text})
 		}
 		for _, change := range e.Changes {
-			if before, err := j.Before(change); err == nil {
+			if before, err := undoLog.Before(change); err == nil {
 				if cell, err := Earlier(before); err == nil && cell.Type() == notebook.Code {
 					sources = append(sources, Source{Cell: change.Cell, After: change.Above, Text: cell.Source()})
 				}

@@ -15,7 +15,7 @@ import (
 // A trustRecord is what nbkeel remembers of the saves that it has signed.
 type trustRecord struct {
 	// Outputs has digests of the rich outputs that a trusted version held, the newest last. An undo may bring
-	// these back, and no others: the journal also has outputs from before the notebook was trusted.
+	// these back, and no others: the undo history also has outputs from before the notebook was trusted.
 	Outputs []string `json:"outputs"`
 	// Passing has the signatures that Action's last two saves added. A long run saves many times, and
 	// Jupyter's database is bounded, so each takes the place of one that the file has left behind.
@@ -30,7 +30,7 @@ const (
 
 // keepTrust has Jupyter trust the text that is about to be saved, if it trusted the text that was read
 // and every rich output comes from that, from a trusted version before it or from a run here.
-func (d *Document) keepTrust(j *history.Journal) {
+func (d *Document) keepTrust(undoLog *history.Log) {
 	if d.Getenv == nil {
 		return
 	}
@@ -43,7 +43,7 @@ func (d *Document) keepTrust(j *history.Journal) {
 		return
 	}
 	var record trustRecord
-	_ = json.Unmarshal(j.Note(trustNote), &record)
+	_ = json.Unmarshal(undoLog.Note(trustNote), &record)
 	if !d.vouchForOutputs(n, &record) {
 		return
 	}
@@ -59,7 +59,7 @@ func (d *Document) keepTrust(j *history.Journal) {
 		record.Passing = [2]string{}
 	}
 	text, _ := json.Marshal(record)
-	j.SetNote(trustNote, text)
+	undoLog.SetNote(trustNote, text)
 }
 
 // vouchForOutputs reports whether all the rich outputs of the changed cells can be trusted, and adds them to the record.

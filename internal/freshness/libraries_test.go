@@ -16,7 +16,7 @@ func TestAStampOfTheFirstTrackerHoldsOnlyForWhatThatCouldSee(t *testing.T) {
 		"%%sql\nselect 1":                                   Unknown,
 		"scores = search(n_jobs=2)":                         Unknown,
 	} {
-		d := newDesk(t, source)
+		d := newResponder(t, source)
 		d.run(0, "")
 		stamp := *d.Stamps.Of(d.cell(0))
 		stamp.Early = true

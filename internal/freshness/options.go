@@ -68,9 +68,9 @@ func hasWord(text, word string) bool {
 	return found
 }
 
-// spoiltFor reports whether the kernel has options of that name which a clean run would not have set
+// isAheadOf reports whether the kernel has options of that name which a clean run would not have set
 // by the end of c, or which c can't set anew.
-func (l *Ledger) spoiltFor(s Subject, c *notebook.Cell, name string) bool {
+func (l *Ledger) isAheadOf(s Subject, c *notebook.Cell, name string) bool {
 	for at, settings := range l.options {
 		if at[1] != name {
 			continue

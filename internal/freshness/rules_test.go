@@ -15,8 +15,8 @@ type files map[string]string
 func (f files) Token(name string) string                          { return f[name] }
 func (f files) EnvironmentChange(string, *Stamp) (string, string) { return "", "" }
 
-// A desk is a notebook and a kernel on paper: the test plays the probe.
-type desk struct {
+// A responder is a notebook and a kernel on paper: the test plays the probe.
+type responder struct {
 	*testing.T
 	Subject
 	ledger Ledger
@@ -27,8 +27,8 @@ func subjectOf(nb *notebook.Notebook) Subject {
 	return Subject{Notebook: nb, Stamps: stamps, World: files{}, Sources: &Sources{}}
 }
 
-func newDesk(t *testing.T, sources ...string) *desk {
-	d := &desk{T: t, Subject: subjectOf(notebook.New(notebook.Kernelspec{Name: "python3", Language: "python"}))}
+func newResponder(t *testing.T, sources ...string) *responder {
+	d := &responder{T: t, Subject: subjectOf(notebook.New(notebook.Kernelspec{Name: "python3", Language: "python"}))}
 	for i, source := range sources {
 		_, err := d.Notebook.Insert(i, notebook.Code, source)
 		d.must(err)
@@ -36,20 +36,20 @@ func newDesk(t *testing.T, sources ...string) *desk {
 	return d
 }
 
-func (d *desk) must(err error) {
+func (d *responder) must(err error) {
 	d.Helper()
 	if err != nil {
 		d.Fatal(err)
 	}
 }
 
-func (d *desk) cell(index int) *notebook.Cell { return d.Notebook.Cells()[index] }
+func (d *responder) cell(index int) *notebook.Cell { return d.Notebook.Cells()[index] }
 
-func (d *desk) edit(index int, source string) { d.must(d.cell(index).SetSource(source)) }
+func (d *responder) edit(index int, source string) { d.must(d.cell(index).SetSource(source)) }
 
 // run records a run of a cell, or with -1 of scratch code. In facts, `x` is a read, `x=1` a binding,
 // `x+1` a change in place, `x?` a doubt, `@s:key` an option that was set and `file:f` a file read.
-func (d *desk) run(index int, facts string) {
+func (d *responder) run(index int, facts string) {
 	e := Execution{Facts: &probe.Facts{}, Complete: true}
 	if index >= 0 {
 		e.Cell, e.Source = d.cell(index), d.cell(index).Source()
@@ -70,13 +70,13 @@ func (d *desk) run(index int, facts string) {
 	d.ledger.Record(d.Subject, e)
 }
 
-func (d *desk) runAll(facts ...string) {
+func (d *responder) runAll(facts ...string) {
 	for i, f := range facts {
 		d.run(i, f)
 	}
 }
 
-func (d *desk) is(want string) {
+func (d *responder) is(want string) {
 	d.Helper()
 	var got []string
 	for _, v := range d.Judge() {
@@ -87,10 +87,10 @@ func (d *desk) is(want string) {
 	}
 }
 
-func (d *desk) plans(want string) {
+func (d *responder) plans(want string) {
 	d.Helper()
 	g := d.Graph()
-	plan := g.Mend(&d.ledger, g.Unfit(d.Notebook.Cells()), nil, "")
+	plan := g.PlanUpdate(&d.ledger, g.NeedingRun(d.Notebook.Cells()), nil, "")
 	var got []string
 	if plan.Restart != "" {
 		got = append(got, "restart")
@@ -103,7 +103,7 @@ func (d *desk) plans(want string) {
 	}
 }
 
-func (d *desk) refuses(index int, want Kind) {
+func (d *responder) refuses(index int, want Kind) {
 	d.Helper()
 	var got Kind
 	if refusals, _ := d.Graph().Guard(&d.ledger, []*notebook.Cell{d.cell(index)}); len(refusals) > 0 {
@@ -115,7 +115,7 @@ func (d *desk) refuses(index int, want Kind) {
 }
 
 func TestAnEditReachesOnlyWhatReadsIt(t *testing.T) {
-	d := newDesk(t, "x = 1", "y = x", "print(y)", "z = 1")
+	d := newResponder(t, "x = 1", "y = x", "print(y)", "z = 1")
 	d.is("unrun, unrun, unrun, unrun")
 	d.runAll("x=1", "x y=1", "y", "z=1")
 	d.is("fresh, fresh, fresh, fresh")
@@ -129,7 +129,7 @@ func TestAnEditReachesOnlyWhatReadsIt(t *testing.T) {
 }
 
 func TestTheSameValueFromOtherTextKeepsReadersFresh(t *testing.T) {
-	d := newDesk(t, "x = 2", "print(x)")
+	d := newResponder(t, "x = 2", "print(x)")
 	d.runAll("x=2", "x")
 	d.edit(0, "x = 1 + 1")
 	d.run(0, "x=2")
@@ -137,7 +137,7 @@ func TestTheSameValueFromOtherTextKeepsReadersFresh(t *testing.T) {
 }
 
 func TestAnotherValueFromTheSameTextMakesReadersStale(t *testing.T) {
-	d := newDesk(t, "x = now()", "print(x)")
+	d := newResponder(t, "x = now()", "print(x)")
 	d.runAll("x=1", "x")
 	d.run(0, "x=2")
 	d.is("fresh, stale (upstream)")
@@ -145,7 +145,7 @@ func TestAnotherValueFromTheSameTextMakesReadersStale(t *testing.T) {
 }
 
 func TestReapplied(t *testing.T) {
-	d := newDesk(t, "a = []", "a.append(1)", "print(a)")
+	d := newResponder(t, "a = []", "a.append(1)", "print(a)")
 	d.runAll("a=0", "a a+1", "a")
 	d.refuses(1, Reapplied)
 	d.refuses(2, "")
@@ -155,7 +155,7 @@ func TestReapplied(t *testing.T) {
 }
 
 func TestOrder(t *testing.T) {
-	d := newDesk(t, "x = 1", "y = x", "x = 2")
+	d := newResponder(t, "x = 1", "y = x", "x = 2")
 	d.runAll("x=1", "x y=1", "x=2")
 	d.refuses(1, Order)
 	d.run(1, "x y=2")
@@ -164,7 +164,7 @@ func TestOrder(t *testing.T) {
 }
 
 func TestOnlyARestartTakesAGhostAway(t *testing.T) {
-	d := newDesk(t, "y = x")
+	d := newResponder(t, "y = x")
 	d.run(-1, "x=1")
 	d.refuses(0, Ghost)
 	d.run(0, "x y=1")
@@ -173,7 +173,7 @@ func TestOnlyARestartTakesAGhostAway(t *testing.T) {
 }
 
 func TestDoubtAboutAnOpaqueValueIsUnknown(t *testing.T) {
-	d := newDesk(t, "g = make()", "n = g.ask()")
+	d := newResponder(t, "g = make()", "n = g.ask()")
 	d.runAll("g=", "g g? n=1")
 	d.refuses(1, "")
 	d.run(1, "g g? n=2")
@@ -181,7 +181,7 @@ func TestDoubtAboutAnOpaqueValueIsUnknown(t *testing.T) {
 }
 
 func TestAChangedFile(t *testing.T) {
-	d := newDesk(t, "x = open('f').read()", "print(x)")
+	d := newResponder(t, "x = open('f').read()", "print(x)")
 	d.World = files{"file:f": "1"}
 	d.runAll("file:f x=1", "x")
 	d.World = files{"file:f": "2"}
@@ -195,7 +195,7 @@ func TestOptionsThatNoCellSetsAnyMoreNeedARestart(t *testing.T) {
 		"configure(widths=1)":  "restart 0 1",
 		"# configure(width=1)": "restart 0 1",
 	} {
-		d := newDesk(t, "configure(width=1)", "show()")
+		d := newResponder(t, "configure(width=1)", "show()")
 		d.runAll("@lib:width", "@lib")
 		d.edit(0, source)
 		d.plans(plan)
@@ -203,7 +203,7 @@ func TestOptionsThatNoCellSetsAnyMoreNeedARestart(t *testing.T) {
 }
 
 func TestACellThatListsTheVariablesMissesANewOne(t *testing.T) {
-	d := newDesk(t, "x = 1", "print(dir())")
+	d := newResponder(t, "x = 1", "print(dir())")
 	d.runAll("x=1", "@variables x")
 	d.edit(0, "x = 1; y = 2")
 	d.run(0, "x=1 y=2")

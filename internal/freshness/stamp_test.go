@@ -10,13 +10,13 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-func oneCell(t *testing.T, source, outputs, stamp string) *desk {
+func oneCell(t *testing.T, source, outputs, stamp string) *responder {
 	nb, err := notebook.Parse(fmt.Appendf(nil, `{"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": [{"id": "a",
 		"cell_type": "code", "execution_count": 1, "source": %s, "outputs": %s, "metadata": {"nbkeel": %s}}]}`, source, outputs, stamp))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return &desk{T: t, Subject: subjectOf(nb)}
+	return &responder{T: t, Subject: subjectOf(nb)}
 }
 
 func TestAStampSurvivesSavingAgain(t *testing.T) {
@@ -65,7 +65,7 @@ func FuzzStamp(f *testing.F) {
 		d := oneCell(t, `"x"`, "[]", "{}")
 		d.Stamps = NewStamps(func(*notebook.Cell) []byte { return []byte(text) })
 		g := d.Graph()
-		if plan := g.Mend(&d.ledger, d.Notebook.Cells(), nil, ""); len(plan.Steps) != 1 || g.Verdicts[0].State == "" {
+		if plan := g.PlanUpdate(&d.ledger, d.Notebook.Cells(), nil, ""); len(plan.Steps) != 1 || g.Verdicts[0].State == "" {
 			t.Errorf("the verdict is %v, and the plan %v", g.Verdicts[0], plan)
 		}
 	})

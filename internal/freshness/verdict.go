@@ -4,7 +4,7 @@
 // Every value has a token, a hash of how it was made. A cell's stamp has the tokens that it read and
 // wrote. Judge walks down the notebook, as a clean run would, and compares what each cell read with
 // what the cells above it write. A Ledger turns the probe's facts into stamps, and knows the tokens
-// in one kernel; from that, Guard says which runs would go wrong and Mend which would put things right.
+// in one kernel; from that, Guard says which runs would go wrong and PlanUpdate which would put things right.
 package freshness
 
 import (

@@ -14,10 +14,10 @@ import (
 )
 
 const (
-	// patience is how long a server that may well have the file open gets to say so.
-	patience = 30 * time.Second
-	// briefPatience is for one that could only reach the file through a symbolic link.
-	briefPatience = 2 * time.Second
+	// replyTimeout is how long a server that may well have the file open gets to say so.
+	replyTimeout = 30 * time.Second
+	// briefTimeout is for one that could only reach the file through a symbolic link.
+	briefTimeout = 2 * time.Second
 )
 
 // An Open is a notebook that a server has a session for.
@@ -95,9 +95,9 @@ func Find(ctx context.Context, getenv func(string) string, file string) (*Open, 
 }
 
 func (s *Server) find(parent context.Context, file string) (found []*Open, err error) {
-	near, limit := s.Named || workspace.Contains(s.Root, file), briefPatience
+	near, limit := s.Named || workspace.Contains(s.Root, file), briefTimeout
 	if near {
-		limit = patience
+		limit = replyTimeout
 	}
 	ctx, cancel := context.WithTimeout(parent, limit)
 	defer cancel()

@@ -22,7 +22,7 @@ func CheckFolder(ctx context.Context, getenv func(string) string, dir string) er
 	for dir != filepath.Dir(dir) && !exists(dir) {
 		dir = filepath.Dir(dir)
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
 	return servers[0].checkServes(ctx, workspace.Resolve(dir))
 }

@@ -22,10 +22,10 @@ import (
 )
 
 const (
-	// patience is how long a checkpoint or its copy may do nothing before it counts as hung.
-	patience = 5 * time.Second
-	// longPatience bounds one that is at work, on a busy machine or on the page tables of a huge process.
-	longPatience = 30 * time.Second
+	// replyTimeout is how long a checkpoint or its copy may do nothing before it counts as hung.
+	replyTimeout = 5 * time.Second
+	// longTimeout bounds one that is at work, on a busy machine or on the page tables of a huge process.
+	longTimeout = 30 * time.Second
 )
 
 // A Checkpoint is a paused copy of a kernel's process. Any number of kernels can be started from it.
@@ -76,13 +76,13 @@ func (k *Kernel) Checkpoint(ctx context.Context) (*Checkpoint, error) {
 	if len(outcome.Held) > 0 {
 		return nil, errors.New("the kernel had " + Holdings{Held: outcome.Held}.String())
 	}
-	_ = listener.SetDeadline(time.Now().Add(longPatience))
+	_ = listener.SetDeadline(time.Now().Add(longTimeout))
 	link, err := listener.Accept()
 	if err != nil {
 		return nil, err
 	}
 	c := &Checkpoint{choice: k.Choice, files: k.files, dir: k.dir, link: link, lines: bufio.NewReader(link)}
-	_ = link.SetDeadline(time.Now().Add(longPatience))
+	_ = link.SetDeadline(time.Now().Add(longTimeout))
 	line, err := c.lines.ReadBytes('\n')
 	if err = errors.Join(err, json.Unmarshal(line, c), json.Unmarshal(line, &outcome)); err != nil || outcome.Refusal != "" {
 		c.Drop()
@@ -109,7 +109,7 @@ func (c *Checkpoint) Drop() {
 // Resume starts a kernel in the checkpoint's state, whose execution counts go on from at least count.
 // With newEntropy, random generators that were never seeded don't repeat themselves.
 func (c *Checkpoint) Resume(ctx context.Context, count int, newEntropy bool) (*Kernel, error) {
-	process, err := whereThereIsRoom(func(runtimeDir string) (*jupyter.Process, error) {
+	process, err := withRuntimeDir(func(runtimeDir string) (*jupyter.Process, error) {
 		return jupyter.Adopt(jupyter.StartOptions{RuntimeDir: runtimeDir, IPC: true}, c.fork)
 	})
 	if err != nil {
@@ -119,7 +119,7 @@ func (c *Checkpoint) Resume(ctx context.Context, count int, newEntropy bool) (*K
 	k.dir = c.dir
 	k.useWatcher(c.files.Share())
 	k.HasProbe, k.Tracking, k.recorder = true, true, c.widgets.Fork()
-	ctx, cancel := k.whileAlive(ctx, longPatience)
+	ctx, cancel := k.whileAlive(ctx, longTimeout)
 	defer cancel()
 	go watchForHang(ctx, process.PID(), cancel)
 	defer context.AfterFunc(ctx, process.Kill)()
@@ -136,7 +136,7 @@ func (c *Checkpoint) Resume(ctx context.Context, count int, newEntropy bool) (*K
 // watchForHang calls giveUp once the process has been idle for too long, unless ctx ends first.
 func watchForHang(ctx context.Context, pid int, giveUp func()) {
 	const pause = 250 * time.Millisecond
-	for idle := time.Duration(0); idle < patience; {
+	for idle := time.Duration(0); idle < replyTimeout; {
 		select {
 		case <-ctx.Done():
 			return
@@ -153,7 +153,7 @@ func watchForHang(ctx context.Context, pid int, giveUp func()) {
 func (c *Checkpoint) fork(connectionFile string) (pid int, err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	_ = c.link.SetDeadline(time.Now().Add(patience))
+	_ = c.link.SetDeadline(time.Now().Add(replyTimeout))
 	if err := json.NewEncoder(c.link).Encode(connectionFile); err != nil {
 		return 0, err
 	}

@@ -19,8 +19,8 @@ const credentialType = "nbkeel_credential"
 // A Supplier gives a credential's value, or says why there is none.
 type Supplier func(name string) (string, error)
 
-// SupplyByHand says where the credentials come from for the cells that a person runs in a shared kernel.
-func (k *Kernel) SupplyByHand(supplier Supplier) {
+// SupplyPerson says where the credentials come from for the cells that a person runs in a shared kernel.
+func (k *Kernel) SupplyPerson(supplier Supplier) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.supplier = supplier
@@ -51,7 +51,7 @@ func (k *Kernel) supply(m *jupyter.Message) {
 
 	answer := map[string]any{"id": request.ID}
 	value, err := "", secret.Missing(request.Name)
-	if byHand := e == nil || e.code.Credentials == nil; byHand && !given && k.isRemote() {
+	if personsResponder := e == nil || e.code.Credentials == nil; personsResponder && !given && k.isRemote() {
 		err = fault.New(fault.Refused, "a kernel on another machine gets the credential %s only from a run by nbkeel", request.Name).
 			Next("run this cell with nbkeel once")
 	} else if supplier != nil {

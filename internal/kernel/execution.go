@@ -43,10 +43,10 @@ var errTimeout = errors.New("time is up")
 // Code is something to execute, and the bounds on it.
 type Code struct {
 	jupyter.Execute
-	Timeout time.Duration // 0 is none
-	Limits  workspace.Limits
-	Watch   func(notebook.Output) // called with the kernel locked
-	Desk    *aicell.Desk          // answers its %%ai magics
+	Timeout   time.Duration // 0 is none
+	Limits    workspace.Limits
+	Watch     func(notebook.Output) // called with the kernel locked
+	Responder *aicell.Responder     // answers its %%ai magics
 
 	Credentials Supplier // nil gives none
 }
@@ -300,7 +300,7 @@ func (e *Execution) Hint() string {
 	case e.Reply.ErrorName == "ModuleNotFoundError":
 		return fmt.Sprintf("the kernel is %s (%s); install the package there, or choose another interpreter", e.kernel.Choice, e.kernel.Choice.Why)
 	}
-	return "mend the code and run it again"
+	return "fix the code and run it again"
 }
 
 // MissingName returns the name that a NameError is about, or "".

@@ -119,7 +119,7 @@ func (k *Kernel) greet(ctx context.Context, track bool) error {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		if k.watch.serial = max(k.watch.serial, 0); reply.ExecutionCount > 0 || reply.Status != "ok" {
-			k.watch.add(Sighting{Missed: true})
+			k.watch.add(OthersExecution{Missed: true})
 		}
 	}
 	return nil
@@ -219,7 +219,7 @@ func (k *Kernel) recover(cutOff []string) {
 	_ = k.request(k.guest.ctx, code, result)
 	k.mu.Lock()
 	if k.watch.gaps--; code == "" && k.watch.serial >= 0 {
-		k.watch.add(Sighting{Missed: true})
+		k.watch.add(OthersExecution{Missed: true})
 	}
 	k.mu.Unlock()
 	for _, id := range cutOff {

@@ -51,12 +51,12 @@ type Kernel struct {
 	stopped      atomic.Bool               // it was ended on purpose
 	interrupting atomic.Pointer[Execution] // the running code, once it has been signalled
 
-	mu       sync.Mutex // guards the recorder and its areas
-	recorder jupyter.Recorder
-	comms    int                   // how many messages the kernel's widgets have sent
-	awaited  map[string]*Execution // by request
-	watch    watch
-	byHand   func() *aicell.Desk
+	mu               sync.Mutex // guards the recorder and its areas
+	recorder         jupyter.Recorder
+	comms            int                   // how many messages the kernel's widgets have sent
+	awaited          map[string]*Execution // by request
+	watch            watch
+	personsResponder func() *aicell.Responder
 
 	supplier Supplier        // for what a person runs
 	given    map[string]bool // the credentials that it has had
@@ -114,7 +114,7 @@ func explainStart(ctx context.Context, choice interpreter.Choice, err error) err
 	if early, ok := errors.AsType[*earlyExit](err); ok && strings.Contains(early.log, interpreter.Cache()) {
 		return failure.Next("nbkeel's copy of ipykernel may be damaged; delete %s, and it is installed again", interpreter.Cache())
 	}
-	return failure.Next("mend that environment, or choose another with --python or --kernel; for a slow one, raise kernel.start_seconds in %s", workspace.SettingsFile)
+	return failure.Next("fix that environment, or choose another with --python or --kernel; for a slow one, raise kernel.start_seconds in %s", workspace.SettingsFile)
 }
 
 type earlyExit struct {
@@ -127,7 +127,7 @@ func (e *earlyExit) Error() string {
 }
 
 func start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Kernel, error) {
-	process, err := whereThereIsRoom(func(runtimeDir string) (*jupyter.Process, error) {
+	process, err := withRuntimeDir(func(runtimeDir string) (*jupyter.Process, error) {
 		return jupyter.Start(choice.Command(), jupyter.StartOptions{
 			Dir: search.Ref.Dir(), RuntimeDir: runtimeDir, IPC: choice.Python != "",
 			Env: append(choice.Environ(jupyterlab.WithoutToken(call.Env), call.Getenv), "JPY_SESSION_NAME="+search.Ref.Path),
@@ -160,8 +160,8 @@ func start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 	return k, nil
 }
 
-// whereThereIsRoom has a kernel's connection file put in nbkeel's home or, failing that, in the temporary folder.
-func whereThereIsRoom(launch func(runtimeDir string) (*jupyter.Process, error)) (*jupyter.Process, error) {
+// withRuntimeDir has a kernel's connection file put in nbkeel's home or, failing that, in the temporary folder.
+func withRuntimeDir(launch func(runtimeDir string) (*jupyter.Process, error)) (*jupyter.Process, error) {
 	full := func(err error) bool {
 		return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EROFS)
 	}
@@ -331,7 +331,7 @@ func (k *Kernel) stop(only []string) {
 	case <-k.client.Go(request).Started():
 		k.awaitExit(stopTimeout)
 	case <-k.process.Exited():
-	case <-time.After(patience): // it is hung, or at other work
+	case <-time.After(replyTimeout): // it is hung, or at other work
 	}
 	if k.process.Kill(); k.HasProbe && k.Exit().Code == 0 {
 		for path, merge := range merges {

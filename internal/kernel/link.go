@@ -23,7 +23,7 @@ const (
 type link struct {
 	open    *jupyterlab.Open
 	session string // by which the server knows this client
-	// dropped and mended are called by Receive. mended gets the requests that the drop may have cut off.
+	// dropped and fixed are called by Receive. fixed gets the requests that the drop may have cut off.
 	dropped func()
 	mended  func(requests []string)
 
@@ -93,7 +93,7 @@ func (l *link) replace(transport jupyter.Transport) (sent []string) {
 	return sent
 }
 
-// mend returns the next connection, or nil if there will be none.
+// fix returns the next connection, or nil if there will be none.
 func (l *link) mend() jupyter.Transport {
 	cutOff := l.replace(nil)
 	l.dropped()

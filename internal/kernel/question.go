@@ -27,11 +27,11 @@ type questions struct {
 	working sync.WaitGroup
 }
 
-// AnswerByHand has a desk answer the %%ai cells that a person runs in a shared kernel.
-func (k *Kernel) AnswerByHand(desk func() *aicell.Desk) {
+// AnswerPerson has a responder answer the %%ai cells that a person runs in a shared kernel.
+func (k *Kernel) AnswerPerson(responder func() *aicell.Responder) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.byHand = desk
+	k.personsResponder = responder
 }
 
 // hear takes a question up, or drops one that is withdrawn. It needs k.mu.
@@ -45,9 +45,9 @@ func (k *Kernel) hear(m *jupyter.Message) {
 		return
 	}
 	e := k.awaited[m.Parent.ID]
-	if s := k.watch.running; e == nil && s != nil && s.request.Header.ID == m.Parent.ID && asked.Guest == k.guest.session && k.byHand != nil {
-		if e = s.Execution; e.code.Desk == nil {
-			e.code.Desk = k.byHand()
+	if s := k.watch.running; e == nil && s != nil && s.request.Header.ID == m.Parent.ID && asked.Guest == k.guest.session && k.personsResponder != nil {
+		if e = s.Execution; e.code.Responder == nil {
+			e.code.Responder = k.personsResponder()
 		}
 	}
 	switch {
@@ -55,7 +55,7 @@ func (k *Kernel) hear(m *jupyter.Message) {
 		if e != nil && e.questions.stops[asked.ID] != nil {
 			e.questions.stops[asked.ID]()
 		}
-	case e != nil && e.code.Desk != nil:
+	case e != nil && e.code.Responder != nil:
 		e.answer(asked.ID, *asked.Question)
 	case k.guest == nil: // in a shared kernel, the question may be for another guest
 		go k.reply(asked.ID, aicell.NoCell())
@@ -72,16 +72,16 @@ func (e *Execution) answer(id int, q aicell.Question) {
 		defer stop()
 		if e.kernel.guest != nil {
 			defer context.AfterFunc(e.kernel.guest.ctx, stop)()
-			go e.kernel.reassure(ctx, id)
+			go e.kernel.keepAlive(ctx, id)
 		}
-		if reply := e.code.Desk.Answer(ctx, q); ctx.Err() == nil {
+		if reply := e.code.Responder.Answer(ctx, q); ctx.Err() == nil {
 			go e.kernel.reply(id, reply) // sending waits while a connection is down
 		}
 	})
 }
 
-// reassure keeps a shared kernel waiting, which it does only while it hears from its guest.
-func (k *Kernel) reassure(ctx context.Context, id int) {
+// keepAlive keeps a shared kernel waiting, which it does only while it hears from its guest.
+func (k *Kernel) keepAlive(ctx context.Context, id int) {
 	for {
 		select {
 		case <-ctx.Done():
@@ -107,7 +107,7 @@ func (e *Execution) stopQuestions() {
 // Exchanges returns what an execution that has ended asked of models.
 func (e *Execution) Exchanges() []aicell.Exchange {
 	e.questions.working.Wait()
-	return e.code.Desk.Exchanges()
+	return e.code.Responder.Exchanges()
 }
 
 func (e *Execution) warnOfAnswers() {

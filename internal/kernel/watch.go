@@ -11,8 +11,8 @@ import (
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
-// A Sighting is something that others did in a shared kernel: one execution, or any number that nbkeel missed.
-type Sighting struct {
+// An OthersExecution is something that others did in a shared kernel: one execution, or any number that nbkeel missed.
+type OthersExecution struct {
 	*Execution        // nil if Missed
 	Source     string // that ran
 	Cell       string // its cell's id, if the client told the kernel
@@ -30,14 +30,14 @@ type watch struct {
 	serial  int // how many executions the probe had counted when it last reported; -1 before joining
 	gaps    int // drops of the connection that have not been made up for
 	limit   int // on one execution's output
-	running *Sighting
+	running *OthersExecution
 	began   time.Time
-	seen    []Sighting
+	seen    []OthersExecution
 	order   int
 	news    chan struct{}
 }
 
-func (w *watch) add(s Sighting) {
+func (w *watch) add(s OthersExecution) {
 	w.order++
 	s.order = w.order
 	w.seen = append(w.seen, s)
@@ -47,15 +47,15 @@ func (w *watch) add(s Sighting) {
 	}
 }
 
-// News signals that there may be Sightings.
+// News signals that there may be OthersExecutions.
 func (k *Kernel) News() <-chan struct{} { return k.watch.news }
 
-// Sightings takes what others have done since the last call, in order: all of it, or what came before
+// OthersExecutions takes what others have done since the last call, in order: all of it, or what came before
 // the end of one of nbkeel's own executions.
-func (k *Kernel) Sightings(before *Execution) []Sighting {
+func (k *Kernel) OthersExecutions(before *Execution) []OthersExecution {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	n := slices.IndexFunc(k.watch.seen, func(s Sighting) bool { return before != nil && before.ended && s.order > before.order })
+	n := slices.IndexFunc(k.watch.seen, func(s OthersExecution) bool { return before != nil && before.ended && s.order > before.order })
 	if n < 0 {
 		n = len(k.watch.seen)
 	}
@@ -97,13 +97,13 @@ func (k *Kernel) follow(m *jupyter.Message) {
 		if k.checkLife(m, state); state == "idle" && own != nil {
 			own.order, own.ended = w.order, true
 		} else if state == "idle" && e != nil {
-			k.endSighting(false)
+			k.endOthers(false)
 		}
 	case "iopub_welcome", "shutdown_reply":
 		k.checkLife(m, "")
 	case "execute_input":
-		if k.endSighting(true); own == nil && w.serial >= 0 {
-			k.beginSighting(m)
+		if k.endOthers(true); own == nil && w.serial >= 0 {
+			k.beginOthers(m)
 		}
 	case "stream":
 		if e != nil && m.Header.Session == k.guest.session { // the server's notice that it is dropping output
@@ -144,10 +144,10 @@ func (k *Kernel) checkPosition(e *Execution, report json.RawMessage) {
 	}
 	w := &k.watch
 	if e.code.Silent {
-		k.endSighting(true)
+		k.endOthers(true)
 	}
 	if at.Serial != w.serial && (len(at.Held) > 0 || w.serial >= 0) {
-		w.add(Sighting{Missed: true, Held: at.Held})
+		w.add(OthersExecution{Missed: true, Held: at.Held})
 	}
 	if w.serial, w.probed = at.Serial, true; !e.code.Silent {
 		w.serial++
@@ -157,15 +157,15 @@ func (k *Kernel) checkPosition(e *Execution, report json.RawMessage) {
 	}
 }
 
-func (k *Kernel) beginSighting(input *jupyter.Message) {
+func (k *Kernel) beginOthers(input *jupyter.Message) {
 	e := &Execution{kernel: k, request: &jupyter.Message{Header: input.Parent}, Reply: jupyter.Reply{Status: "ok"}}
 	e.area.Limit = k.watch.limit
 	k.recorder.Track(input.Parent.ID, &e.area)
-	k.watch.running, k.watch.began = &Sighting{Execution: e, Source: rawjson.Decode(input.Content).Get("code").Text()}, time.Now()
+	k.watch.running, k.watch.began = &OthersExecution{Execution: e, Source: rawjson.Decode(input.Content).Get("code").Text()}, time.Now()
 }
 
-// endSighting ends the execution that is being watched, if there is one.
-func (k *Kernel) endSighting(cutOff bool) {
+// endOthers ends the execution that is being watched, if there is one.
+func (k *Kernel) endOthers(cutOff bool) {
 	s := k.watch.running
 	if s == nil {
 		return

@@ -121,7 +121,7 @@ func (c *Caller) Files(paths []Path, extension string) ([]string, error) {
 	return slices.DeleteFunc(found, c.Tenant.Excludes), err
 }
 
-// Workspace returns the root of the workspace in whose trail a call on that file or folder stands. For
+// Workspace returns the root of the workspace in whose audit log a call on that file or folder stands. For
 // "" it is that of the caller's folder.
 func (c *Caller) Workspace(path string) string {
 	dir := cmp.Or(path, c.Dir)

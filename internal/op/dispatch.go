@@ -25,8 +25,8 @@ type Request struct {
 	Input  any // from Op.NewInput
 	Caller Caller
 	Events func(Event) // may be nil
-	// Patience is how long the caller waits before it takes a job in place of the result; nil is for ever.
-	Patience *time.Duration
+	// MaxWait is how long the caller waits before it takes a job in place of the result; nil is for ever.
+	MaxWait *time.Duration
 
 	// The dispatcher and the daemon set these.
 	Permit Permit
@@ -109,8 +109,8 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 	if waiting != nil || err != nil {
 		return d.turnAway(request, waiting, err)
 	}
-	if request.Patience != nil { // it is for the whole call, and the wait for a person has used some
-		request.Patience = new(max(*request.Patience-time.Since(began), 0))
+	if request.MaxWait != nil { // it is for the whole call, and the wait for a person has used some
+		request.MaxWait = new(max(*request.MaxWait-time.Since(began), 0))
 	}
 	if err := request.Caller.validate(request.Input); err != nil { // a person may have edited it
 		return Answer{}, err
@@ -125,7 +125,7 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 
 func (d *Dispatcher) route(ctx context.Context, request Request) (Answer, error) {
 	if in, ok := request.Input.(interface{ detached() bool }); ok && in.detached() {
-		request.Patience = new(time.Duration(0))
+		request.MaxWait = new(time.Duration(0))
 	}
 	if d.Daemon != nil {
 		if answer, err := d.Daemon(ctx, request); !errors.Is(err, ErrNoDaemon) {

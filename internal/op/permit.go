@@ -35,7 +35,7 @@ func (p Permit) checker(effect Effect, begun *atomic.Bool) func(*document.Docume
 func (d *Dispatcher) DryRun(ctx context.Context, r Request) (before, after *document.Document, err error) {
 	r.Events = nil
 	call := d.NewCall(r)
-	call.ref.Rehearse = func(b, a *document.Document) { before, after = b, a }
+	call.ref.DryRun = func(b, a *document.Document) { before, after = b, a }
 	if _, err = r.Op.handle(ctx, call, r.Input); err != nil {
 		call.ref.Reader.Close() // a conflict shows the agent a cell
 	}

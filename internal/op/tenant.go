@@ -49,16 +49,16 @@ func (c *Caller) Reaches(path string) bool {
 	return (c.Root == "" || workspace.Contains(c.Root, path)) && !c.Tenant.Excludes(path)
 }
 
-// AllowAuditLog refuses an operation that reads the trail to a tenant whose files are in a folder, if that trail is not its alone.
+// AllowAuditLog refuses an operation that reads the audit log to a tenant whose files are in a folder, if that audit log is not its alone.
 func (t Tenant) AllowAuditLog(o *Op, folder string) error {
 	switch {
 	case t.Name == "" || !o.ReadsAuditLog:
 	case t.HasNeighbours():
-		return fault.New(fault.Refused, "%s reads a trail that also covers the other workspaces", o.Name).
-			Next("run it on the server's own machine, or move to a workspace whose folder has its own nbkeel.toml, and so its own trail")
+		return fault.New(fault.Refused, "%s reads an audit log that also covers the other workspaces", o.Name).
+			Next("run it on the server's own machine, or move to a workspace whose folder has its own nbkeel.toml, and so its own audit log")
 	case !workspace.Contains(folder, workspace.RootOf(folder)):
-		return fault.New(fault.Refused, "%s reads a trail that also has records from outside this workspace", o.Name).
-			Next("run it on the server's own machine, or give the workspace's folder its own nbkeel.toml, and so its own trail")
+		return fault.New(fault.Refused, "%s reads an audit log that also has records from outside this workspace", o.Name).
+			Next("run it on the server's own machine, or give the workspace's folder its own nbkeel.toml, and so its own audit log")
 	}
 	return nil
 }

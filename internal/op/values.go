@@ -89,15 +89,15 @@ type Consent struct {
 // Agree answers the question with yes.
 func (c *Consent) Agree() { c.Yes = true }
 
-// Asking is a result that may be a question. A surface with a person at it asks them, and on a yes
+// Question is a result that may be a question. A surface with a person at it asks them, and on a yes
 // sends the request again with its Consent given.
-type Asking interface {
+type Question interface {
 	Asks() string // "" if it is no question
 }
 
-// Offering is a result after which a person has a choice, of words with different first letters. A
+// Offer is a result after which a person has a choice, of words with different first letters. A
 // surface with a person at it asks them, and sends the request again once its input has been told.
-type Offering interface {
+type Offer interface {
 	Offers() []string
 }
 

@@ -15,8 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
-// Said is what a model or a persona answered, and what that took.
-type Said struct {
+// Response is what a model or a persona answered, and what that took.
+type Response struct {
 	Text   string
 	Spent  Spend
 	CutOff bool
@@ -41,7 +41,7 @@ func instruction(format string) string {
 }
 
 // settings reads them anew, as a kernel outlives changes to them.
-func (d *Desk) settings() (*workspace.Workspace, *workspace.Agents, error) {
+func (d *Responder) settings() (*workspace.Workspace, *workspace.Agents, error) {
 	ws, err := workspace.Find(cmp.Or(d.Caller.Root, filepath.Dir(d.Notebook)))
 	if err != nil {
 		return nil, nil, err
@@ -50,7 +50,7 @@ func (d *Desk) settings() (*workspace.Workspace, *workspace.Agents, error) {
 	return ws, agents, err
 }
 
-func (d *Desk) ask(ctx context.Context, q Question) (x Exchange, err error) {
+func (d *Responder) ask(ctx context.Context, q Question) (x Exchange, err error) {
 	defer func() {
 		if p := recover(); p != nil { // no dispatcher is above this, and a bug must not end the daemon's kernels
 			err = fmt.Errorf("asking %s: %v", q.Model, p)
@@ -77,27 +77,27 @@ func (d *Desk) ask(ctx context.Context, q Question) (x Exchange, err error) {
 	return x, nil
 }
 
-func (d *Desk) askModel(ctx context.Context, q Question) (Said, error) {
+func (d *Responder) askModel(ctx context.Context, q Question) (Response, error) {
 	_, agents, err := d.settings()
 	if err != nil {
-		return Said{}, err
+		return Response{}, err
 	}
 	m, err := model.Open(agents, q.Model, d.Caller.Getenv)
 	if err != nil {
-		return Said{}, err
+		return Response{}, err
 	}
 	reply, err := m.PaidBy(d.Caller.Budget.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
 	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost}
-	return Said{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
+	return Response{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
 }
 
-func (d *Desk) askPersona(ctx context.Context, q Question) (Said, error) {
+func (d *Responder) askPersona(ctx context.Context, q Question) (Response, error) {
 	ws, _, err := d.settings()
 	if err != nil {
-		return Said{}, err
+		return Response{}, err
 	}
 	if !strings.HasPrefix(q.Model, "@") && !slices.Contains(personaNames(ws), q.Model) {
-		return Said{}, fault.New(fault.NotFound, "%s is no alias or persona, and names no provider", q.Model).
+		return Response{}, fault.New(fault.NotFound, "%s is no alias or persona, and names no provider", q.Model).
 			Next("write PROVIDER:MODEL or @PERSONA; `%%ai list` shows what there is")
 	}
 	prompt, messages := instruction(q.Format), q.messages()
@@ -110,7 +110,7 @@ func (d *Desk) askPersona(ctx context.Context, q Question) (Said, error) {
 	caller := *d.Caller
 	caller.Dir = ws.Root
 	reply, err := persona.Once(ctx, caller, strings.TrimPrefix(q.Model, "@"), prompt)
-	said := Said{Text: reply.Text, Spent: Spend{Cost: reply.Cost}}
+	said := Response{Text: reply.Text, Spent: Spend{Cost: reply.Cost}}
 	if reply.Tokens != nil {
 		said.Spent.Tokens = int(*reply.Tokens)
 	} else {
@@ -128,7 +128,7 @@ func personaNames(ws *workspace.Workspace) []string {
 }
 
 // list says which providers and personas there are, and which of the providers lack something.
-func (d *Desk) list(only string) Reply {
+func (d *Responder) list(only string) Reply {
 	ws, agents, err := d.settings()
 	if err != nil {
 		return refusal(err)

@@ -1,5 +1,5 @@
 // Package builtin is the built-in persona: an ACP agent that needs only a model. It asks for no permission,
-// as the gate does that inside each call of nbkeel's tools.
+// as the dispatcher does that inside each call of nbkeel's tools.
 package builtin
 
 import (

@@ -18,7 +18,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
 
-const startPatience = time.Minute
+const startTimeout = time.Minute
 
 // A server is an MCP server that a session names. It is always a program, as the user's own come through nbkeel's proxy.
 type server struct {
@@ -41,7 +41,7 @@ func (s *server) list(ctx context.Context) (tools []*mcp.Tool, err error) {
 	if s.instructions = about.Instructions; about.Capabilities == nil || about.Capabilities.Tools == nil {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	for t, err := range conn.Tools(ctx, nil) {
 		if err != nil {
@@ -67,7 +67,7 @@ func (s *server) connect(ctx context.Context) (*mcp.ClientSession, error) {
 		}
 	}
 	var said ansi.Tail
-	ctx, cancel := context.WithTimeout(ctx, startPatience)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	conn, err := mcp.NewClient(&mcp.Implementation{Name: "nbkeel", Version: "1"}, nil).Connect(ctx, s.transport(&said), nil)
 	if err != nil {

@@ -155,7 +155,7 @@ func (c *Chat) interrupt(ctx context.Context, running []audit.Record) {
 	}
 }
 
-// sumUp reads from the trail what a turn did, and returns the starts of the executions that have not ended.
+// sumUp reads from the audit log what a turn did, and returns the starts of the executions that have not ended.
 func (c *Chat) sumUp(turn *Turn, began time.Time) (running []audit.Record) {
 	_ = audit.Each(c.Root, func(r audit.Record, _ []byte) {
 		if r.Chat != c.ID || r.Time.Before(began.Truncate(time.Millisecond)) {

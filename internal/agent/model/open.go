@@ -74,8 +74,8 @@ func Open(agents *workspace.Agents, name string, getenv func(string) string) (*M
 	return m, nil
 }
 
-// Examine says why none of a provider's models could be opened, and whether it has a key.
-func Examine(agents *workspace.Agents, provider string, getenv func(string) string) (keyed bool, err error) {
+// Diagnose says why none of a provider's models could be opened, and whether it has a key.
+func Diagnose(agents *workspace.Agents, provider string, getenv func(string) string) (keyed bool, err error) {
 	m, err := Open(agents, provider+":*", getenv)
 	return err == nil && m.key != "", err
 }

@@ -32,8 +32,8 @@ func (m *Model) attempt(ctx context.Context, r Request, onText func(string)) (Re
 	if err != nil {
 		return Reply{}, fault.New(fault.Usage, "the request to %s can't be made: %v", m.Name(), err).Next("check the tools' schemas and the provider's url")
 	}
-	patience := time.Duration(min(m.settings.StallSeconds, 1e9) * float64(time.Second))
-	stall := time.AfterFunc(patience, func() { cancel(errStalled) })
+	maxWait := time.Duration(min(m.settings.StallSeconds, 1e9) * float64(time.Second))
+	stall := time.AfterFunc(maxWait, func() { cancel(errStalled) })
 	defer stall.Stop()
 
 	response, err := client.Do(request)
@@ -51,7 +51,7 @@ func (m *Model) attempt(ctx context.Context, r Request, onText func(string)) (Re
 	})
 	err = readEvents(response, func(event []byte) error {
 		stall.Stop() // a slow reader of the text is not the provider's fault
-		defer stall.Reset(patience)
+		defer stall.Reset(maxWait)
 		return d.take(event)
 	})
 	reply, whole := d.reply()

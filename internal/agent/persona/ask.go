@@ -13,14 +13,14 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
-// gated takes a call that is no operation through the gate, has it done and records it. do gets what a person
+// withApproval takes a call that is no operation through the approval rules, has it done and records it. do gets what a person
 // gave in place of the proposal's input, or nil. It is itself nil for a call that the agent carries out.
-func gated(ctx context.Context, caller op.Caller, p approval.Proposal, patience *time.Duration, do func(edited json.RawMessage) error) (*approval.Waiting, error) {
+func withApproval(ctx context.Context, caller op.Caller, p approval.Proposal, maxWait *time.Duration, do func(edited json.RawMessage) error) (*approval.Waiting, error) {
 	p.Title, p.Shown = secret.Redact(p.Title), secret.Redact(p.Shown)
 	if input := secret.Redact(string(p.Input)); input != string(p.Input) {
 		p.Input, p.Editable = nil, false
 	}
-	verdict, err := approval.Ask(ctx, &caller, p, patience)
+	verdict, err := approval.Ask(ctx, &caller, p, maxWait)
 	if verdict.Waiting != nil || err != nil && !fault.Is(err, fault.Refused) {
 		return verdict.Waiting, err
 	}
@@ -47,7 +47,7 @@ func recordOf(caller op.Caller, p approval.Proposal) audit.Record {
 	return audit.Record{Who: caller.Agent, Chat: caller.Chat, Op: p.Tool, Effect: string(p.Effect), Paths: p.Paths, Text: p.Shown}
 }
 
-// addRecord writes to the workspace's trail, though the caller may be kept to a folder inside that.
+// addRecord writes to the workspace's audit log, though the caller may be kept to a folder inside that.
 func addRecord(caller op.Caller, record audit.Record) error {
 	return audit.Add(workspace.RootOf(caller.Root), record)
 }

@@ -26,7 +26,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
-// The names of file access in rules and in the trail.
+// The names of file access in rules and in the audit log.
 const (
 	readTool  = "read_file"
 	writeTool = "write_file"
@@ -107,7 +107,7 @@ func (s *Session) readFile(ctx context.Context, t *turn, r acp.ReadTextFileReque
 		return response, err
 	}
 	var text string
-	_, err = gated(ctx, s.options.Caller, p, nil, func(json.RawMessage) (err error) {
+	_, err = withApproval(ctx, s.options.Caller, p, nil, func(json.RawMessage) (err error) {
 		text, err = ReadText(path)
 		return err
 	})
@@ -153,7 +153,7 @@ func (s *Session) writeFile(ctx context.Context, t *turn, r acp.WriteTextFileReq
 	showChange(page, name, before, r.Content)
 	p.Shown = page.String()
 	p.Input, _ = json.Marshal(map[string]string{"path": name, "content": r.Content})
-	_, err = gated(ctx, s.options.Caller, p, nil, write)
+	_, err = withApproval(ctx, s.options.Caller, p, nil, write)
 	return response, err
 }
 

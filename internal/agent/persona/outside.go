@@ -33,11 +33,11 @@ func ToolsOf(ctx context.Context, caller op.Caller, name, version string) (tools
 	return tools, nil
 }
 
-// CallTool makes one call of such a tool through the gate, and waits as long as a person takes to answer.
+// CallTool makes one call of such a tool under the approval rules, and waits as long as a person takes to answer.
 // The result is not redacted.
 func CallTool(ctx context.Context, caller op.Caller, name, tool string, arguments json.RawMessage, version string) (result *mcp.CallToolResult, err error) {
 	proposal := outsideCall(name, tool, arguments)
-	_, err = gated(ctx, caller, proposal, nil, func(edited json.RawMessage) error {
+	_, err = withApproval(ctx, caller, proposal, nil, func(edited json.RawMessage) error {
 		server, err := dial(ctx, &caller, name, &mcp.Implementation{Name: ownServer, Version: version})
 		if err != nil {
 			return err

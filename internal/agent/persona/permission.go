@@ -47,7 +47,7 @@ func (s *Session) permit(ctx context.Context, t *turn, r permissionRequest) (map
 	}
 	proposal, contents, err := s.propose(call)
 	if err == nil {
-		_, err = gated(ctx, s.options.Caller, proposal, nil, nil)
+		_, err = withApproval(ctx, s.options.Caller, proposal, nil, nil)
 	} else {
 		err = s.forbid(t, proposal, err)
 	}
@@ -66,7 +66,7 @@ func (s *Session) permit(ctx context.Context, t *turn, r permissionRequest) (map
 	return r.choose(acp.PermissionOptionKindAllowOnce), nil
 }
 
-// propose words a tool call for the gate. It also returns what the files will hold, where the call says so.
+// propose words a tool call for approval. It also returns what the files will hold, where the call says so.
 func (s *Session) propose(call toolUpdate) (p approval.Proposal, contents map[string]string, err error) {
 	var parts []struct {
 		Type, Path       string

@@ -1,5 +1,5 @@
 // Package persona owns the agents that nbkeel starts: which there are, their processes, and the client's
-// side of the Agent Client Protocol (ACP), with the gate in front of all that they ask for.
+// side of the Agent Client Protocol (ACP), with the approval rules in front of all that they ask for.
 package persona
 
 import (
@@ -96,7 +96,7 @@ func (r *Roster) Find(name string) (Persona, error) {
 	return Persona{}, fault.New(fault.NotFound, "there is no persona %s", name).Next("use one of: %s", strings.Join(r.Names(), ", "))
 }
 
-// Caller returns the persona as the dispatcher and the gate meet it, in a person's chat or an agent's flow.
+// Caller returns the persona as the dispatcher and the approval rules meet it, in a person's chat or an agent's flow.
 // It is kept inside root, and in their part of a server. It does not get their token.
 func (p Persona) Caller(person op.Caller, root, chat string) op.Caller {
 	agent := op.Caller{Audience: textview.Tools, Dir: root, Env: slices.Clone(person.Env)}

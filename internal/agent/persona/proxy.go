@@ -24,7 +24,7 @@ type proxy struct {
 }
 
 // Proxy serves the tools of one of the user's MCP servers on standard input and output, and takes each call
-// through the gate. The agent never learns the server's command, address or keys.
+// through the approval rules. The agent never learns the server's command, address or keys.
 func Proxy(ctx context.Context, caller op.Caller, name, version string) error {
 	caller.Agent = cmp.Or(caller.Agent, "agent")
 	self := &mcp.Implementation{Name: proxyName(name), Version: version}
@@ -72,7 +72,7 @@ func (p *proxy) call(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallT
 	proposal := outsideCall(p.name, call.Params.Name, call.Params.Arguments)
 	arguments, tool := proposal.Input, proposal.Tool
 	var result *mcp.CallToolResult
-	waiting, err := gated(ctx, p.caller, proposal, new(op.Seconds(p.caller.Limits().CallSeconds)), func(edited json.RawMessage) error {
+	waiting, err := withApproval(ctx, p.caller, proposal, new(op.Seconds(p.caller.Limits().CallSeconds)), func(edited json.RawMessage) error {
 		if edited != nil {
 			arguments = edited
 		}

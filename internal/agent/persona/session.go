@@ -95,8 +95,8 @@ func (s *Session) launch(ctx context.Context) (err error) {
 }
 
 func (s *Session) open(ctx context.Context) error {
-	patience := min(s.patience(), time.Minute)
-	hello, err := request[acp.InitializeResponse](ctx, s, patience, acp.AgentMethodInitialize, acp.InitializeRequest{
+	maxWait := min(s.maxWait(), time.Minute)
+	hello, err := request[acp.InitializeResponse](ctx, s, maxWait, acp.AgentMethodInitialize, acp.InitializeRequest{
 		ProtocolVersion: acp.ProtocolVersionNumber, ClientInfo: &acp.Implementation{Name: "nbkeel", Version: cmp.Or(s.options.Version, "0")},
 		ClientCapabilities: acp.ClientCapabilities{Fs: acp.FileSystemCapabilities{ReadTextFile: s.options.Tools, WriteTextFile: s.options.Tools}},
 	})
@@ -114,7 +114,7 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	if s.options.Resume != "" && hello.AgentCapabilities.LoadSession {
-		_, err := request[json.RawMessage](ctx, s, patience, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{Cwd: root, McpServers: servers, SessionId: acp.SessionId(s.options.Resume)})
+		_, err := request[json.RawMessage](ctx, s, maxWait, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{Cwd: root, McpServers: servers, SessionId: acp.SessionId(s.options.Resume)})
 		if err == nil {
 			s.ID, s.Loaded = s.options.Resume, true
 		}
@@ -124,14 +124,14 @@ func (s *Session) open(ctx context.Context) error {
 	}
 	session, err := request[struct {
 		ID string `json:"sessionId"`
-	}](ctx, s, patience, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: root, McpServers: servers})
+	}](ctx, s, maxWait, acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: root, McpServers: servers})
 	if s.ID = session.ID; err == nil && s.ID == "" {
 		return s.notACP("it opened a session with no ID")
 	}
 	return err
 }
 
-func (s *Session) patience() time.Duration {
+func (s *Session) maxWait() time.Duration {
 	return op.Seconds(s.options.Caller.Limits().PersonaSeconds)
 }
 

@@ -74,7 +74,7 @@ func (s *Session) Prompt(ctx context.Context, prompt []acp.ContentBlock, events 
 
 	answered := make(chan struct{})
 	go s.stopWhen(ctx, answered)
-	response, err := request[acp.PromptResponse](context.WithoutCancel(ctx), s, s.patience(), acp.AgentMethodSessionPrompt,
+	response, err := request[acp.PromptResponse](context.WithoutCancel(ctx), s, s.maxWait(), acp.AgentMethodSessionPrompt,
 		acp.PromptRequest{SessionId: acp.SessionId(s.ID), Prompt: prompt})
 	close(answered)
 	if s.Broken() {

@@ -105,23 +105,23 @@ func (s *Session) ended() error {
 
 // checkSilence gives up on an agent that has been silent for too long. Time that it spends waiting for nbkeel
 // or for a person does not count.
-func (s *Session) checkSilence(patience time.Duration) {
+func (s *Session) checkSilence(maxWait time.Duration) {
 	waits := s.busy.Load() > 0 || slices.ContainsFunc(approval.All(), func(a *approval.Approval) bool { return a.Chat == s.options.Caller.Chat && a.Answer == nil })
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch silence := time.Since(s.heard); {
 	case waits:
 		s.heard = time.Now()
-	case s.nonsense != "" && silence > min(patience, afterNonsense):
+	case s.nonsense != "" && silence > min(maxWait, afterNonsense):
 		s.fail(s.notACP("it printed " + s.nonsense + " and then nothing more"))
-	case silence > patience:
-		s.fail(fault.New(fault.Died, "%s has said nothing for %v, and was stopped", s.Name, patience).
+	case silence > maxWait:
+		s.fail(fault.New(fault.Died, "%s has said nothing for %v, and was stopped", s.Name, maxWait).
 			Next("the next message starts it again; limits.persona_seconds in %s gives it longer", workspace.SettingsFile))
 	}
 }
 
 // request calls the agent, and returns early if that breaks or hangs, or the context ends.
-func request[T any](ctx context.Context, s *Session, patience time.Duration, method string, params any) (result T, err error) {
+func request[T any](ctx context.Context, s *Session, maxWait time.Duration, method string, params any) (result T, err error) {
 	type response struct {
 		text json.RawMessage
 		err  error
@@ -134,7 +134,7 @@ func request[T any](ctx context.Context, s *Session, patience time.Duration, met
 		text, err := acp.SendRequest[json.RawMessage](s.conn, context.Background(), method, params)
 		responses <- response{text, err}
 	}()
-	ticker := time.NewTicker(min(patience/2+1, time.Second))
+	ticker := time.NewTicker(min(maxWait/2+1, time.Second))
 	defer ticker.Stop()
 	for {
 		select {
@@ -148,7 +148,7 @@ func request[T any](ctx context.Context, s *Session, patience time.Duration, met
 			}
 			return result, nil
 		case <-ticker.C:
-			s.checkSilence(patience)
+			s.checkSilence(maxWait)
 		case <-s.broken.Done():
 			select {
 			case r := <-responses: // it may have answered before it left

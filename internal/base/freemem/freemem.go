@@ -10,21 +10,21 @@ import (
 	"strings"
 )
 
-// Room is the memory under one limit, in bytes: the machine's, or a control group's.
-type Room struct {
+// Limit is the memory under one limit, in bytes: the machine's, or a control group's.
+type Limit struct {
 	Limit, Free int64 // Free counts the file cache, which the system can drop
 }
 
-// Rooms returns every limit that this process is under. Other systems have none.
-func Rooms() []Room { return roomsIn(os.DirFS("/")) }
+// Limits returns every limit that this process is under. Other systems have none.
+func Limits() []Limit { return limitsIn(os.DirFS("/")) }
 
-func roomsIn(root fs.FS) (rooms []Room) {
+func limitsIn(root fs.FS) (rooms []Limit) {
 	machine := table(root, "proc/meminfo")
 	total := machine["MemTotal:"] << 10
 	if total == 0 {
 		return nil
 	}
-	rooms = append(rooms, Room{total, machine["MemAvailable:"] << 10})
+	rooms = append(rooms, Limit{total, machine["MemAvailable:"] << 10})
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
@@ -58,15 +58,15 @@ var (
 	version2 = cgroupFiles{"sys/fs/cgroup", "memory.max", "memory.current", ""}
 )
 
-func (f cgroupFiles) read(root fs.FS, group string) (Room, bool) {
+func (f cgroupFiles) read(root fs.FS, group string) (Limit, bool) {
 	dir := path.Join(f.mount, group)
 	limit, ok := number(root, path.Join(dir, f.limit))
 	if !ok || limit > 1<<60 { // either way, there is none
-		return Room{}, false
+		return Limit{}, false
 	}
 	usage, ok := number(root, path.Join(dir, f.usage))
 	stat := table(root, path.Join(dir, "memory.stat"))
-	return Room{limit, limit - usage + stat[f.statPrefix+"inactive_file"] + stat[f.statPrefix+"active_file"]}, ok
+	return Limit{limit, limit - usage + stat[f.statPrefix+"inactive_file"] + stat[f.statPrefix+"active_file"]}, ok
 }
 
 func number(root fs.FS, name string) (int64, bool) {

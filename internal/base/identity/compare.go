@@ -33,7 +33,7 @@ func (g *registry) compare(r record, f *file) candidate {
 }
 
 // was reports whether the file is that of an earlier sighting, whose record has since gone to a file with the content heir.
-func (f *file) was(earlier sighting, heir sketch) bool {
+func (f *file) was(earlier lastSeen, heir sketch) bool {
 	return f.same(earlier.stat) && f.unique() ||
 		f.hasTimeOf(earlier.stat) && !earlier.Content.resembles(heir) && earlier.Content.resembles(f.content())
 }

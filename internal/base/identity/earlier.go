@@ -28,7 +28,7 @@ func (g *registry) unrecorded(t table, state string) (ids []ID) {
 	return ids
 }
 
-// earlierNotebook returns the ID of the journal that notes the writing of this file, and the time of that note.
+// earlierNotebook returns the ID of the undo history that notes the writing of this file, and the time of that note.
 // A copy would have been made after it.
 func (g *registry) earlierNotebook(f *file) (id ID, noted int64) {
 	if !f.exists || f.arrived() == 0 || f.Size > largestRead {
@@ -60,7 +60,7 @@ func (g *registry) pathIsNear(id ID, f *file) bool {
 	})
 }
 
-// earlierWorkspace returns the ID of the trail that tells of the writing of a notebook which has moved with this folder, or "".
+// earlierWorkspace returns the ID of the audit log that tells of the writing of a notebook which has moved with this folder, or "".
 func (g *registry) earlierWorkspace(root string) ID {
 	for _, id := range g.unrecorded(workspaces, "trail") {
 		for line := range bytes.Lines(tail(filepath.Join(statePaths(workspaceState, id)[0], "trail.jsonl"))) {

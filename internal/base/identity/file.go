@@ -44,12 +44,12 @@ func (f *file) read() (sketch, bool) {
 	return sketchOf(nb), true
 }
 
-// sighting keeps the earlier content of a file that can't be read.
-func (f *file) sighting(earlier sighting) sighting {
+// lastSeen keeps the earlier content of a file that can't be read.
+func (f *file) lastSeen(earlier lastSeen) lastSeen {
 	if f.same(earlier.stat) && f.hasTimeOf(earlier.stat) || !f.readable() {
-		return sighting{stat: f.stat, Content: earlier.Content}
+		return lastSeen{stat: f.stat, Content: earlier.Content}
 	}
-	return sighting{stat: f.stat, Content: f.content()}
+	return lastSeen{stat: f.stat, Content: f.content()}
 }
 
 // hasTimeOf compares to the microsecond, which is all that some programs carry over.

@@ -41,7 +41,7 @@ func (g *registry) remove(r record) bool {
 			return false
 		}
 	}
-	g.newEdition()
+	g.bumpVersion()
 	notebooks.unindex(r)
 	delete(g.table(notebooks), r.ID)
 	return os.Remove(notebooks.recordFile(r.ID)) == nil

@@ -212,7 +212,7 @@ func TestForgetGoneWaitsAndLooksFirst(t *testing.T) {
 		ForgetGone(began.Add(after), grace)
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(journals)), func(name string) bool { return !exists(journals[name]) })
 		if got := strings.Join(names, " "); got != want {
-			t.Errorf("after %s, the journals are of: %s", after, got)
+			t.Errorf("after %s, the undo histories are of: %s", after, got)
 		}
 	}
 	withRegistry(func(g *registry) record { // its folder is now the bare mount point, on another device

@@ -35,12 +35,12 @@ func bestFirst(candidates []candidate) []candidate {
 }
 
 // before is the record's Before once the match is accepted.
-func (c candidate) before() *sighting {
+func (c candidate) before() *lastSeen {
 	switch c.match {
 	case proven:
 		return c.Before
 	case reclaimed:
 		return nil
 	}
-	return &c.sighting
+	return &c.lastSeen
 }

@@ -56,7 +56,7 @@ func Saved(id ID, path string, nb *notebook.Notebook) {
 		if !f.exists {
 			return r
 		}
-		r.ID, r.sighting, r.Before = id, sighting{stat: f.stat, Content: content}, nil
+		r.ID, r.lastSeen, r.Before = id, lastSeen{stat: f.stat, Content: content}, nil
 		return g.settle(r, path)
 	})
 }
@@ -106,7 +106,7 @@ func (g *registry) notebook(path string, keep bool) record {
 	if g.displace(path, id); !keep && !hasState {
 		return record{ID: id}
 	}
-	return g.settle(record{ID: id, sighting: f.sighting(sighting{})}, path)
+	return g.settle(record{ID: id, lastSeen: f.lastSeen(lastSeen{})}, path)
 }
 
 // pathOf returns where a notebook should be, given where its workspace was last seen. It is "" if something else is there.
@@ -129,7 +129,7 @@ func (g *registry) accept(c candidate, f *file) record {
 			return r
 		}
 	}
-	r.Before, r.sighting = c.before(), f.sighting(r.sighting)
+	r.Before, r.lastSeen = c.before(), f.lastSeen(r.lastSeen)
 	return g.settle(r, f.path)
 }
 

@@ -30,10 +30,10 @@ type record struct {
 	Path    string `json:"path"`
 	// Displaced is set when something else has taken its path, and it has not been found at another.
 	Displaced bool `json:"displaced,omitempty"`
-	sighting
+	lastSeen
 	// Before is the last sighting before a match that was no proof. Until nbkeel writes for the new holder, the
 	// real one can still turn up and take its state back.
-	Before *sighting `json:"before,omitempty"`
+	Before *lastSeen `json:"before,omitempty"`
 
 	// Left has where it has been. For a workspace, each Name is a path.
 	Left []departure `json:"left,omitempty"`
@@ -43,12 +43,12 @@ type record struct {
 	Missing time.Time `json:"missing,omitzero"` // when clean-up first failed to find it
 
 	// Of a workspace:
-	Trust    string `json:"trust,omitempty"`
-	HasTrail bool   `json:"has_trail,omitempty"`
+	Trust       string `json:"trust,omitempty"`
+	HasAuditLog bool   `json:"has_trail,omitempty"`
 }
 
-// A sighting is how a file or a folder looked.
-type sighting struct {
+// A lastSeen is how a file or a folder looked.
+type lastSeen struct {
 	stat
 	Content sketch            `json:"content,omitzero"`  // of a notebook
 	Entries map[string]string `json:"entries,omitempty"` // of a folder: the size and time of some of what it holds
@@ -186,15 +186,15 @@ func (*registry) get(t table, id ID) (record, bool) {
 	return t.read(id)
 }
 
-// newEdition comes before a write, so that a crash leaves no process believing in what it has loaded.
-func (g *registry) newEdition() {
+// bumpVersion comes before a write, so that a crash leaves no process believing in what it has loaded.
+func (g *registry) bumpVersion() {
 	if dir, edition := filepath.Join(statedir.Root(), folder), rand.Text(); !g.changed && overwrite(filepath.Join(dir, "edition"), []byte(edition)) == nil {
 		g.changed, loaded.edition = true, dir+edition
 	}
 }
 
 func (g *registry) put(t table, r record) record {
-	g.newEdition()
+	g.bumpVersion()
 	r.Version = version
 	if byID := loaded.tables[t]; byID != nil {
 		byID[r.ID] = r

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// Renames tells what has become of the notebooks that were named in the past, as by a record of the trail or a chat.
+// Renames tells what has become of the notebooks that were named in the past, as by a record of the audit log or a chat.
 type Renames struct {
 	root string
 	from map[string][]rename // by the old path, the earliest first

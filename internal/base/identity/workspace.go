@@ -23,14 +23,14 @@ func workspaceAt(root string) record {
 
 // KeepWorkspace is Workspace for a caller that is about to store state. It notes how the folder looks now.
 func KeepWorkspace(root string) ID {
-	now, found := sightFolder(root)
+	now, found := snapshotFolder(root)
 	if r, ok := workspaces.at(root); ok && r.Before == nil && now.stat == r.stat && maps.Equal(now.Entries, r.Entries) {
 		return r.ID
 	}
 	return withRegistry(func(g *registry) ID {
 		r := g.workspace(root, true)
 		if found && now.same(r.stat) {
-			r.sighting, r.Before = now, nil
+			r.lastSeen, r.Before = now, nil
 			g.put(workspaces, r)
 		}
 		return r.ID
@@ -74,8 +74,8 @@ func holds(r record) bool {
 	return err == nil && !r.Displaced && s.same(r.stat)
 }
 
-// sightFolder notes sizes and times, which a move to another disk keeps, and which a clone or a plain copy does not.
-func sightFolder(root string) (now sighting, ok bool) {
+// snapshotFolder notes sizes and times, which a move to another disk keeps, and which a clone or a plain copy does not.
+func snapshotFolder(root string) (now lastSeen, ok bool) {
 	s, kind, err := statOf(root)
 	if err != nil || kind != fs.ModeDir {
 		return now, false
@@ -87,7 +87,7 @@ func sightFolder(root string) (now sighting, ok bool) {
 		_ = f.Close()
 	}
 	slices.Sort(names)
-	now = sighting{stat: s, Entries: map[string]string{}}
+	now = lastSeen{stat: s, Entries: map[string]string{}}
 	for _, name := range slices.Concat(names[:min(len(names), noted)], []string{".git/description", ".git/hooks", ".git/info"}) {
 		if state := entryState(root, name); state != "" {
 			now.Entries[name] = state
@@ -113,7 +113,7 @@ func entryState(root, name string) string {
 }
 
 // compareEntries says what share of a sighting's entries a folder has, and what share it has unchanged.
-func (s sighting) compareEntries(root string) (present, unchanged float64) {
+func (s lastSeen) compareEntries(root string) (present, unchanged float64) {
 	if len(s.Entries) == 0 {
 		return 1, 0
 	}
@@ -130,7 +130,7 @@ func (s sighting) compareEntries(root string) (present, unchanged float64) {
 }
 
 // folderMatch says how well a folder fits a workspace's record.
-func (g *registry) folderMatch(r record, root string, now sighting) match {
+func (g *registry) folderMatch(r record, root string, now lastSeen) match {
 	if now.same(r.stat) && (now.unique() || r.Path == root) {
 		return proven
 	}
@@ -166,7 +166,7 @@ func (g *registry) workspace(root string, keep bool) record {
 	if r, ok := workspaces.at(root); ok && holds(r) {
 		return r
 	}
-	now, found := sightFolder(root)
+	now, found := snapshotFolder(root)
 	var candidates []candidate
 	for _, r := range g.all(workspaces) {
 		if !found && r.Path == root && !r.Displaced {
@@ -188,7 +188,7 @@ func (g *registry) workspace(root string, keep bool) record {
 			id, hasState = earlier, true
 		}
 	}
-	r := record{ID: id, Path: root, sighting: now, Trust: root, HasTrail: exists(statePaths(workspaceState, id)[0])}
+	r := record{ID: id, Path: root, lastSeen: now, Trust: root, HasAuditLog: exists(statePaths(workspaceState, id)[0])}
 	if id != hashOf(root) {
 		r.Trust = rand.Text()
 	}
@@ -207,13 +207,13 @@ func (g *registry) workspaceIsElsewhere(c candidate, root string) bool {
 		return false
 	}
 	if c.Path != root && !c.Displaced {
-		if there, ok := sightFolder(c.Path); ok && g.folderMatch(c.record, c.Path, there) >= c.match || outOfReach(c.Path, c.Device) {
+		if there, ok := snapshotFolder(c.Path); ok && g.folderMatch(c.record, c.Path, there) >= c.match || outOfReach(c.Path, c.Device) {
 			return true
 		}
 	}
 	for _, dir := range slices.Concat(foldersNear(c.Path), foldersNear(root)) {
 		if s, _, err := statOf(dir); err == nil && s.same(c.stat) && s.unique() && dir != root {
-			there, _ := sightFolder(dir)
+			there, _ := snapshotFolder(dir)
 			g.settleWorkspace(candidate{record: c.record, match: proven}, dir, there)
 			return true
 		}
@@ -221,7 +221,7 @@ func (g *registry) workspaceIsElsewhere(c candidate, root string) bool {
 	return false
 }
 
-func (g *registry) settleWorkspace(c candidate, root string, now sighting) record {
+func (g *registry) settleWorkspace(c candidate, root string, now lastSeen) record {
 	r := c.record
 	g.displaceWorkspaces(root, r.ID)
 	workspaces.unindex(r)
@@ -231,7 +231,7 @@ func (g *registry) settleWorkspace(c candidate, root string, now sighting) recor
 	if r.Path != root {
 		r.leave(place{Name: r.Path})
 	}
-	r.Before, r.Path, r.Displaced, r.sighting = c.before(), root, false, now
+	r.Before, r.Path, r.Displaced, r.lastSeen = c.before(), root, false, now
 	return g.put(workspaces, r)
 }
 

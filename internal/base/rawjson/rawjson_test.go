@@ -70,7 +70,7 @@ func FuzzParse(f *testing.F) {
 		var want any
 		decoder := json.NewDecoder(bytes.NewReader(data))
 		if decoder.UseNumber(); !utf8.Valid(data) || decoder.Decode(&want) != nil {
-			return // encoding/json mends bad UTF-8, which we keep
+			return // encoding/json fixes bad UTF-8, which we keep
 		}
 		anew := plain(Decode(doc.Style.Encode(doc.Root, 0).Bytes()))
 		if diff := cmp.Diff(want, got) + cmp.Diff(want, anew); diff != "" {

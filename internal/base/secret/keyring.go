@@ -13,8 +13,8 @@ import (
 
 // A locked keyring asks its owner, and waits. That is worth waiting for only when a value is needed.
 const (
-	commandsPatience = 2 * time.Second
-	personsPatience  = time.Minute
+	commandsMaxWait = 2 * time.Second
+	personsTimeout  = time.Minute
 )
 
 // PrefersKeyring reports whether values go to the system keyring unless told otherwise. NBKEEL_HOME
@@ -31,9 +31,9 @@ func service() string {
 // keyringGet is replaced in tests by a keyring that is locked.
 var keyringGet = keyring.Get
 
-func fromKeyring(service, name string, patience time.Duration) (string, error) {
+func fromKeyring(service, name string, maxWait time.Duration) (string, error) {
 	get := keyringGet
-	value, err := within(patience, func() (string, error) { return get(service, name) })
+	value, err := within(maxWait, func() (string, error) { return get(service, name) })
 	switch {
 	case errors.Is(err, keyring.ErrNotFound):
 		return "", fault.New(fault.NotFound, "the system keyring no longer has %s", name).Next("store it again: nbkeel secret set %s", name)
@@ -46,7 +46,7 @@ func fromKeyring(service, name string, patience time.Duration) (string, error) {
 func gone(err error) bool { return fault.Is(err, fault.NotFound) }
 
 func toKeyring(name, value string) error {
-	if _, err := within(personsPatience, func() (string, error) { return "", keyring.Set(service(), name, value) }); err != nil {
+	if _, err := within(personsTimeout, func() (string, error) { return "", keyring.Set(service(), name, value) }); err != nil {
 		return fault.New(fault.IO, "the system keyring did not take %s: %v", name, err).Next("unlock the keyring, or use --store file")
 	}
 	return nil
@@ -56,14 +56,14 @@ func outOfKeyring(service, name string) error {
 	if service == "" {
 		return nil
 	}
-	_, err := within(personsPatience, func() (string, error) { return "", keyring.Delete(service, name) })
+	_, err := within(personsTimeout, func() (string, error) { return "", keyring.Delete(service, name) })
 	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
 		return fault.New(fault.IO, "%s could not be taken out of the system keyring: %v", name, err).Next("unlock the keyring, or delete its entry in %s", Path())
 	}
 	return nil
 }
 
-func within(patience time.Duration, ask func() (string, error)) (string, error) {
+func within(maxWait time.Duration, ask func() (string, error)) (string, error) {
 	type answer struct {
 		value string
 		err   error
@@ -76,7 +76,7 @@ func within(patience time.Duration, ask func() (string, error)) (string, error) 
 	select {
 	case a := <-answered:
 		return a.value, a.err
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 		return "", errors.New("it did not answer")
 	}
 }

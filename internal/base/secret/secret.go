@@ -37,7 +37,7 @@ func Lookup(name string, getenv func(string) string) (string, error) {
 	file, stored, trouble := known.file, known.entries[name], known.trouble
 	known.Unlock()
 	if stored.Value == "" && stored.Keyring != "" {
-		stored.Value, trouble = fromKeyring(stored.Keyring, name, personsPatience)
+		stored.Value, trouble = fromKeyring(stored.Keyring, name, personsTimeout)
 		known.keep(file, name, stored)
 	}
 	value := stored.Value
@@ -157,7 +157,7 @@ func (m *memory) readKeyring(file os.FileInfo, entries map[string]entry, done ch
 	defer close(done)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		stored, err := entries[name], error(nil)
-		if stored.Value, err = fromKeyring(stored.Keyring, name, commandsPatience); err != nil && !gone(err) {
+		if stored.Value, err = fromKeyring(stored.Keyring, name, commandsMaxWait); err != nil && !gone(err) {
 			return
 		}
 		m.keep(file, name, stored)

@@ -75,7 +75,7 @@ func (p places) merge() error {
 		switch _, missing := os.Lstat(to); {
 		case err != nil:
 			return err
-		case entry.IsDir() && filepath.Dir(name) == "." && missing == nil: // such as journal, each of whose entries stands alone
+		case entry.IsDir() && filepath.Dir(name) == "." && missing == nil: // such as undo history, each of whose entries stands alone
 			return nil
 		case missing == nil:
 			clash = true

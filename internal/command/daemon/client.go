@@ -113,7 +113,7 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, r op.Request) (op.A
 	}
 	message := request{
 		Version: c.Version, Build: build(), Op: r.Op.Name, Input: input, Caller: r.Caller,
-		Permit: r.Permit, Peek: r.Peek, Patience: r.Patience, Events: r.Events != nil,
+		Permit: r.Permit, Peek: r.Peek, MaxWait: r.MaxWait, Events: r.Events != nil,
 	}
 	if json.NewEncoder(conn).Encode(message) != nil {
 		return op.Answer{}, errNotAccepted

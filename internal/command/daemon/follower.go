@@ -19,7 +19,7 @@ type follower struct {
 	conn      io.Writer
 	frames    *json.Encoder
 	cancelled <-chan struct{}
-	patience  *time.Duration
+	maxWait   *time.Duration
 	events    bool
 	warnings  []string // for this client, beside the job's
 	owns      bool     // it started the job, so its cancelling cancels that
@@ -79,14 +79,14 @@ func (f *follower) follow(j *job) {
 // wait relays events until the job ends, which it reports, or the client has waited enough.
 func (f *follower) wait(j *job) bool {
 	var enough <-chan time.Time
-	if f.patience != nil {
+	if f.maxWait != nil {
 		// Even a caller that won't wait should hear of a mistake in its request.
-		enough = time.After(max(*f.patience, 100*time.Millisecond))
+		enough = time.After(max(*f.maxWait, 100*time.Millisecond))
 	}
 	for cancelled := f.cancelled; ; {
 		select {
 		case <-j.done:
-			return f.patience == nil || *f.patience > 0 || j.last.Error != nil
+			return f.maxWait == nil || *f.maxWait > 0 || j.last.Error != nil
 		case <-enough:
 			return false
 		case <-f.wake:

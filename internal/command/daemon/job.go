@@ -85,8 +85,8 @@ func (js *jobs) rejoin(in *WaitInput, caller *op.Caller, f *follower) (*job, err
 	if in.Cancel {
 		j.cancel()
 	}
-	if limit := time.Duration(in.Timeout); limit > 0 && (f.patience == nil || limit < *f.patience) {
-		f.patience = &limit
+	if limit := time.Duration(in.Timeout); limit > 0 && (f.maxWait == nil || limit < *f.maxWait) {
+		f.maxWait = &limit
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()

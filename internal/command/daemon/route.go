@@ -26,7 +26,7 @@ type (
 // ends it asks the daemon to stop the work, and still returns what came of it.
 func (c Client) Do(ctx context.Context, r op.Request) (op.Answer, error) {
 	place := r.Op.Place
-	if in, ok := r.Input.(daemonUser); ok && r.Patience == nil && !in.NeedsDaemon(&r.Caller) {
+	if in, ok := r.Input.(daemonUser); ok && r.MaxWait == nil && !in.NeedsDaemon(&r.Caller) {
 		place = op.Here
 	}
 	if place == op.Here || place == op.NearRooms {

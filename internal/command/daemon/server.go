@@ -70,7 +70,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		room.LeaveAll()
 	})
 	defer context.AfterFunc(ctx, s.leave)()
-	go s.tend(work, path)
+	go s.maintain(work, path)
 	var connections sync.WaitGroup
 	for {
 		conn, err := listener.Accept()
@@ -103,9 +103,9 @@ func (s *Server) Serve(ctx context.Context) error {
 
 func (s *Server) busy() bool { return !s.Pool.Empty() || s.jobs.awaited() > 0 }
 
-func (s *Server) tend(ctx context.Context, socket string) {
+func (s *Server) maintain(ctx context.Context, socket string) {
 	for needed := time.Now(); ctx.Err() == nil; time.Sleep(time.Second) {
-		s.Pool.Tend(ctx)
+		s.Pool.Maintain(ctx)
 		cleanup.IfDue()
 		if s.jobs.prune(); s.busy() || s.clients.Load() > 0 || room.InUse() {
 			needed = time.Now()
@@ -144,7 +144,7 @@ func (s *Server) serve(ctx context.Context, conn net.Conn) {
 		_ = lines.Decode(new(any))
 		close(cancelled)
 	}()
-	f := &follower{conn: conn, frames: frames, cancelled: cancelled, patience: r.Patience, wake: make(chan struct{}, 1), events: r.Events, warnings: warnings}
+	f := &follower{conn: conn, frames: frames, cancelled: cancelled, maxWait: r.MaxWait, wake: make(chan struct{}, 1), events: r.Events, warnings: warnings}
 	j, err := s.jobFor(ctx, r, f)
 	if err != nil {
 		_ = frames.Encode(frame{Error: fault.From(err)})

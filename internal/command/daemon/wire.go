@@ -16,15 +16,15 @@ import (
 
 // A request is the client's first line. A second line of any kind, or hanging up, cancels the work.
 type request struct {
-	Version  string          `json:"version"`
-	Build    string          `json:"build"`
-	Op       string          `json:"op"`
-	Input    json.RawMessage `json:"input"`
-	Caller   op.Caller       `json:"caller"`
-	Permit   op.Permit       `json:"permit"`
-	Peek     bool            `json:"peek,omitempty"`
-	Patience *time.Duration  `json:"timeout,omitempty"`
-	Events   bool            `json:"events,omitempty"`
+	Version string          `json:"version"`
+	Build   string          `json:"build"`
+	Op      string          `json:"op"`
+	Input   json.RawMessage `json:"input"`
+	Caller  op.Caller       `json:"caller"`
+	Permit  op.Permit       `json:"permit"`
+	Peek    bool            `json:"peek,omitempty"`
+	MaxWait *time.Duration  `json:"timeout,omitempty"`
+	Events  bool            `json:"events,omitempty"`
 }
 
 type frame struct {

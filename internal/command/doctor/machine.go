@@ -113,7 +113,7 @@ func notStarted(choice interpreter.Choice) error {
 }
 
 func (v *visit) daemonState(ctx context.Context) {
-	switch status, own, err := v.daemon.Examine(ctx); {
+	switch status, own, err := v.daemon.Diagnose(ctx); {
 	case v.fails(err):
 	case !status.Running:
 		v.ok("not running; it starts when a kernel is needed")

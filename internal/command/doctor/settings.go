@@ -66,7 +66,7 @@ func (v *visit) personas(context.Context) {
 	var ready []string
 	for _, name := range model.Providers(v.agents) {
 		_, named := v.agents.Providers[name]
-		if keyed, err := model.Examine(v.agents, name, v.call.Getenv); err == nil && (named || keyed) {
+		if keyed, err := model.Diagnose(v.agents, name, v.call.Getenv); err == nil && (named || keyed) {
 			ready = append(ready, name)
 		} else if named || !fault.Is(err, fault.NotFound) { // a preset that has no key is just not used
 			v.fails(err)
@@ -122,7 +122,7 @@ func (v *visit) backend(ctx context.Context) {
 		return
 	}
 	if filled, err := secret.Fill(map[string]string{"": settings.Postgres}, v.call.Getenv); !v.fails(err) {
-		if name, err := store.Examine(ctx, v.ws.Root, filled[""]); name == "" && err == nil {
+		if name, err := store.Diagnose(ctx, v.ws.Root, filled[""]); name == "" && err == nil {
 			v.ok("there is none yet; the first flow makes it")
 		} else if !v.fails(err) {
 			v.ok("%s", name)
@@ -138,7 +138,7 @@ func (v *visit) backend(ctx context.Context) {
 	defer temporal.Close()
 	switch {
 	case v.fails(temporal.Ping(ctx)):
-	case temporal.Staffed(ctx):
+	case temporal.HasWorkers(ctx):
 		v.ok("Temporal at %s, with a worker", settings.Temporal)
 	default:
 		v.tell(Problem, fault.New(fault.Unavailable, "no worker takes the queue %s at %s, so runs would wait", settings.Queue, settings.Temporal).Next("start one: nbkeel worker"))

@@ -21,8 +21,8 @@ type Anchor struct {
 	Before op.CellRef `json:"before,omitempty" help:"the cell to go before"`
 }
 
-// EditInput is the input of edit.
-type EditInput struct {
+// Input is the input of edit.
+type Input struct {
 	CellInput
 	Source *string           `json:"source,omitempty" file:"file" help:"the cell's whole new text"`
 	Old    *string           `json:"old,omitempty" help:"text that stands exactly once in the cell"`
@@ -38,7 +38,7 @@ func editOp() *op.Op {
 		Help:    "The cell keeps its type, id, metadata and outputs. The outputs are stale until it runs again.",
 		Examples: "nbkeel edit sales.ipynb 3 --old 'rate = 0.1' --new 'rate = 0.2'\n" +
 			"nbkeel edit sales.ipynb a41f09bc --file cell.py --if-rev 9c02d7e1",
-	}, func(_ context.Context, call *op.Call, in *EditInput) (*Edited, error) {
+	}, func(_ context.Context, call *op.Call, in *Input) (*Edited, error) {
 		if (in.Old == nil) != (in.New == nil) || in.Old != nil && in.Source != nil || in.Old == nil && in.Source == nil && in.Tags == nil {
 			return nil, fault.New(fault.Usage, "edit needs the new source, in one way").Next("give --source TEXT, or --file F, or both --old A and --new B")
 		}

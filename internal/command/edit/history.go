@@ -132,7 +132,7 @@ func restoreOp() *op.Op {
 }
 
 func restore(doc *document.Document, id string) (*Restored, error) {
-	j, before := doc.Journal(), freshness.StaleIDs(doc.Notebook, doc.Judge())
+	j, before := doc.UndoHistory(), freshness.StaleIDs(doc.Notebook, doc.Judge())
 	for _, e := range slices.Backward(j.Entries()) {
 		for _, change := range e.Changes {
 			if change.After != nil || change.Index < 0 || doc.Cell(change.Cell) != nil || id != "" && id != change.Cell {

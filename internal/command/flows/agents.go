@@ -77,7 +77,7 @@ func previewRun(ctx context.Context, p *approval.Preview, id string, ref Ref) er
 }
 
 // asApproved refuses a flow that has changed between a person's answer and its use.
-func (at *site) asApproved(graph *flow.Graph) error {
+func (at *backendCall) asApproved(graph *flow.Graph) error {
 	if sum, bound := at.call.Permit.Sums[flowSum]; bound && at.call.Permit.Decision != "edited" && sum != sumOf(graph.Flow) {
 		return fault.New(fault.Conflict, "the flow has changed since this was approved").Next("make the call again, so that a person can see it as it is now")
 	}
@@ -85,7 +85,7 @@ func (at *site) asApproved(graph *flow.Graph) error {
 }
 
 // notDenied holds a call that names a flow by an ID to the rules that deny its file.
-func (at *site) notDenied(f found) error {
+func (at *backendCall) notDenied(f found) error {
 	if at.call.Agent == "" || f.File == "" {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (at *site) notDenied(f found) error {
 
 // withinBudget refuses an agent a looser budget than was set. A bound in tokens counts as that beside one
 // in dollars alone, as it lets a run go on whose cost is unknown.
-func (at *site) withinBudget(wanted, set flow.Budget) error {
+func (at *backendCall) withinBudget(wanted, set flow.Budget) error {
 	if at.call.Agent != "" && (exceeds(wanted.USD, set.USD) || exceeds(wanted.Tokens, set.Tokens) || set.USD != nil && set.Tokens == nil && wanted.Tokens != nil) {
 		return fault.New(fault.Refused, "only a person can loosen the budget of %s, and this call comes from %s", set, at.call.Agent).
 			Next("keep to it, or ask them to give the command")

@@ -93,16 +93,16 @@ func (s *Service) Close() {
 }
 
 // Work makes this process a worker of the caller's workspace, until ctx ends.
-func (s *Service) Work(ctx context.Context, caller op.Caller, shift cluster.Shift) error {
+func (s *Service) Work(ctx context.Context, caller op.Caller, options cluster.WorkerOptions) error {
 	s.Remote = nil
-	at, err := s.site(ctx, &op.Call{Caller: caller})
+	at, err := s.backendCall(ctx, &op.Call{Caller: caller})
 	if err != nil {
 		return err
 	}
 	if at.Cluster == nil {
 		return fault.New(fault.BadSettings, "a worker needs Temporal, and the settings name none").Next("set temporal and postgres under [cluster]; docs/cluster.md says how")
 	}
-	shift.Performer = at.performer
+	options.Executor = at.executor
 	go at.retain(ctx)
-	return at.Cluster.Work(ctx, shift)
+	return at.Cluster.Work(ctx, options)
 }

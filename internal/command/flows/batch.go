@@ -50,19 +50,19 @@ func (b Batch) source() (text string, indexes map[string]int) {
 	return string(flow.Encode(map[string]any{"name": b.Tool + " --remote", "spec": spec, "cells": cells})), indexes
 }
 
-// A venue is where a batch runs: a server, or the caller's own cluster.
-type venue struct {
+// A batchTarget is where a batch runs: a server, or the caller's own cluster.
+type batchTarget struct {
 	server Client
-	at     *site
+	at     *backendCall
 }
 
-func (s *Service) venue(ctx context.Context, call *op.Call) (v venue, err error) {
+func (s *Service) batchTarget(ctx context.Context, call *op.Call) (v batchTarget, err error) {
 	if s.Remote != nil {
 		if v.server, err = s.Remote(call); v.server != nil || err != nil {
 			return v, err
 		}
 	}
-	if v.at, err = s.site(ctx, call); err == nil && v.at.Cluster == nil {
+	if v.at, err = s.backendCall(ctx, call); err == nil && v.at.Cluster == nil {
 		err = fault.New(fault.BadSettings, "there are no workers to send this to, as no cluster or server is named").
 			Next("set postgres and temporal under [cluster] in the settings, or NBKEEL_URL to a server; docs/cluster.md says how")
 	}
@@ -70,8 +70,8 @@ func (s *Service) venue(ctx context.Context, call *op.Call) (v venue, err error)
 }
 
 // start stores the flow as if from a file, so that all the batches of a tool are runs of one flow.
-func (v venue) start(ctx context.Context, tool, source string) (id, news string, err error) {
-	in := &RunInput{Ref: Ref{Flow: "." + tool + ".anb", Source: source}, New: true, Leaving: Leaving{Detach: true}}
+func (v batchTarget) start(ctx context.Context, tool, source string) (id, news string, err error) {
+	in := &RunInput{Ref: Ref{Flow: "." + tool + ".anb", Source: source}, New: true, Detaching: Detaching{Detach: true}}
 	if v.server != nil {
 		var run Run
 		err := v.server.Do(ctx, "flow run", in, &run)
@@ -82,10 +82,10 @@ func (v venue) start(ctx context.Context, tool, source string) (id, news string,
 	if err != nil {
 		return "", "", err
 	}
-	return run.ID, v.at.poke(ctx, run.ID), nil
+	return run.ID, v.at.notify(ctx, run.ID), nil
 }
 
-func (v venue) events(ctx context.Context, in *EventsInput) (*Events, error) {
+func (v batchTarget) events(ctx context.Context, in *EventsInput) (*Events, error) {
 	if v.server == nil {
 		return v.at.events(ctx, in)
 	}
@@ -93,8 +93,8 @@ func (v venue) events(ctx context.Context, in *EventsInput) (*Events, error) {
 	return &events, v.server.Do(ctx, "flow events", in, &events)
 }
 
-func (v venue) cancel(ctx context.Context, id string) (err error) {
-	in := &CancelInput{RunRef{id}, Leaving{Detach: true}}
+func (v batchTarget) cancel(ctx context.Context, id string) (err error) {
+	in := &CancelInput{RunRef{id}, Detaching{Detach: true}}
 	if v.server != nil {
 		return v.server.Do(ctx, "flow cancel", in, &Cancelled{})
 	}
@@ -102,10 +102,10 @@ func (v venue) cancel(ctx context.Context, id string) (err error) {
 	return err
 }
 
-// Spread has a batch done as one run, and cancels that if ctx ends. If the run stops before all the calls
+// RunBatch has a batch done as one run, and cancels that if ctx ends. If the run stops before all the calls
 // have ended, cause says why, and is Interrupted for a cancel.
-func (s *Service) Spread(ctx context.Context, call *op.Call, b Batch) (cause *fault.Error, err error) {
-	v, err := s.venue(ctx, call)
+func (s *Service) RunBatch(ctx context.Context, call *op.Call, b Batch) (cause *fault.Error, err error) {
+	v, err := s.batchTarget(ctx, call)
 	if err != nil || len(b.Calls) == 0 {
 		return nil, err
 	}
@@ -143,7 +143,7 @@ func (s *Service) Spread(ctx context.Context, call *op.Call, b Batch) (cause *fa
 }
 
 // follow hands on a run's events until it has stopped.
-func (v venue) follow(ctx context.Context, unread *EventsInput, take func(Event)) error {
+func (v batchTarget) follow(ctx context.Context, unread *EventsInput, take func(Event)) error {
 	for heard, pause := time.Now(), engine.PollTime; ; pause = min(pause+pause/4, time.Second) {
 		news, err := v.events(ctx, unread)
 		if err != nil && (!fault.Is(err, fault.Unavailable) || time.Since(heard) > outageTime) {

@@ -18,7 +18,7 @@ type account struct {
 }
 
 func (a account) Reserve(ctx context.Context, q budget.Quote) (budget.Reservation, error) {
-	at, err := a.service.site(ctx, &op.Call{Caller: a.caller})
+	at, err := a.service.backendCall(ctx, &op.Call{Caller: a.caller})
 	if err != nil {
 		return budget.Reservation{}, err
 	}
@@ -27,7 +27,7 @@ func (a account) Reserve(ctx context.Context, q budget.Quote) (budget.Reservatio
 
 // funding has a run that a cell goes on with keep to the budget of that cell's run. A budget that is given
 // from outside any run frees it of the last one.
-func (at *site) funding(j *engine.Journal, given Budgeting) []scheduler.Entry {
+func (at *backendCall) funding(j *engine.Journal, given Budgeting) []scheduler.Entry {
 	freed := at.call.Agent == "" && given != Budgeting{}
 	if j.Payer() == at.call.Budget.Payer || at.call.Budget.Payer == "" && !freed || j.Status() == scheduler.Completed {
 		return nil

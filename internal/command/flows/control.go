@@ -18,7 +18,7 @@ type RunRef struct {
 	Run string `json:"run_id" arg:"RUN" help:"the run's ID"`
 }
 
-func (at *site) read(ctx context.Context, id string) (*engine.Journal, error) {
+func (at *backendCall) read(ctx context.Context, id string) (*engine.Journal, error) {
 	run, err := at.Store.Run(ctx, at.tenant, id)
 	if err != nil {
 		return nil, err
@@ -27,7 +27,7 @@ func (at *site) read(ctx context.Context, id string) (*engine.Journal, error) {
 }
 
 // steer adds to a run's journal, and sees the run on.
-func (at *site) steer(ctx context.Context, id string, l Leaving, decide func(*engine.Journal) ([]scheduler.Entry, error)) (*Run, error) {
+func (at *backendCall) steer(ctx context.Context, id string, l Detaching, decide func(*engine.Journal) ([]scheduler.Entry, error)) (*Run, error) {
 	j, err := at.read(ctx, id)
 	if err == nil {
 		err = j.Record(ctx, func() ([]scheduler.Entry, error) { return decide(j) })
@@ -38,14 +38,14 @@ func (at *site) steer(ctx context.Context, id string, l Leaving, decide func(*en
 	if err != nil {
 		return nil, err
 	}
-	return at.see(ctx, j.Head, l)
+	return at.drive(ctx, j.Head, l)
 }
 
 // ResumeInput is the input of flow resume.
 type ResumeInput struct {
 	RunRef
 	Budgeting
-	Leaving
+	Detaching
 }
 
 func (s *Service) resumeOp() *op.Op {
@@ -54,15 +54,15 @@ func (s *Service) resumeOp() *op.Op {
 		Summary:  "Go on with a run that was cut off, cancelled or has failed",
 		Help:     "No cell that has ended well is repeated. One that failed is tried again as it was; to change it, use flow replay.",
 		Examples: "nbkeel flow resume run_7hx2m4kqzt3a\nnbkeel flow resume run_7hx2m4kqzt3a --budget 5",
-	}, (*site).resume)
+	}, (*backendCall).resume)
 }
 
-func (at *site) resume(ctx context.Context, in *ResumeInput) (*Run, error) {
-	return at.steer(ctx, in.Run, in.Leaving, func(j *engine.Journal) ([]scheduler.Entry, error) {
-		if j.Status() != scheduler.Broken && in.Budgeting == (Budgeting{}) {
+func (at *backendCall) resume(ctx context.Context, in *ResumeInput) (*Run, error) {
+	return at.steer(ctx, in.Run, in.Detaching, func(j *engine.Journal) ([]scheduler.Entry, error) {
+		if j.Status() != scheduler.RunFailed && in.Budgeting == (Budgeting{}) {
 			return at.funding(j, in.Budgeting), nil
 		}
-		if j.Status() != scheduler.Broken {
+		if j.Status() != scheduler.RunFailed {
 			return nil, fault.New(fault.Conflict, "%s is %s, and only a run that has stopped takes another budget", in.Run, j.Status()).Next("leave the budget out")
 		}
 		if at.call.Agent != "" && j.Setup.Agent != at.call.Agent {
@@ -91,7 +91,7 @@ type GateInput struct {
 	Data   Data   `json:"data,omitzero" file:"file" help:"for edit: the value to go on with, as JSON or text"`
 	Note   string `json:"note,omitempty" help:"why"`
 	Hash   string `json:"hash,omitempty" help:"only if the gate still has this hash, as flow status gave it"`
-	Leaving
+	Detaching
 }
 
 func (s *Service) gateOp() *op.Op {
@@ -100,7 +100,7 @@ func (s *Service) gateOp() *op.Op {
 		Summary:  "Answer a gate, and go on with the run",
 		Help:     "After edit, the cells that follow the gate read your value in place of the one that it showed.",
 		Examples: "nbkeel flow gate run_7hx2m4kqzt3a ok approve\nnbkeel flow gate run_7hx2m4kqzt3a ok edit --data '[120, 135]'",
-	}, func(at *site, ctx context.Context, in *GateInput) (*Run, error) {
+	}, func(at *backendCall, ctx context.Context, in *GateInput) (*Run, error) {
 		if edits := in.Action == string(scheduler.Edit); edits != (in.Data.RawMessage != nil) {
 			return nil, fault.New(fault.Usage, "edit takes a value, and the other answers take none").Next("use edit with --data or --file, or leave the value out")
 		}
@@ -111,7 +111,7 @@ func (s *Service) gateOp() *op.Op {
 		if in.Data.RawMessage != nil {
 			answer.Output = flow.Encode(flow.Value(in.Data.RawMessage))
 		}
-		return at.steer(ctx, in.Run, in.Leaving, func(j *engine.Journal) ([]scheduler.Entry, error) {
+		return at.steer(ctx, in.Run, in.Detaching, func(j *engine.Journal) ([]scheduler.Entry, error) {
 			e, err := j.Answer(answer)
 			return []scheduler.Entry{e}, err
 		})
@@ -121,7 +121,7 @@ func (s *Service) gateOp() *op.Op {
 // CancelInput is the input of flow cancel.
 type CancelInput struct {
 	RunRef
-	Leaving
+	Detaching
 }
 
 // Cancelled is a run that was told to stop.
@@ -136,18 +136,18 @@ func (s *Service) cancelOp() *op.Op {
 		Summary:  "Stop a run, and the cells that are at work",
 		Examples: "nbkeel flow cancel run_7hx2m4kqzt3a",
 	},
-		(*site).cancel)
+		(*backendCall).cancel)
 }
 
-func (at *site) cancel(ctx context.Context, in *CancelInput) (*Cancelled, error) {
-	run, err := at.steer(ctx, in.Run, in.Leaving, func(j *engine.Journal) ([]scheduler.Entry, error) { return at.cancellation(j) })
+func (at *backendCall) cancel(ctx context.Context, in *CancelInput) (*Cancelled, error) {
+	run, err := at.steer(ctx, in.Run, in.Detaching, func(j *engine.Journal) ([]scheduler.Entry, error) { return at.cancellation(j) })
 	if err != nil {
 		return nil, err
 	}
 	return &Cancelled{*run}, nil
 }
 
-func (at *site) cancellation(j *engine.Journal) ([]scheduler.Entry, error) {
+func (at *backendCall) cancellation(j *engine.Journal) ([]scheduler.Entry, error) {
 	switch {
 	case j.Cancelled():
 		return nil, nil
@@ -176,7 +176,7 @@ func (s *Service) baselineOp() *op.Op {
 		Summary:  "Make a run the one that its flow's others are compared with",
 		Examples: "nbkeel flow baseline run_7hx2m4kqzt3a",
 	},
-		func(at *site, ctx context.Context, in *RunRef) (*Baseline, error) {
+		func(at *backendCall, ctx context.Context, in *RunRef) (*Baseline, error) {
 			run, err := at.Store.Run(ctx, at.tenant, in.Run)
 			if err != nil {
 				return nil, err

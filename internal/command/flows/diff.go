@@ -52,10 +52,10 @@ func (s *Service) diffOp() *op.Op {
 		Summary:  "Compare two runs, or one with its baseline, cell by cell",
 		Help:     "The exit status is 0 when statuses and outputs are the same, 1 when they differ, and 4 if a run has not ended.",
 		Examples: "nbkeel flow diff run_7hx2m4kqzt3a run_2bq6vw4nfk5c\nnbkeel flow diff run_2bq6vw4nfk5c --ignore summary --max-cost-rise 20",
-	}, (*site).diff)
+	}, (*backendCall).diff)
 }
 
-func (at *site) diff(ctx context.Context, in *DiffInput) (*Diff, error) {
+func (at *backendCall) diff(ctx context.Context, in *DiffInput) (*Diff, error) {
 	if in.MaxCostRise != nil && !(*in.MaxCostRise >= 0) {
 		return nil, fault.New(fault.Usage, "the rise in cost must be a number, not below 0").Next("give it in percent, as in --max-cost-rise 20")
 	}
@@ -84,12 +84,12 @@ func (at *site) diff(ctx context.Context, in *DiffInput) (*Diff, error) {
 	d.A.Baseline, d.Delta = in.B == "", d.B.Less(d.A.Amounts)
 	d.Same = a.Status == b.Status && !slices.ContainsFunc(d.Cells, rundiff.Cell.Differs)
 	if in.MaxCostRise != nil {
-		d.TooDear = tooDear(d.A, d.B, *in.MaxCostRise)
+		d.TooDear = tooCostly(d.A, d.B, *in.MaxCostRise)
 	}
 	return d, nil
 }
 
-func (at *site) baselineOf(ctx context.Context, run store.Head) (string, error) {
+func (at *backendCall) baselineOf(ctx context.Context, run store.Head) (string, error) {
 	f, err := at.Store.Flow(ctx, at.tenant, run.Flow)
 	if fault.Is(err, fault.NotFound) || err == nil && f.Baseline == "" {
 		return "", fault.New(fault.Usage, "%s has no baseline to compare %s with", run.Name, run.ID).
@@ -110,7 +110,7 @@ func sideOf(r *Run) Side {
 	return side
 }
 
-func tooDear(a, b Side, percent float64) string {
+func tooCostly(a, b Side, percent float64) string {
 	const rounding = 1e-12 // of a sum whose order varies
 	switch {
 	case a.CostUnknown || b.CostUnknown:

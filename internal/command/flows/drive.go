@@ -27,26 +27,26 @@ const DriveArgument = "__drive"
 // DepthVariable tells the runs that a cell starts, through whatever processes, how many they are inside.
 const DepthVariable = "NBKEEL_FLOW_DEPTH"
 
-// Leaving is embedded in the input of an operation that otherwise waits for a run to end or reach a gate.
-type Leaving struct {
+// Detaching is embedded in the input of an operation that otherwise waits for a run to end or reach a gate.
+type Detaching struct {
 	Detach bool `json:"detach,omitempty" help:"return at once, and let the run go on"`
 }
 
-func (l *Leaving) leaving() *Leaving { return l }
+func (l *Detaching) detaching() *Detaching { return l }
 
-// seeOn returns when the run has ended, waits at a gate or has been left to go on.
-func (at *site) seeOn(ctx context.Context, run store.Head, l Leaving) (_ *Run, err error) {
+// driveOrDetach returns when the run has ended, waits at a gate or has been left to go on.
+func (at *backendCall) driveOrDetach(ctx context.Context, run store.Head, l Detaching) (_ *Run, err error) {
 	switch {
 	case at.Cluster != nil:
 		err = at.handOver(ctx, run.ID, l)
-	case at.resident != nil:
-		if at.resident.take(at, run.ID); !l.Detach {
+	case at.runDriver != nil:
+		if at.runDriver.take(at, run.ID); !l.Detach {
 			err = at.await(ctx, run.ID, scheduler.Running)
 		}
 	case l.Detach:
 		err = at.spawn(ctx, run.ID)
 	default:
-		err = engine.Drive(ctx, at.Store, run.ID, at.performer)
+		err = engine.Drive(ctx, at.Store, run.ID, at.executor)
 	}
 	if err != nil {
 		failure := *fault.From(err)
@@ -60,11 +60,11 @@ func (at *site) seeOn(ctx context.Context, run store.Head, l Leaving) (_ *Run, e
 }
 
 // handOver leaves a run to the cluster's workers. It is in the store, so it is not lost if Temporal is down.
-func (at *site) handOver(ctx context.Context, id string, l Leaving) error {
+func (at *backendCall) handOver(ctx context.Context, id string, l Detaching) error {
 	if run, err := at.Store.Run(ctx, "", id); err == nil && run.Status != scheduler.Running {
 		return nil
 	}
-	news := at.poke(ctx, id)
+	news := at.notify(ctx, id)
 	if l.Detach {
 		if news != "" {
 			at.call.Warn(news)
@@ -75,19 +75,19 @@ func (at *site) handOver(ctx context.Context, id string, l Leaving) error {
 	return at.await(ctx, id, scheduler.Running)
 }
 
-// poke tells the cluster of a run, and returns why that will have to wait, if it will.
-func (at *site) poke(ctx context.Context, id string) string {
-	if err := at.Cluster.Poke(ctx, id); err != nil {
+// notify tells the cluster of a run, and returns why that will have to wait, if it will.
+func (at *backendCall) notify(ctx context.Context, id string) string {
+	if err := at.Cluster.Notify(ctx, id); err != nil {
 		return id + " waits, as " + err.Error()
 	}
-	if at.resident == nil && !at.Cluster.Staffed(ctx) {
+	if at.runDriver == nil && !at.Cluster.HasWorkers(ctx) {
 		return id + " waits for a worker; start one with: nbkeel worker"
 	}
 	return ""
 }
 
 // spawn hands a run to a process of its own, and waits until that has it.
-func (at *site) spawn(ctx context.Context, id string) error {
+func (at *backendCall) spawn(ctx context.Context, id string) error {
 	ended, err := daemon.Spawn(at.ws.Root, at.call.Env, DriveArgument, id)
 	for err == nil && !at.Store.Claimed(ctx, id) {
 		select {
@@ -102,7 +102,7 @@ func (at *site) spawn(ctx context.Context, id string) error {
 }
 
 // await returns when a run no longer has this status. A server's client waits no longer than for any call, as the run is its job.
-func (at *site) await(ctx context.Context, id string, while scheduler.Status) error {
+func (at *backendCall) await(ctx context.Context, id string, while scheduler.Status) error {
 	var enough <-chan time.Time
 	if at.call.Person != "" {
 		enough = time.After(op.Seconds(at.ws.Limits.CallSeconds))
@@ -127,7 +127,7 @@ func (at *site) await(ctx context.Context, id string, while scheduler.Status) er
 
 // actor is the caller as whom a run's cells act: the agent that started it, or else the flow itself. So
 // rules hold for a flow, and it can do nothing that only a person may.
-func (at *site) actor(name string, setup store.Setup) op.Caller {
+func (at *backendCall) actor(name string, setup store.Setup) op.Caller {
 	return op.Caller{
 		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
 		Agent: cmp.Or(setup.Agent, op.FlowAgent+textview.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
@@ -135,7 +135,7 @@ func (at *site) actor(name string, setup store.Setup) op.Caller {
 	}
 }
 
-func (at *site) performer(j *engine.Journal) engine.Performer {
+func (at *backendCall) executor(j *engine.Journal) engine.Executor {
 	actor := at.actor(j.Head.Name, j.Setup)
 	actor.Client, actor.Tenant.Name, actor.Tenant.Excluded = j.Head.ID, j.Head.Workspace, nil
 	if actor.Agent == at.call.Agent {
@@ -157,12 +157,12 @@ func (at *site) performer(j *engine.Journal) engine.Performer {
 		if err := at.exclude(ctx, &caller, j.Setup); err != nil {
 			return flow.Outcome{}, err
 		}
-		return at.Performer.Do(ctx, caller, task)
+		return at.Executor.Do(ctx, caller, task)
 	}
 }
 
 // stalled reports whether a run has work to do and no process to do it.
-func (at *site) stalled(ctx context.Context, run store.Run) bool {
+func (at *backendCall) stalled(ctx context.Context, run store.Run) bool {
 	return run.Status == scheduler.Running && at.Cluster == nil && !at.Store.Claimed(ctx, run.ID)
 }
 
@@ -172,31 +172,31 @@ func (s *Service) DriveHere(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	at, err := s.site(ctx, &op.Call{Caller: op.Caller{Dir: dir, Env: os.Environ()}})
+	at, err := s.backendCall(ctx, &op.Call{Caller: op.Caller{Dir: dir, Env: os.Environ()}})
 	if err != nil {
 		return err
 	}
-	return engine.Drive(ctx, at.Store, id, at.performer)
+	return engine.Drive(ctx, at.Store, id, at.executor)
 }
 
-// A resident drives the runs of a process that lives long.
-type resident struct {
+// A runDriver drives the runs of a process that lives long.
+type runDriver struct {
 	ctx   context.Context
-	at    *site
+	at    *backendCall
 	mu    sync.Mutex
 	taken map[string]int // how often each run that is being driven has been asked for since it was last looked at
 	all   sync.WaitGroup
 }
 
-// Reside makes this process drive, until ctx ends, the runs that it starts and those of the caller's
+// DriveRuns makes this process drive, until ctx ends, the runs that it starts and those of the caller's
 // workspace that have lost their own. It must be called before any operation. wait returns once they are all let go.
-func (s *Service) Reside(ctx context.Context, caller op.Caller) (wait func(), err error) {
-	at, err := s.site(ctx, &op.Call{Caller: caller})
+func (s *Service) DriveRuns(ctx context.Context, caller op.Caller) (wait func(), err error) {
+	at, err := s.backendCall(ctx, &op.Call{Caller: caller})
 	if err != nil {
 		return nil, err
 	}
-	r := &resident{ctx: ctx, at: at, taken: map[string]int{}}
-	s.resident, s.Remote = r, nil
+	r := &runDriver{ctx: ctx, at: at, taken: map[string]int{}}
+	s.runDriver, s.Remote = r, nil
 	r.all.Go(func() { at.retain(ctx) })
 	if at.Cluster != nil {
 		r.all.Go(func() { at.Cluster.Sweep(ctx) })
@@ -220,7 +220,7 @@ func (s *Service) Reside(ctx context.Context, caller op.Caller) (wait func(), er
 	return r.all.Wait, nil
 }
 
-func (r *resident) take(where *site, id string) {
+func (r *runDriver) take(where *backendCall, id string) {
 	at := *where
 	at.call = r.at.call // the run outlives the request
 	r.mu.Lock()
@@ -230,7 +230,7 @@ func (r *resident) take(where *site, id string) {
 	}
 	r.all.Go(func() {
 		for again := true; again; {
-			if err := engine.Drive(r.ctx, at.Store, id, at.performer); err != nil && r.ctx.Err() == nil {
+			if err := engine.Drive(r.ctx, at.Store, id, at.executor); err != nil && r.ctx.Err() == nil {
 				slog.Error("a run stopped", "run", id, "error", err)
 			}
 			r.mu.Lock()
@@ -244,9 +244,9 @@ func (r *resident) take(where *site, id string) {
 
 // remotely has a server do an operation. It waits for a run by asking, as no request should stay open for hours.
 func remotely(ctx context.Context, client Client, name string, in, result any) error {
-	l, waits := in.(interface{ leaving() *Leaving })
-	if waits = waits && !l.leaving().Detach; waits {
-		l.leaving().Detach = true
+	l, waits := in.(interface{ detaching() *Detaching })
+	if waits = waits && !l.detaching().Detach; waits {
+		l.detaching().Detach = true
 	}
 	if err := client.Do(ctx, name, in, result); err != nil || !waits {
 		return err

@@ -21,7 +21,7 @@ func (s *Service) estimateOp() *op.Op {
 		Summary:  "Say what a run of a flow is likely to cost, cell by cell",
 		Help:     "It asks no model. A cell that is unchanged since the baseline, or else the last completed run, has that run's figures.",
 		Examples: "nbkeel flow estimate prices.anb --var limit=50",
-	}, func(at *site, ctx context.Context, in *EstimateInput) (*planner.Estimate, error) {
+	}, func(at *backendCall, ctx context.Context, in *EstimateInput) (*planner.Estimate, error) {
 		f, err := at.find(ctx, in.Ref)
 		if err != nil {
 			return nil, err
@@ -34,11 +34,11 @@ func (s *Service) estimateOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		return planner.Reckon(ctx, at.actor(f.Name, at.setupFor(f)), f.graph, vars, past), nil
+		return planner.EstimateRun(ctx, at.actor(f.Name, at.setupFor(f)), f.graph, vars, past), nil
 	})
 }
 
-func (at *site) past(ctx context.Context, f found) (past planner.Past, err error) {
+func (at *backendCall) past(ctx context.Context, f found) (past planner.Past, err error) {
 	if past.Run = f.Baseline; past.Run == "" && f.ID != "" {
 		runs, err := at.Store.Runs(ctx, store.Filter{Workspace: at.tenant, Flow: f.ID, Status: scheduler.Completed, Limit: 1})
 		if err != nil || len(runs) == 0 {

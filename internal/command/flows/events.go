@@ -36,10 +36,10 @@ func (s *Service) eventsOp() *op.Op {
 		Summary:  "List what has happened in a run, in order",
 		Examples: "nbkeel flow events run_7hx2m4kqzt3a --after 20",
 	},
-		(*site).events)
+		(*backendCall).events)
 }
 
-func (at *site) events(ctx context.Context, in *EventsInput) (*Events, error) {
+func (at *backendCall) events(ctx context.Context, in *EventsInput) (*Events, error) {
 	run, err := at.Store.Run(ctx, at.tenant, in.Run)
 	if err != nil {
 		return nil, err

@@ -62,10 +62,10 @@ func (s *Service) exportOp() *op.Op {
 		Summary:  "Write a flow or a run as a Jupyter notebook",
 		Help:     "The ID may be a run's. An earlier export is replaced, unless it has been edited; no other file is.",
 		Examples: "nbkeel flow export prices.anb -o prices.ipynb\nnbkeel flow export run_7hx2m4kqzt3a -o report.ipynb",
-	}, (*site).export)
+	}, (*backendCall).export)
 }
 
-func (at *site) export(ctx context.Context, in *ExportInput) (*Export, error) {
+func (at *backendCall) export(ctx context.Context, in *ExportInput) (*Export, error) {
 	if in.Source == "" && isID(in.Flow, "run_") && (in.Run == "" || in.Run == in.Flow) {
 		in.Flow, in.Run = "", in.Flow
 	}

@@ -38,7 +38,7 @@ func (s *Service) listOp() *op.Op {
 		Summary:  "List the stored flows",
 		Examples: "nbkeel flow list --status in_review",
 	},
-		func(at *site, ctx context.Context, in *ListInput) (_ *List, err error) {
+		func(at *backendCall, ctx context.Context, in *ListInput) (_ *List, err error) {
 			if in.Workspace != "" && in.Workspace != at.tenant {
 				return nil, fault.New(fault.Refused, "you are in the workspace %q, not %q", at.tenant, in.Workspace).Next("leave workspace out, or use a token for that one")
 			}
@@ -51,7 +51,7 @@ func (s *Service) listOp() *op.Op {
 		})
 }
 
-func (at *site) unstored(ctx context.Context) (names []string, err error) {
+func (at *backendCall) unstored(ctx context.Context) (names []string, err error) {
 	paths, err := at.call.Files(nil, ".anb")
 	for _, path := range paths {
 		if _, err := at.Store.FlowOfFile(ctx, at.tenant, at.inside(workspace.Resolve(path))); fault.Is(err, fault.NotFound) {
@@ -84,7 +84,7 @@ func (s *Service) getOp() *op.Op {
 		Summary:  "Show a flow, or with a run's ID the one that it ran",
 		Examples: "nbkeel flow get nb_4kq7zt2mwxab",
 	},
-		func(at *site, ctx context.Context, in *Ref) (*Notebook, error) {
+		func(at *backendCall, ctx context.Context, in *Ref) (*Notebook, error) {
 			if in.Source == "" && isID(in.Flow, "run_") {
 				return at.flowOfRun(ctx, in.Flow)
 			}
@@ -96,7 +96,7 @@ func (s *Service) getOp() *op.Op {
 		})
 }
 
-func (at *site) flowOfRun(ctx context.Context, id string) (*Notebook, error) {
+func (at *backendCall) flowOfRun(ctx context.Context, id string) (*Notebook, error) {
 	j, err := at.read(ctx, id)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (s *Service) saveOp() *op.Op {
 		Summary:  "Store a flow without running it",
 		Examples: "nbkeel flow save prices.anb",
 	},
-		func(at *site, ctx context.Context, in *SaveInput) (*Notebook, error) {
+		func(at *backendCall, ctx context.Context, in *SaveInput) (*Notebook, error) {
 			f, err := at.find(ctx, in.Ref)
 			if err == nil && in.ID == "" {
 				f, err = at.put(ctx, f)
@@ -136,7 +136,7 @@ func (s *Service) saveOp() *op.Op {
 		})
 }
 
-func (at *site) replace(ctx context.Context, in *SaveInput, f found) (found, error) {
+func (at *backendCall) replace(ctx context.Context, in *SaveInput, f found) (found, error) {
 	stored, err := at.Store.ChangeFlow(ctx, at.tenant, in.ID, func(old *store.Flow) error {
 		var before flow.Flow
 		_ = flow.Decode([]byte(old.Definition), &before)
@@ -167,7 +167,7 @@ func (s *Service) deleteOp() *op.Op {
 		Summary:  "Remove a stored flow; its runs and its file stay",
 		Examples: "nbkeel flow delete nb_4kq7zt2mwxab",
 	},
-		func(at *site, ctx context.Context, in *DeleteInput) (*Notebook, error) {
+		func(at *backendCall, ctx context.Context, in *DeleteInput) (*Notebook, error) {
 			f, err := at.find(ctx, Ref{Flow: in.ID})
 			if err != nil {
 				return nil, err
@@ -182,13 +182,13 @@ func (s *Service) checkOp() *op.Op {
 		Name: "flow check", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
 		Summary:  "Check a flow, and that its models, tools and services are set up",
 		Examples: "nbkeel flow check prices.anb",
-	}, func(at *site, ctx context.Context, in *Ref) (*op.Message, error) {
+	}, func(at *backendCall, ctx context.Context, in *Ref) (*op.Message, error) {
 		f, err := at.find(ctx, *in)
 		if err != nil {
 			return nil, err
 		}
 		message := textview.Visible(f.Name) + " is ready to run: " + textview.Count(len(f.graph.Nodes), "cell")
-		return &op.Message{Message: message}, at.Performer.Check(at.actor(f.Name, at.setupFor(f)), f.graph)
+		return &op.Message{Message: message}, at.Executor.Check(at.actor(f.Name, at.setupFor(f)), f.graph)
 	})
 }
 
@@ -209,7 +209,7 @@ func (s *Service) reviewOp() *op.Op {
 		Summary:  "Ask for a flow's review, approve it or send it back",
 		Help:     "A flow that is in review, or has been sent back, does not run. A change to an approved one makes it a draft again.",
 		Examples: "nbkeel flow review prices.anb submit\nnbkeel flow review prices.anb changes --note 'Put a gate before the last call'",
-	}, func(at *site, ctx context.Context, in *ReviewInput) (*Notebook, error) {
+	}, func(at *backendCall, ctx context.Context, in *ReviewInput) (*Notebook, error) {
 		if in.Action != "submit" && at.call.Agent != "" {
 			return nil, fault.New(fault.Refused, "only a person can review a flow, and this call comes from %s", at.call.Agent).Next("submit it, and ask them")
 		}

@@ -11,16 +11,16 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow/store"
 )
 
-// see has a run driven, and returns it as it then stands.
-func (at *site) see(ctx context.Context, head store.Head, l Leaving) (run *Run, err error) {
+// drive has a run driven, and returns it as it then stands.
+func (at *backendCall) drive(ctx context.Context, head store.Head, l Detaching) (run *Run, err error) {
 	before, err := at.Store.Run(ctx, "", head.ID)
 	if err != nil {
 		return nil, err
 	}
 	if isID(at.call.Client, "run_") {
-		run, err = at.seeForCell(ctx, head)
+		run, err = at.driveForCell(ctx, head)
 	} else {
-		run, err = at.seeOn(ctx, head, l)
+		run, err = at.driveOrDetach(ctx, head, l)
 	}
 	if err == nil {
 		run.outlay = flow.Usage{Tokens: run.TotalTokens - before.TotalTokens, Cost: run.TotalCost - before.TotalCost, Unpriced: run.CostUnknown}
@@ -38,7 +38,7 @@ func (r *Run) Spent() (int, *float64) {
 
 // earlierAttempt returns the run that an earlier attempt at the calling cell started, ready to go on, or nil.
 // To start another would repeat its finished cells, and their effects.
-func (at *site) earlierAttempt(ctx context.Context, f found, setup store.Setup) (*store.Run, error) {
+func (at *backendCall) earlierAttempt(ctx context.Context, f found, setup store.Setup) (*store.Run, error) {
 	if at.call.FlowCell.Attempt <= 1 || at.spec.Name != "flow run" { // a batch is to be done again
 		return nil, nil
 	}
@@ -56,29 +56,29 @@ func (at *site) earlierAttempt(ctx context.Context, f found, setup store.Setup) 
 	return nil, err
 }
 
-func (at *site) reopen(ctx context.Context, head store.Head) error {
+func (at *backendCall) reopen(ctx context.Context, head store.Head) error {
 	j, err := engine.Read(ctx, at.Store, head)
 	if err != nil {
 		return err
 	}
 	return j.Record(ctx, func() ([]scheduler.Entry, error) {
 		entries := at.funding(j, Budgeting{})
-		if j.Status() == scheduler.Broken {
+		if j.Status() == scheduler.RunFailed {
 			entries = append(entries, scheduler.Entry{Kind: scheduler.Resumed, By: at.call.Who()})
 		}
 		return entries, nil
 	})
 }
 
-// seeForCell sees a run to its end for another's tool_call: past its gates, and cancelled with that cell.
-func (at *site) seeForCell(ctx context.Context, head store.Head) (*Run, error) {
-	run, err := at.seeOn(ctx, head, Leaving{})
+// driveForCell sees a run to its end for another's tool_call: past its gates, and cancelled with that cell.
+func (at *backendCall) driveForCell(ctx context.Context, head store.Head) (*Run, error) {
+	run, err := at.driveOrDetach(ctx, head, Detaching{})
 	for err == nil && run.Status == scheduler.Paused {
 		for _, g := range run.Gates {
 			at.call.Progress(fmt.Sprintf("waits at a gate; answer with: nbkeel flow gate %s %s approve, or reject", run.ID, g.Cell))
 		}
 		if err = at.await(ctx, head.ID, scheduler.Paused); err == nil {
-			run, err = at.seeOn(ctx, head, Leaving{})
+			run, err = at.driveOrDetach(ctx, head, Detaching{})
 		}
 	}
 	if cause := context.Cause(ctx); err == nil || !errors.Is(cause, flow.ErrCancelled) && !errors.Is(cause, context.DeadlineExceeded) {
@@ -92,5 +92,5 @@ func (at *site) seeForCell(ctx context.Context, head store.Head) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return at.seeOn(ctx, head, Leaving{})
+	return at.driveOrDetach(ctx, head, Detaching{})
 }

@@ -93,10 +93,10 @@ func (s *Service) planOp() *op.Op {
 		Summary:  "Have a model break a task into a flow, and store that as a draft",
 		Help:     "A flow that fails its checks goes back to the planner, up to three times. The planner has no tools, and nothing is run.",
 		Examples: "nbkeel flow plan 'Update sales.ipynb for Q3 and verify it' -o quarterly.anb\nnbkeel flow plan 'Rank the suppliers' --agent ollama:qwen3 --effort 7",
-	}, (*site).plan)
+	}, (*backendCall).plan)
 }
 
-func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
+func (at *backendCall) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 	switch {
 	case strings.TrimSpace(in.Prompt) == "":
 		return nil, fault.New(fault.Usage, "the task is empty").Next("say what the flow is to do")
@@ -104,29 +104,29 @@ func (at *site) plan(ctx context.Context, in *PlanInput) (*Planned, error) {
 		return nil, fault.New(fault.Usage, "effort can't be %d", in.Effort).Next("give a number from 1 to 10")
 	}
 	draft := found{store.Flow{File: in.file}, &flow.Graph{}}
-	p := planner.Planner{Performer: at.Performer, Caller: at.actor("plan", at.setupFor(draft))}
+	p := planner.Planner{Executor: at.Executor, Caller: at.actor("plan", at.setupFor(draft))}
 	p.Caller.Budget = at.call.Budget
 	var err error
-	if p.Adviser, err = at.planner(p.Caller, in.Agent); err != nil {
+	if p.Client, err = at.planner(p.Caller, in.Agent); err != nil {
 		return nil, err
 	}
-	at.call.Progress("planning with " + p.Adviser.Name)
+	at.call.Progress("planning with " + p.Client.Name)
 	graph, answer, err := p.Plan(ctx, llm.Question{Text: in.Prompt, Context: in.Context, Effort: in.Effort, Tell: at.call.Progress})
 	if err != nil {
-		return nil, unplanned(p.Adviser.Name, answer, err)
+		return nil, unplanned(p.Client.Name, answer, err)
 	}
 	f, err := at.keep(ctx, Ref{Flow: in.file, Source: string(flow.Encode(graph.Flow))})
 	if err != nil {
 		return nil, err
 	}
-	return &Planned{Notebook: f.notebook(), Planning: Planning{p.Adviser.Name, answer.Tries - 1, answer.Usage}}, nil
+	return &Planned{Notebook: f.notebook(), Planning: Planning{p.Client.Name, answer.Tries - 1, answer.Usage}}, nil
 }
 
 // planner falls back on the default, as clients of the HTTP API send the name of a persona of their own.
-func (at *site) planner(caller op.Caller, name string) (*llm.Adviser, error) {
-	adviser, err := llm.Find(caller, name)
+func (at *backendCall) planner(caller op.Caller, name string) (*llm.Client, error) {
+	client, err := llm.Find(caller, name)
 	if name == "" || llm.IsModel(name) || !fault.Is(err, fault.NotFound) || llm.Known(caller, name) {
-		return adviser, err
+		return client, err
 	}
 	usual, unusable := llm.Find(caller, "")
 	if unusable != nil {

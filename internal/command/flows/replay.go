@@ -24,7 +24,7 @@ type ReplayInput struct {
 	File      op.Path     `json:"file,omitempty" help:"take the flow from this .anb, in place of the run's own copy"`
 	Source    string      `json:"source,omitempty" flag:"-" help:"the same, as text"`
 	Budgeting
-	Leaving
+	Detaching
 }
 
 func (in *ReplayInput) load(call *op.Call, _ bool) (err error) {
@@ -42,10 +42,10 @@ func (s *Service) replayOp() *op.Op {
 		Help: "The original stays as it is. Tools, services, delegates and scripts with network always run again, and other scripts do if their files have changed.\n" +
 			"A gate asks again if what it shows, what led to it or what follows it has changed, or if what follows it has effects.",
 		Examples: "nbkeel flow replay run_7hx2m4kqzt3a --var limit=50\nnbkeel flow replay run_7hx2m4kqzt3a --model summary=ollama:qwen3",
-	}, (*site).replay)
+	}, (*backendCall).replay)
 }
 
-func (at *site) replay(ctx context.Context, in *ReplayInput) (*Run, error) {
+func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error) {
 	original, err := at.read(ctx, in.Run)
 	if err != nil {
 		return nil, err
@@ -94,11 +94,11 @@ func (at *site) replay(ctx context.Context, in *ReplayInput) (*Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	return at.see(ctx, run.Head, in.Leaving)
+	return at.drive(ctx, run.Head, in.Detaching)
 }
 
 // changed returns the flow of a replay.
-func (at *site) changed(original *engine.Journal, in *ReplayInput) (*flow.Graph, error) {
+func (at *backendCall) changed(original *engine.Journal, in *ReplayInput) (*flow.Graph, error) {
 	graph, err := at.parse("the new flow", cmp.Or(in.Source, string(original.Setup.Definition)))
 	if err == nil {
 		err = at.asApproved(graph)

@@ -63,7 +63,7 @@ type RunInput struct {
 	Mode      string      `json:"mode,omitempty" enum:"sequential,parallel" help:"whether cells that don't depend on each other run at once (default: the flow's)"`
 	New       bool        `json:"new,omitempty" help:"start a new run even if one like it was cut off"`
 	Budgeting
-	Leaving
+	Detaching
 }
 
 func (s *Service) runOp() *op.Op {
@@ -73,22 +73,22 @@ func (s *Service) runOp() *op.Op {
 		Help: "If the flow's last run had the same text and variables and was cut off, as by Ctrl-C or a crash, that run goes on.\n" +
 			"The exit status is 0 when it completes, 1 when it fails and 4 while it waits.",
 		Examples: "nbkeel flow run prices.anb --var limit=50\nnbkeel flow run nb_4kq7zt2mwxab --mode parallel --detach",
-	}, (*site).run)
+	}, (*backendCall).run)
 }
 
-func (at *site) run(ctx context.Context, in *RunInput) (*Run, error) {
+func (at *backendCall) run(ctx context.Context, in *RunInput) (*Run, error) {
 	if in.Source == "" && isID(in.Flow, "run_") && len(in.Variables) == 0 && in.Mode == "" {
-		return at.resume(ctx, &ResumeInput{RunRef{in.Flow}, in.Budgeting, in.Leaving})
+		return at.resume(ctx, &ResumeInput{RunRef{in.Flow}, in.Budgeting, in.Detaching})
 	}
 	run, err := at.begin(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	return at.see(ctx, run.Head, in.Leaving)
+	return at.drive(ctx, run.Head, in.Detaching)
 }
 
 // begin stores a run, and does not drive it.
-func (at *site) begin(ctx context.Context, in *RunInput) (*store.Run, error) {
+func (at *backendCall) begin(ctx context.Context, in *RunInput) (*store.Run, error) {
 	f, err := at.keep(ctx, in.Ref)
 	if err != nil {
 		return nil, err
@@ -117,14 +117,14 @@ func (at *site) begin(ctx context.Context, in *RunInput) (*store.Run, error) {
 	return run, err
 }
 
-func (at *site) bind(graph *flow.Graph, given map[string]any) (map[string]any, error) {
+func (at *backendCall) bind(graph *flow.Graph, given map[string]any) (map[string]any, error) {
 	if len(given) > 0 && len(graph.Variables) == 0 {
 		at.call.Warn("the flow declares no variables, so only its scripts can read those given")
 	}
 	return graph.Bind(given)
 }
 
-func (at *site) setupFor(f found) store.Setup {
+func (at *backendCall) setupFor(f found) store.Setup {
 	dir := at.call.Dir
 	if folder := filepath.Dir(at.absolute(f.File)); f.File != "" && isFolder(folder) && at.call.Reaches(folder) {
 		dir = folder
@@ -147,7 +147,7 @@ func isFolder(path string) bool {
 }
 
 // admit refuses a run that should not begin.
-func (at *site) admit(f found, setup store.Setup) error {
+func (at *backendCall) admit(f found, setup store.Setup) error {
 	switch {
 	case f.Status == store.InReview:
 		return fault.New(fault.Refused, "%s waits for its review", f.Name).Next("a person approves it with: nbkeel flow review %s approve", f.ID)
@@ -161,7 +161,7 @@ func (at *site) admit(f found, setup store.Setup) error {
 	if err := refuseSecrets("a variable", string(flow.Encode(setup.Start.Variables))); err != nil {
 		return err
 	}
-	return at.Performer.Check(at.actor(f.Name, setup), f.graph)
+	return at.Executor.Check(at.actor(f.Name, setup), f.graph)
 }
 
 // refuseSecrets keeps credentials out of the store. Redacting one would change what the flow does.
@@ -174,15 +174,15 @@ func refuseSecrets(what, text string) error {
 }
 
 // startedAs reports whether a run has this setup, whoever paid for it.
-func (at *site) startedAs(ctx context.Context, run string, setup store.Setup) (bool, error) {
+func (at *backendCall) startedAs(ctx context.Context, run string, setup store.Setup) (bool, error) {
 	old, err := at.Store.Setup(ctx, run)
 	old.Start.Payer = setup.Start.Payer
 	return err == nil && bytes.Equal(flow.Encode(old), flow.Encode(setup)), err
 }
 
 // cutOff returns the flow's last run if that is this one, and nothing drives it.
-func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted bool) (*store.Run, error) {
-	if unwanted || at.call.FlowCell.ID != "" || at.resident != nil { // a server takes such runs up by itself
+func (at *backendCall) cutOff(ctx context.Context, f found, setup store.Setup, unwanted bool) (*store.Run, error) {
+	if unwanted || at.call.FlowCell.ID != "" || at.runDriver != nil { // a server takes such runs up by itself
 		return nil, nil
 	}
 	runs, err := at.Store.Runs(ctx, store.Filter{Flow: f.ID, Limit: 1})
@@ -208,7 +208,7 @@ func (at *site) cutOff(ctx context.Context, f found, setup store.Setup, unwanted
 
 // stillCurrent refuses to go on by itself with a run whose scripts read files that have changed since. To start
 // afresh would repeat its effects, so that is the caller's choice too.
-func (at *site) stillCurrent(ctx context.Context, j *engine.Journal) (err error) {
+func (at *backendCall) stillCurrent(ctx context.Context, j *engine.Journal) (err error) {
 	actor := at.actor(j.Head.Name, j.Setup)
 	j.Evidence(func(path string, n *flow.Node, evidence string) {
 		if err == nil && n.Type == flow.Script && cells.ReadsChanged(ctx, actor, flow.Settings[flow.ScriptConfig](n), evidence) {

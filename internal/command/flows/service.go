@@ -20,13 +20,13 @@ const DefaultTenant = "default"
 
 // A Service does the operations, on each workspace's own store or on a server.
 type Service struct {
-	Performer *cells.Performer
+	Executor *cells.Executor
 	// Remote returns the server that the caller's environment names, or nil for the local store. A server has none.
 	Remote func(*op.Call) (Client, error)
 
-	mu       sync.Mutex
-	backends map[string]Backend // by the workspace's root
-	resident *resident
+	mu        sync.Mutex
+	backends  map[string]Backend // by the workspace's root
+	runDriver *runDriver
 }
 
 // A Client has operations done by a server.
@@ -46,8 +46,8 @@ func (s *Service) Ops() []*op.Op {
 	}
 }
 
-// A site is where one call's flows are.
-type site struct {
+// A backendCall is where one call's flows are.
+type backendCall struct {
 	*Service
 	Backend
 	call   *op.Call
@@ -56,8 +56,8 @@ type site struct {
 	tenant string
 }
 
-func (s *Service) site(ctx context.Context, call *op.Call) (_ *site, err error) {
-	at := &site{Service: s, call: call, tenant: cmp.Or(call.Tenant.Name, DefaultTenant)}
+func (s *Service) backendCall(ctx context.Context, call *op.Call) (_ *backendCall, err error) {
+	at := &backendCall{Service: s, call: call, tenant: cmp.Or(call.Tenant.Name, DefaultTenant)}
 	if at.ws, err = workspace.Find(cmp.Or(call.Tenant.Under, call.Root, call.Dir)); err == nil {
 		at.Backend, err = s.backend(ctx, &call.Caller, at.ws)
 	}
@@ -65,14 +65,14 @@ func (s *Service) site(ctx context.Context, call *op.Call) (_ *site, err error) 
 }
 
 // inside writes a path as the store keeps it, so that it holds on another machine with the same workspace.
-func (at *site) inside(path string) string {
+func (at *backendCall) inside(path string) string {
 	if rel, err := filepath.Rel(at.ws.Root, path); err == nil && filepath.IsLocal(rel) {
 		return filepath.ToSlash(rel)
 	}
 	return path
 }
 
-func (at *site) absolute(stored string) string {
+func (at *backendCall) absolute(stored string) string {
 	if filepath.IsAbs(stored) {
 		return stored
 	}
@@ -91,7 +91,7 @@ type (
 )
 
 // define makes an operation that is done where the caller's store is.
-func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, context.Context, *In) (Out, error)) *op.Op {
+func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*backendCall, context.Context, *In) (Out, error)) *op.Op {
 	var o *op.Op
 	o = op.Define(spec, func(ctx context.Context, call *op.Call, in *In) (result Out, err error) {
 		var client Client
@@ -101,7 +101,7 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, 
 		if l, ok := any(in).(loader); ok && err == nil {
 			err = l.load(call, client != nil)
 		}
-		var at *site
+		var at *backendCall
 		switch {
 		case err != nil:
 		case client != nil && call.Budget.Payer != "" && spec.Effect == op.Execute:
@@ -110,7 +110,7 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*site, 
 			result = o.NewResult().(Out)
 			err = remotely(ctx, client, spec.Name, in, result)
 		default:
-			if at, err = s.site(ctx, call); err == nil {
+			if at, err = s.backendCall(ctx, call); err == nil {
 				at.spec = spec
 				result, err = handle(at, ctx, in)
 			}

@@ -69,12 +69,12 @@ type found struct {
 	graph *flow.Graph
 }
 
-func (at *site) parse(name, text string) (*flow.Graph, error) {
+func (at *backendCall) parse(name, text string) (*flow.Graph, error) {
 	return flow.Parse(name, []byte(text), at.ws.Limits.FlowCells)
 }
 
 // find returns the flow that a reference names, and stores nothing.
-func (at *site) find(ctx context.Context, r Ref) (f found, err error) {
+func (at *backendCall) find(ctx context.Context, r Ref) (f found, err error) {
 	if r.Source == "" {
 		if r.Flow == "" {
 			return f, fault.New(fault.Usage, "no flow was given").Next("give an .anb file, or an ID from flow list")
@@ -117,7 +117,7 @@ func (at *site) find(ctx context.Context, r Ref) (f found, err error) {
 }
 
 // keep is find, and stores a flow that is given as text. A file stays one flow as it changes, and so keeps its baseline.
-func (at *site) keep(ctx context.Context, r Ref) (found, error) {
+func (at *backendCall) keep(ctx context.Context, r Ref) (found, error) {
 	f, err := at.find(ctx, r)
 	if err != nil || r.Source == "" {
 		return f, err
@@ -125,7 +125,7 @@ func (at *site) keep(ctx context.Context, r Ref) (found, error) {
 	return at.put(ctx, f)
 }
 
-func (at *site) put(ctx context.Context, f found) (_ found, err error) {
+func (at *backendCall) put(ctx context.Context, f found) (_ found, err error) {
 	if err := refuseSecrets("the flow", f.Definition); err != nil {
 		return f, err
 	}

@@ -30,8 +30,8 @@ type Run struct {
 
 func (r *Run) run() *Run { return r }
 
-func (at *site) report(ctx context.Context, head store.Head) (*Run, error) {
-	driven := at.resident != nil || at.Cluster != nil || at.Store.Claimed(ctx, head.ID) // asked first, as a driver that leaves has written its last
+func (at *backendCall) report(ctx context.Context, head store.Head) (*Run, error) {
+	driven := at.runDriver != nil || at.Cluster != nil || at.Store.Claimed(ctx, head.ID) // asked first, as a driver that leaves has written its last
 	j, err := engine.Read(ctx, at.Store, head)
 	if err != nil {
 		return nil, err
@@ -51,7 +51,7 @@ func (s *Service) statusOp() *op.Op {
 		Summary:  "Show a run: each cell's status, output, time and cost",
 		Examples: "nbkeel flow status run_7hx2m4kqzt3a",
 	},
-		func(at *site, ctx context.Context, in *RunRef) (*Run, error) {
+		func(at *backendCall, ctx context.Context, in *RunRef) (*Run, error) {
 			run, err := at.Store.Run(ctx, at.tenant, in.Run)
 			if err != nil {
 				return nil, err
@@ -62,10 +62,10 @@ func (s *Service) statusOp() *op.Op {
 
 // Outcome implements op.OutcomeOf.
 func (r *Run) Outcome() op.Outcome {
-	return map[scheduler.Status]op.Outcome{scheduler.Running: op.Waiting, scheduler.Paused: op.Waiting, scheduler.Broken: op.Failed}[r.Status]
+	return map[scheduler.Status]op.Outcome{scheduler.Running: op.Waiting, scheduler.Paused: op.Waiting, scheduler.RunFailed: op.Failed}[r.Status]
 }
 
-// Describe implements audit.Describer. In the trail, a call that waits is one that has not been done.
+// Describe implements audit.Describer. In the audit log, a call that waits is one that has not been done.
 func (r *Run) Describe(record *audit.Record) {
 	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.Status); record.Result == audit.Waiting {
 		record.Result = audit.OK
@@ -148,7 +148,7 @@ func (s *Service) traceOp() *op.Op {
 		Summary:  "Show one cell of a run: its inputs, attempts, output and cost",
 		Examples: "nbkeel flow trace run_7hx2m4kqzt3a summary",
 	},
-		func(at *site, ctx context.Context, in *TraceInput) (*Trace, error) {
+		func(at *backendCall, ctx context.Context, in *TraceInput) (*Trace, error) {
 			j, err := at.read(ctx, in.Run)
 			if err != nil {
 				return nil, err
@@ -206,7 +206,7 @@ func (s *Service) runsOp() *op.Op {
 		Summary:  "List the runs of a flow, or of all",
 		Examples: "nbkeel flow runs --at-gate\nnbkeel flow runs prices.anb",
 	},
-		func(at *site, ctx context.Context, in *RunsInput) (*Runs, error) {
+		func(at *backendCall, ctx context.Context, in *RunsInput) (*Runs, error) {
 			filter := store.Filter{Workspace: at.tenant, Status: scheduler.Status(in.Status), AtGate: in.AtGate, Since: in.Since, Limit: cmp.Or(max(in.Limit, 0), listed)}
 			if in.Ref != (Ref{}) {
 				f, err := at.find(ctx, in.Ref)

@@ -23,7 +23,7 @@ func Excluded(ctx context.Context, s *store.Store, root string) (folders []strin
 }
 
 // served returns the server's root as a Setup keeps it, or "" for a caller from whom nothing in it is excluded.
-func (at *site) served() string {
+func (at *backendCall) served() string {
 	if len(at.call.Tenant.Excluded) == 0 {
 		return ""
 	}
@@ -31,7 +31,7 @@ func (at *site) served() string {
 }
 
 // exclude keeps a run's actor from the tenants that there are by now.
-func (at *site) exclude(ctx context.Context, actor *op.Caller, setup store.Setup) (err error) {
+func (at *backendCall) exclude(ctx context.Context, actor *op.Caller, setup store.Setup) (err error) {
 	if setup.Served != "" {
 		actor.Tenant.Excluded, err = Excluded(ctx, at.Store, at.absolute(setup.Served))
 	}

@@ -104,7 +104,7 @@ func (c *chance) call(cell codeCell, call pysource.Call, line int, inside string
 		f.Fix = fmt.Sprintf("pass random_state=0, or call %s above", g)
 		c.report(cell.Cell, f)
 	default:
-		c.settled[g] = true // one seed mends them all
+		c.settled[g] = true // one seed fixes them all
 		f.Fix = fmt.Sprintf("call %s above", g)
 		c.report(cell.Cell, f)
 	}

@@ -51,7 +51,7 @@ func (c *checker) storedErrors() {
 		if failure, failed := cell.Failure(); failed && !cell.HasTag(freshness.RaisesTag) {
 			c.report(cell, Finding{
 				Rule: StoredError, Message: "its output is an error: " + brief(strings.TrimSuffix(failure.ErrorName+": "+failure.ErrorValue, ": ")),
-				Fix: "mend the cell and run it again, or tag it " + freshness.RaisesTag + " if it is meant to fail",
+				Fix: "fix the cell and run it again, or tag it " + freshness.RaisesTag + " if it is meant to fail",
 			})
 		}
 	}

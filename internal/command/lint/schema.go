@@ -11,7 +11,7 @@ import (
 
 const (
 	newestMinor = 5 // a later one may have fields and types that are not known here
-	mendJSON    = "correct that in the file's JSON; stricter tools may refuse the notebook"
+	fixJSON     = "correct that in the file's JSON; stricter tools may refuse the notebook"
 )
 
 // schema checks the file against nbformat's schema for its version.
@@ -33,7 +33,7 @@ func (c *checker) schema() {
 		fit = misfits
 	}
 	for _, fault := range notebookFaults(root, fit) {
-		c.report(nil, Finding{Rule: Schema, Message: fault, Fix: mendJSON})
+		c.report(nil, Finding{Rule: Schema, Message: fault, Fix: fixJSON})
 	}
 	c.cellSchemas(minor, fit)
 }
@@ -64,7 +64,7 @@ func (c *checker) cellSchemas(minor int, fit fitter) {
 			all.add(cell, fault, "give each cell a valid id: "+c.upgrade())
 		}
 		for _, fault := range cellFaults(v, minor, fit) {
-			all.add(cell, fault, mendJSON)
+			all.add(cell, fault, fixJSON)
 		}
 	}
 	for _, g := range all.groups {

@@ -37,8 +37,8 @@ type NotebookHealth struct {
 	Error     *fault.Error `json:"error,omitempty"`
 }
 
-// A checkup is a notebook's health for as long as its watch holds.
-type checkup struct {
+// A cachedHealth is a notebook's health for as long as its watch holds.
+type cachedHealth struct {
 	NotebookHealth
 	watch *document.Watch
 }
@@ -59,12 +59,12 @@ func healthOp() *op.Op {
 			if err == nil {
 				health.Modified = info.ModTime()
 			}
-			if kept, ok := checkups.Load(key); ok && kept.(checkup).watch.Holds() {
-				health = kept.(checkup).NotebookHealth
+			if kept, ok := checkups.Load(key); ok && kept.(cachedHealth).watch.Holds() {
+				health = kept.(cachedHealth).NotebookHealth
 			} else if ctx.Err() == nil && (in.Within == 0 || spent < time.Duration(in.Within)) && (in.BelowMiB == 0 || err != nil || info.Size()>>20 < int64(in.BelowMiB)) {
 				began := time.Now()
 				if watch := health.check(call, path); watch != nil {
-					checkups.Store(key, checkup{health, watch})
+					checkups.Store(key, cachedHealth{health, watch})
 				}
 				spent += time.Since(began)
 			}

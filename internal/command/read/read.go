@@ -15,8 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// ReadInput is the input of read.
-type ReadInput struct {
+// Input is the input of read.
+type Input struct {
 	Path     op.Path      `json:"path" arg:"NB" help:"the notebook"`
 	Cells    []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges such as 3-7 to show whole; leave out for the outline"`
 	Full     bool         `json:"full,omitempty" help:"show every cell whole"`
@@ -63,7 +63,7 @@ func readOp() *op.Op {
 	}, read)
 }
 
-func read(_ context.Context, call *op.Call, in *ReadInput) (*Reading, error) {
+func read(_ context.Context, call *op.Call, in *Input) (*Reading, error) {
 	doc, err := call.Open(in.Path)
 	if err != nil {
 		return nil, err

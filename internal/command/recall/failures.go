@@ -12,23 +12,23 @@ import (
 // keptSteps is how many of the last steps before a cell ran are told as its fix.
 const keptSteps = 4
 
-// An unmended is a cell's failure, until the cell runs.
-type unmended struct {
-	*Memory
+// An unfixed is a cell's failure, until the cell runs.
+type unfixed struct {
+	*Hit
 	steps []audit.Record // what has been done to its notebook since
 }
 
 // failures returns each failure of a cell or of scratch code, once, with its fix if there is one.
-func failures(records []audit.Record) (all []*Memory) {
-	open := map[string][]*unmended{} // by notebook
+func failures(records []audit.Record) (all []*Hit) {
+	open := map[string][]*unfixed{} // by notebook
 	fail := func(r audit.Record, path string, c audit.Cell) {
-		if !slices.ContainsFunc(open[path], func(u *unmended) bool { return u.Cell == c.ID && u.Text == c.Code && u.Error == c.Error }) {
-			m := &Memory{Kind: failure, Path: path, Cell: c.ID, Who: r.Who, Time: r.Time, Text: c.Code, Error: c.Error}
-			all, open[path] = append(all, m), append(open[path], &unmended{Memory: m})
+		if !slices.ContainsFunc(open[path], func(u *unfixed) bool { return u.Cell == c.ID && u.Text == c.Code && u.Error == c.Error }) {
+			m := &Hit{Kind: failure, Path: path, Cell: c.ID, Who: r.Who, Time: r.Time, Text: c.Code, Error: c.Error}
+			all, open[path] = append(all, m), append(open[path], &unfixed{Hit: m})
 		}
 	}
 	mend := func(r audit.Record, path string, ran audit.Cell) {
-		open[path] = slices.DeleteFunc(open[path], func(u *unmended) bool {
+		open[path] = slices.DeleteFunc(open[path], func(u *unfixed) bool {
 			if u.Cell == ran.ID {
 				u.Fix = u.fix(r, ran)
 			}
@@ -54,7 +54,7 @@ func failures(records []audit.Record) (all []*Memory) {
 		}
 		switch {
 		case r.Op == "eval" && r.Result == audit.Failed:
-			all = append(all, &Memory{Kind: failure, Path: path, Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
+			all = append(all, &Hit{Kind: failure, Path: path, Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
 		case r.Result == audit.OK && r.Effect != string(op.Read) && !slices.Contains([]string{"verify", "mark", "run"}, r.Op):
 			for _, u := range open[path] {
 				u.steps = append(u.steps[max(len(u.steps)+1-keptSteps, 0):], r)
@@ -64,7 +64,7 @@ func failures(records []audit.Record) (all []*Memory) {
 	return all
 }
 
-func (u *unmended) fix(run audit.Record, ran audit.Cell) *Fix {
+func (u *unfixed) fix(run audit.Record, ran audit.Cell) *Fix {
 	fix := &Fix{Who: run.Who}
 	var lines []string
 	for _, step := range u.steps {

@@ -17,13 +17,13 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A past gathers what one caller may recall of a workspace. Files go by their names in the trail.
+// A past gathers what one caller may recall of a workspace. Files go by their names in the audit log.
 type past struct {
 	call     *op.Call
 	root     string
 	only     string // a notebook or a folder; "" is all
 	readable map[string]bool
-	memories []*Memory
+	memories []*Hit
 }
 
 func (p *past) gather(ctx context.Context) error {
@@ -49,7 +49,7 @@ func (p *past) gather(ctx context.Context) error {
 }
 
 // add redacts again, for the sake of credentials that were stored later.
-func (p *past) add(m *Memory) {
+func (p *past) add(m *Hit) {
 	if m.Text, m.Error = secret.Redact(m.Text), secret.Redact(m.Error); m.Fix != nil {
 		m.Fix.Change = secret.Redact(m.Fix.Change)
 	}
@@ -74,7 +74,7 @@ func (p *past) shows(names ...string) bool {
 	return slices.ContainsFunc(names, p.wants) && !slices.ContainsFunc(names, p.hides)
 }
 
-// notebooks lists those that are there, and those that only the trail still knows.
+// notebooks lists those that are there, and those that only the audit log still knows.
 func (p *past) notebooks(records []audit.Record) []string {
 	names := map[string]bool{}
 	found, _ := workspace.Notebooks([]string{p.root}, p.root)
@@ -104,7 +104,7 @@ func (p *past) addChats(records []audit.Record) {
 		}
 	}
 	for _, t := range audit.Turns(records) {
-		m, wanted := &Memory{Kind: chat, Chat: t.Chat, Who: t.Agent, Time: t.Records[0].Time}, p.wants("")
+		m, wanted := &Hit{Kind: chat, Chat: t.Chat, Who: t.Agent, Time: t.Records[0].Time}, p.wants("")
 		replied := false
 		for _, r := range t.Records {
 			if wanted = wanted || slices.ContainsFunc(r.Paths, p.wants); r.Op == audit.Prompt || r.Op == audit.Reply {
@@ -121,12 +121,12 @@ func (p *past) addChats(records []audit.Record) {
 func (p *past) addDenials(records []audit.Record) {
 	for _, r := range records {
 		if r.Decision == audit.Denied && r.By != "" {
-			p.add(&Memory{Kind: denial, Path: r.Paths[0], Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
+			p.add(&Hit{Kind: denial, Path: r.Paths[0], Who: r.Who, Time: r.Time, Text: r.Op + " " + r.Text, Error: r.Error})
 		}
 	}
 }
 
-// addCells adds a notebook's cells, and each other text that its journal has. It reads the file and
+// addCells adds a notebook's cells, and each other text that its undo history has. It reads the file and
 // doesn't Open it, which would join rooms and count as the agent's having seen it.
 func (p *past) addCells(name string) {
 	ref, err := p.call.Notebook(op.Path(audit.File(p.root, name)))
@@ -134,17 +134,17 @@ func (p *past) addCells(name string) {
 		return
 	}
 	seen := map[string]bool{}
-	add := func(c *notebook.Cell, m Memory) {
+	add := func(c *notebook.Cell, m Hit) {
 		if m.Path, m.Text = name, c.Source(); !seen[c.Rev()] && m.Text != "" {
 			p.add(&m)
 		}
 		seen[c.Rev()] = true
 	}
 	for _, c := range stored(ref) {
-		add(c, Memory{Kind: cell, Cell: c.ID()})
+		add(c, Hit{Kind: cell, Cell: c.ID()})
 	}
-	j := ref.Journal()
-	for _, e := range slices.Backward(j.Saves()) {
+	undoLog := ref.UndoHistory()
+	for _, e := range slices.Backward(undoLog.Saves()) {
 		for _, change := range e.Changes {
 			var versions []history.Change
 			if change.After != nil && !seen[change.After.Source] {
@@ -154,9 +154,9 @@ func (p *past) addCells(name string) {
 				versions = append(versions, change)
 			}
 			for _, version := range versions {
-				if before, err := j.Before(version); err == nil {
+				if before, err := undoLog.Before(version); err == nil {
 					if c, err := document.Earlier(before); err == nil {
-						add(c, Memory{Kind: earlier, Cell: change.Cell, Time: e.Time})
+						add(c, Hit{Kind: earlier, Cell: change.Cell, Time: e.Time})
 					}
 				}
 			}

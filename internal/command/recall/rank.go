@@ -42,7 +42,7 @@ func count(text string, terms []string) []float64 {
 	return counts
 }
 
-func (m *Memory) searched() string {
+func (m *Hit) searched() string {
 	text := m.Text + "\n" + m.Error
 	if m.Fix != nil {
 		text += "\n" + m.Fix.Change
@@ -52,7 +52,7 @@ func (m *Memory) searched() string {
 
 // rank returns the memories that have any term, scored by BM25 times the share of the terms that they have.
 // The query as a phrase counts double. Of equals, the newest comes first.
-func rank(memories []*Memory, terms []string, query string) []*Memory {
+func rank(memories []*Hit, terms []string, query string) []*Hit {
 	const k1, b = 1.2, 0.75
 	counts, having, total := make([][]float64, len(memories)), make([]float64, len(terms)), 0.0
 	for i, m := range memories {
@@ -62,7 +62,7 @@ func rank(memories []*Memory, terms []string, query string) []*Memory {
 			having[t] += math.Ceil(min(n, 1))
 		}
 	}
-	hits, all := []*Memory{}, float64(len(memories))
+	hits, all := []*Hit{}, float64(len(memories))
 	for i, m := range memories {
 		text, has := m.searched(), 0.0
 		for t, n := range counts[i] {
@@ -79,12 +79,12 @@ func rank(memories []*Memory, terms []string, query string) []*Memory {
 		}
 		m.Score, hits = math.Round(m.Score*1000)/1000, append(hits, m)
 	}
-	slices.SortStableFunc(hits, func(x, y *Memory) int { return cmp.Or(cmp.Compare(y.Score, x.Score), y.Time.Compare(x.Time)) })
+	slices.SortStableFunc(hits, func(x, y *Hit) int { return cmp.Or(cmp.Compare(y.Score, x.Score), y.Time.Compare(x.Time)) })
 	return hits
 }
 
-// weight puts a fix, which is worth most, above the versions of the cell that it mended.
-func (m *Memory) weight() float64 {
+// weight puts a fix, which is worth most, above the versions of the cell that it fixed.
+func (m *Hit) weight() float64 {
 	switch {
 	case m.Fix != nil:
 		return 1.5

@@ -1,5 +1,5 @@
 // Package recall owns the search of a workspace's past: chats, cells and their earlier versions,
-// denials, and failures with their fixes. It keeps no index, and reads the trail and the journals.
+// denials, and failures with their fixes. It keeps no index, and reads the audit log and the undo histories.
 package recall
 
 import (
@@ -34,8 +34,8 @@ type Input struct {
 	op.Paging
 }
 
-// A Memory is one thing that can be found.
-type Memory struct {
+// A Hit is one thing that can be found.
+type Hit struct {
 	Kind  string    `json:"kind"`
 	Path  string    `json:"path,omitempty"`
 	Cell  string    `json:"cell,omitempty"`
@@ -56,8 +56,8 @@ type Fix struct {
 
 // Recalled is the result of recall.
 type Recalled struct {
-	Hits  []*Memory `json:"hits"` // the best first
-	Found int       `json:"found"`
+	Hits  []*Hit `json:"hits"` // the best first
+	Found int    `json:"found"`
 
 	terms []string
 }
@@ -87,7 +87,7 @@ func recall(ctx context.Context, call *op.Call, in *Input) (*Recalled, error) {
 	if err := p.gather(ctx); err != nil {
 		return nil, err
 	}
-	hits := rank(slices.DeleteFunc(p.memories, func(m *Memory) bool { return in.Kind != "" && m.Kind != in.Kind }), terms, in.Query)
+	hits := rank(slices.DeleteFunc(p.memories, func(m *Hit) bool { return in.Kind != "" && m.Kind != in.Kind }), terms, in.Query)
 	return &Recalled{Hits: hits[:min(len(hits), cmp.Or(in.Limit, 10))], Found: len(hits), terms: terms}, nil
 }
 
@@ -105,7 +105,7 @@ func (r *Recalled) Render(p *textview.Page) {
 	}
 }
 
-func (m *Memory) heading() string {
+func (m *Hit) heading() string {
 	facts := []string{m.Path, m.Chat, m.Who}
 	if m.Cell != "" {
 		facts[0] += " cell " + m.Cell
@@ -117,7 +117,7 @@ func (m *Memory) heading() string {
 	return fmt.Sprintf("--- %s: %s", kind, strings.Join(slices.DeleteFunc(facts, func(fact string) bool { return fact == "" }), ", "))
 }
 
-func (m *Memory) body(terms []string) string {
+func (m *Hit) body(terms []string) string {
 	text := "\n" + excerpt(m.Text, terms)
 	if m.Error != "" {
 		text += "\n→ " + textview.Clip(m.Error, 100, "")
@@ -134,7 +134,7 @@ func (m *Memory) body(terms []string) string {
 }
 
 // Excerpt returns the part of a hit's text that has most to do with the query.
-func (r *Recalled) Excerpt(m *Memory) string { return excerpt(m.Text, r.terms) }
+func (r *Recalled) Excerpt(m *Hit) string { return excerpt(m.Text, r.terms) }
 
 // excerpt returns a short text whole, and of a long one the lines round that which has most of the terms.
 func excerpt(text string, terms []string) string {

@@ -24,9 +24,9 @@ func TestRank(t *testing.T) {
 		"地区":        {texts[4]},
 		"absent":    nil,
 	} {
-		var memories []*Memory
+		var memories []*Hit
 		for _, text := range texts {
-			memories = append(memories, &Memory{Text: text})
+			memories = append(memories, &Hit{Text: text})
 		}
 		var got []string
 		for _, m := range rank(memories, words(query), query) {

@@ -26,8 +26,8 @@ const (
 	attempts    = 4
 	longestWait = 20 * time.Second // that a server may ask for; past it, the user decides
 	// An attempt that takes longer is given up. Only planning waits for a model, as runs are polled.
-	usualPatience    = time.Minute
-	planningPatience = 10 * time.Minute
+	usualTimeout    = time.Minute
+	planningTimeout = 10 * time.Minute
 )
 
 type client struct {
@@ -42,14 +42,14 @@ type request struct {
 	method, path string
 	body         []byte
 	key          string // by which the server knows an attempt for a repeat, and answers it without doing the work again
-	patience     time.Duration
+	timeout      time.Duration
 }
 
 // Do implements flows.Client.
 func (c *client) Do(ctx context.Context, operation string, input, result any) error {
-	r := request{http.MethodPost, "/ops/" + strings.ReplaceAll(operation, " ", "/"), flow.Encode(input), rand.Text(), usualPatience}
+	r := request{http.MethodPost, "/ops/" + strings.ReplaceAll(operation, " ", "/"), flow.Encode(input), rand.Text(), usualTimeout}
 	if operation == "flow plan" {
-		r.patience = planningPatience
+		r.timeout = planningTimeout
 	}
 	return c.call(ctx, r, result)
 }
@@ -96,7 +96,7 @@ func (c *client) unavailable(cause error, reached bool) error {
 }
 
 func (c *client) attempt(ctx context.Context, r request) (*http.Response, []byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.patience)
+	ctx, cancel := context.WithTimeout(ctx, r.timeout)
 	defer cancel()
 	out, err := http.NewRequestWithContext(ctx, r.method, c.server.String()+r.path, bytes.NewReader(r.body))
 	if err != nil {

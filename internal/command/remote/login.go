@@ -97,7 +97,7 @@ func login(ctx context.Context, call *op.Call, in *LoginInput) (*Login, error) {
 		return nil, err
 	}
 	who := &Login{}
-	if err := c.call(ctx, request{method: http.MethodGet, path: "/whoami", patience: usualPatience}, who); err != nil {
+	if err := c.call(ctx, request{method: http.MethodGet, path: "/whoami", timeout: usualTimeout}, who); err != nil {
 		return nil, err
 	}
 	if who.Role == "" {

@@ -90,20 +90,20 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 		return err
 	}
 	n.Verdict, n.Unverified = r.verdict(name, after)
-	j := after.Journal()
-	all := j.Entries()
+	undoLog := after.UndoHistory()
+	all := undoLog.Entries()
 	standing := history.Standing(all, actions)
 	for _, e := range standing {
 		if n.actions = append(n.actions, e.ID); n.Conflict == "" {
-			if err := before.Revert(j, e); err != nil {
+			if err := before.Revert(undoLog, e); err != nil {
 				n.Conflict = fault.From(err).Message
 			}
 		}
 	}
-	saves := slices.DeleteFunc(j.Saves(), func(e history.Entry) bool { return !slices.Contains(actions, e.ID) })
+	saves := slices.DeleteFunc(undoLog.Saves(), func(e history.Entry) bool { return !slices.Contains(actions, e.ID) })
 	if changes := history.Join(saves).Changes; n.Conflict != "" || len(standing) == 0 && len(changes) > 0 {
 		n.Note = "it has changed since, so the cells are shown as the turn left them"
-		if before, after, err = asJournalled(after, changes); err != nil {
+		if before, after, err = asInHistory(after, changes); err != nil {
 			return err
 		}
 	}
@@ -111,8 +111,8 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 	return nil
 }
 
-// asJournalled returns two copies of a notebook, with the changed cells as they were before and after.
-func asJournalled(doc *document.Document, changes []history.Change) (before, after *document.Document, err error) {
+// asInHistory returns two copies of a notebook, with the changed cells as they were before and after.
+func asInHistory(doc *document.Document, changes []history.Change) (before, after *document.Document, err error) {
 	inverse := make([]history.Change, len(changes))
 	for i, change := range changes {
 		inverse[i] = change.Inverse(nil)
@@ -133,7 +133,7 @@ func without(doc *document.Document, changes []history.Change) (*document.Docume
 			err = cell.Delete()
 		}
 		if err == nil && change.Index >= 0 {
-			_, err = doc.BringBack(doc.Journal(), change)
+			_, err = doc.BringBack(doc.UndoHistory(), change)
 		}
 		if err != nil {
 			return nil, err

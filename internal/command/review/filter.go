@@ -62,7 +62,7 @@ func moment(text string, now time.Time) (time.Time, error) {
 	return time.Time{}, fault.New(fault.Usage, "%q is not a time", text).Next("write it as 2h, 3d, 2026-03-01 or '2026-03-01 14:00'")
 }
 
-// Facets are the values that a trail has for the filters, sorted.
+// Facets are the values that an audit log has for the filters, sorted.
 type Facets struct {
 	Who     []string `json:"who"`
 	Ops     []string `json:"ops"`

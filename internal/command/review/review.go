@@ -1,4 +1,4 @@
-// Package review owns the ways in which a person reads the trail: as a log, and a turn at a time.
+// Package review owns the ways in which a person reads the audit log: as a log, and a turn at a time.
 package review
 
 import (
@@ -59,7 +59,7 @@ func reviewOp(d *op.Dispatcher) *op.Op {
 }
 
 // rootFor returns the caller's workspace or, given a notebook, that one's. Where no folder is marked
-// as a workspace, an agent that was started here has its work on the folders below in this one's trail.
+// as a workspace, an agent that was started here has its work on the folders below in this one's audit log.
 // So has one that worked on the notebook before it was moved to another workspace.
 func rootFor(call *op.Call, path op.Path) string {
 	root, here := call.Workspace(string(path)), call.Workspace("")
@@ -77,7 +77,7 @@ func rootFor(call *op.Call, path op.Path) string {
 
 func lastByAgent(root string, path op.Path) (last time.Time) {
 	name := audit.Name(root, string(path))
-	_ = audit.Each(root, func(r audit.Record, _ []byte) { // reading the chosen trail reports its faults
+	_ = audit.Each(root, func(r audit.Record, _ []byte) { // reading the chosen audit log reports its faults
 		if !r.Person && r.Names(name) {
 			last = r.Time
 		}
@@ -124,7 +124,7 @@ func (r *reviewer) review(ctx context.Context) (*Review, error) {
 	return review, nil
 }
 
-// do has an operation done on one of the turn's notebooks, and recorded in the turn's trail.
+// do has an operation done on one of the turn's notebooks, and recorded in the turn's audit log.
 func (r *reviewer) do(ctx context.Context, name string, n *Notebook, input any) (op.Result, error) {
 	caller := r.call.Caller
 	if workspace.Contains(r.root, string(n.file)) {

@@ -32,7 +32,7 @@ func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 	add := func(records ...audit.Record) {
 		for _, r := range records {
 			if r.Who, r.Chat = "pat", "c"; audit.Add(root, r) != nil {
-				t.Fatal("the trail can't be written")
+				t.Fatal("the audit log can't be written")
 			}
 		}
 	}

@@ -109,7 +109,7 @@ func (p *Pool) listOp() *op.Op {
 				list.Kernels = append(list.Kernels, k)
 			}
 		}
-		for _, pass := range p.Shelf.Passes() {
+		for _, pass := range p.RunCache.Passes() {
 			if call.Reaches(pass.File) {
 				list.Verified = append(list.Verified, Verified{call.Name(pass.File), checkpointsOf(pass.Session.Timeline, 0)})
 			}
@@ -188,7 +188,7 @@ func (p *Pool) restartOp() *op.Op {
 		if err := p.peek(doc.File()).checkSaved(call, in.Yes); err != nil {
 			return nil, err
 		}
-		ctx, t, err := p.seize(ctx, doc.File())
+		ctx, t, err := p.interruptAndTake(ctx, doc.File())
 		if err != nil {
 			return nil, err
 		}
@@ -230,7 +230,7 @@ func (p *Pool) stopOp() *op.Op {
 		if p.peek(file).queue == nil && p.peek(file+sharedMark).queue != nil {
 			return p.leave(ctx, file, name)
 		}
-		if shelved := p.Shelf.Drop(file); shelved && p.peek(file).queue == nil {
+		if shelved := p.RunCache.Drop(file); shelved && p.peek(file).queue == nil {
 			return tell("dropped the checkpoints that verify had kept of %s", name)
 		}
 		if p.peek(file).queue == nil {
@@ -247,7 +247,7 @@ func (p *Pool) stopSlot(ctx context.Context, call *op.Call, key string, agreed b
 	if err := p.peek(key).checkSaved(call, agreed); err != nil {
 		return err
 	}
-	_, t, err := p.seize(ctx, key)
+	_, t, err := p.interruptAndTake(ctx, key)
 	if err == nil {
 		t.stop()
 		t.end()
@@ -257,7 +257,7 @@ func (p *Pool) stopSlot(ctx context.Context, call *op.Call, key string, agreed b
 
 // leave lets go of a person's kernel, which only they shut down.
 func (p *Pool) leave(ctx context.Context, file, name string) (*op.Message, error) {
-	_, t, err := p.seize(ctx, file+sharedMark)
+	_, t, err := p.interruptAndTake(ctx, file+sharedMark)
 	if err != nil {
 		return nil, err
 	}
@@ -278,7 +278,7 @@ func (p *Pool) restartTheirs(ctx context.Context, call *op.Call, doc *document.D
 			return nil, fault.New(fault.Refused, "%s", message).Next("%s", hint)
 		}
 	}
-	ctx, t, err := p.seize(ctx, doc.File()+sharedMark)
+	ctx, t, err := p.interruptAndTake(ctx, doc.File()+sharedMark)
 	if err != nil {
 		return nil, err
 	}

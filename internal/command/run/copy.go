@@ -40,7 +40,7 @@ func (r *run) endCopy() {
 	if r.session == nil {
 		return
 	}
-	if _, stranded := r.session.Stranded(); stranded {
+	if _, saveFailed := r.session.SaveFailed(); saveFailed {
 		r.session.Stop()
 	} else {
 		r.stop()
@@ -49,7 +49,7 @@ func (r *run) endCopy() {
 
 // planCopy adds to the cells that were named those that they need, as the kernel is empty.
 func (r *run) planCopy() freshness.Plan {
-	plan := r.doc.Subject().Graph().Mend(&freshness.Ledger{}, r.cells, nil, "")
+	plan := r.doc.Subject().Graph().PlanUpdate(&freshness.Ledger{}, r.cells, nil, "")
 	if costs := r.describe(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
 		r.result.ask(r.call, costs)
 	}

@@ -36,7 +36,7 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	case r.in.Refresh:
 		plan = r.planRefresh(ctx)
 	case r.in.Stale:
-		plan = r.planMend(ctx, nil)
+		plan = r.planUpdate(ctx, nil)
 	case r.in.Force:
 	case r.in.Output != "" && len(r.in.Cells) > 0:
 		plan = r.planCopy()
@@ -44,7 +44,7 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 		r.guard(ctx)
 	}
 	if r.in.DryRun && r.result.Status != Refused || r.result.Status == Refused && r.in.choosesCells() {
-		r.result.Plan = r.describeMend(plan)
+		r.result.Plan = r.describeUpdate(plan)
 	}
 	r.result.DryRun = r.in.DryRun
 	return plan, session.CheckCells(r.doc, plan.Cells())

@@ -21,7 +21,7 @@ type EvalInput struct {
 	Path    op.Path     `json:"path" arg:"NB" help:"the notebook whose kernel runs the code" tool:"the notebook"`
 	Code    string      `json:"code" arg:"CODE" help:"the code"`
 	Timeout op.Duration `json:"timeout,omitempty" help:"interrupt it after this long, such as 30 (seconds) or 5m"`
-	Trying
+	TryFlags
 	op.Consent
 	op.Detaching
 	kernelFlags

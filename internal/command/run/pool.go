@@ -25,8 +25,8 @@ import (
 // A Pool has at most one kernel of its own for each notebook, and one that it shares with JupyterLab.
 // Only the daemon's pool ever has any.
 type Pool struct {
-	// Shelf has the checkpoints of verify's clean kernels, which are listed and stopped with the rest.
-	Shelf session.Shelf
+	// RunCache has the checkpoints of verify's clean kernels, which are listed and stopped with the rest.
+	RunCache session.RunCache
 
 	mu       sync.Mutex
 	slots    map[string]*slot    // by key; see find
@@ -268,9 +268,9 @@ func (s slot) interruptUntil(ctx context.Context, timeout time.Duration) bool {
 	return false
 }
 
-// seize takes a notebook's turn from whoever has it, killing the kernel if they can't let go.
+// interruptAndTake takes a notebook's turn from whoever has it, killing the kernel if they can't let go.
 // A person's kernel is only left.
-func (p *Pool) seize(ctx context.Context, key string) (context.Context, *turn, error) {
+func (p *Pool) interruptAndTake(ctx context.Context, key string) (context.Context, *turn, error) {
 	p.evict(ctx, p.peek(key).id)
 	if ctx.Err() != nil {
 		return nil, nil, context.Cause(ctx)
@@ -291,12 +291,12 @@ func (p *Pool) evict(ctx context.Context, id slotID) {
 func (p *Pool) Len() int { return len(p.copySlots()) }
 
 // Empty reports whether there is neither a kernel nor a checkpoint.
-func (p *Pool) Empty() bool { return p.Len()+len(p.Shelf.Passes()) == 0 }
+func (p *Pool) Empty() bool { return p.Len()+len(p.RunCache.Passes()) == 0 }
 
 // Close stops every kernel of its own and leaves the others, after saving what they have put out.
 func (p *Pool) Close() {
 	p.closed.Store(true)
-	p.Shelf.Close()
+	p.RunCache.Close()
 	var all sync.WaitGroup
 	for _, s := range p.copySlots() {
 		all.Go(func() {

@@ -17,7 +17,7 @@ func TestSeizeEndsWithItsContext(t *testing.T) {
 	defer holder.end()
 	ctx, cancel := context.WithCancel(t.Context())
 	context.AfterFunc(held, cancel) // the holder is asked to let go, and does not
-	if _, _, err := p.seize(ctx, file); !errors.Is(err, context.Canceled) {
+	if _, _, err := p.interruptAndTake(ctx, file); !errors.Is(err, context.Canceled) {
 		t.Errorf("seize gave %v", err)
 	}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Effect lets off a dry run.
-func (in *RunInput) Effect() op.Effect {
+func (in *Input) Effect() op.Effect {
 	if in.DryRun {
 		return op.Read
 	}
@@ -27,7 +27,7 @@ func (in *EvalInput) Preview(_ context.Context, p *approval.Preview) error {
 }
 
 // Preview shows the cells that would run, and what follows from that.
-func (in *RunInput) Preview(ctx context.Context, p *approval.Preview) error {
+func (in *Input) Preview(ctx context.Context, p *approval.Preview) error {
 	doc, err := p.Open(in.Path)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (in *RunInput) Preview(ctx context.Context, p *approval.Preview) error {
 }
 
 // widestPlan has all that a run could come to, for a kernel that is too busy to be asked.
-func widestPlan(doc *document.Document, in *RunInput) (*Plan, error) {
+func widestPlan(doc *document.Document, in *Input) (*Plan, error) {
 	cells, err := doc.FindAll(op.Strings(in.Cells))
 	if in.choosesCells() || len(cells) == 0 {
 		cells = doc.Cells()
@@ -107,7 +107,7 @@ func (in *RedoInput) Preview(_ context.Context, p *approval.Preview) error {
 	if err != nil {
 		return err
 	}
-	call, all := p.Call, doc.Journal().Entries()
+	call, all := p.Call, doc.UndoHistory().Entries()
 	picked, err := history.ToRedo(call.Agent, all)
 	if undo, ok := p.Request.Input.(*UndoInput); ok {
 		picked, err = history.ToUndo(call.Agent, all, undo.To, undo.Actions)

@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A refresh is a mend in which the cells that used the network run even though they are fresh.
+// A refresh is an update in which the cells that used the network run even though they are fresh.
 
 func refreshCall(to textview.Audience, path string) string {
 	return to.Say("nbkeel run "+textview.Word(path)+" --refresh", "cells_run(refresh=true)")
@@ -30,7 +30,7 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 	graph := r.doc.Subject().Graph()
 	fetchers := r.cellsToFetch(graph)
 	followers := slices.DeleteFunc(slices.Clone(r.cells), func(c *notebook.Cell) bool { return graph.Verdicts[c.Index()].Network == nil })
-	plan := mendPlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, nil, slices.Concat(fetchers, followers)...)
+	plan := updatePlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, nil, slices.Concat(fetchers, followers)...)
 	for i, step := range plan.Steps {
 		switch verdict := graph.Verdicts[step.Cell.Index()]; {
 		case slices.Contains(fetchers, step.Cell):
@@ -47,8 +47,8 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 var sends = lazyregexp.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|view|index|schema))\b|` +
 	`\.(post|put|patch|delete|to_sql|to_gbq|write_database|commit|executemany|send\w*|upload\w*|put_\w+)\(`)
 
-// describeMend asks no consent for the fetches that a refresh is there to repeat. It does for a cell that sends, unless that was named.
-func (r *run) describeMend(plan freshness.Plan) *Plan {
+// describeUpdate asks no consent for the fetches that a refresh is there to repeat. It does for a cell that sends, unless that was named.
+func (r *run) describeUpdate(plan freshness.Plan) *Plan {
 	if !r.in.Refresh {
 		return r.describe(plan)
 	}

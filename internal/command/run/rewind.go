@@ -62,14 +62,14 @@ func (t *turn) swap(ctx context.Context, opened *session.Session, doc *document.
 	old.Checkpoint(ctx, doc.Workspace.Checkpoints) // the way forward again
 	t.change(func() { t.session = opened })
 	if old.Kill(); t.isShared() {
-		opened.Succeed(old)
+		opened.TakeOver(old)
 		t.follow()
 	}
 }
 
 // restartShared restarts a person's kernel, which must have been agreed to.
 func (t *turn) restartShared(ctx context.Context, call *op.Call, doc *document.Document) error {
-	opened, _, err := t.session.Open(ctx, call, t.session.Timeline.Root(), session.Travel{Agreed: true, Anew: true})
+	opened, _, err := t.session.Open(ctx, call, t.session.Timeline.Root(), session.OpenOptions{Agreed: true, Anew: true})
 	if err == nil {
 		t.swap(ctx, opened, doc)
 	}
@@ -85,7 +85,7 @@ func (t *turn) restart(ctx context.Context, call *op.Call, doc *document.Documen
 	search := session.Search(call, doc.Ref, flags)
 	choice, err := search.Choose(doc.Notebook)
 	if old := t.session; err == nil && old != nil && old.StartsAlike(call, search, choice) {
-		if opened, _, err := old.Open(ctx, call, old.Timeline.Root(), session.Travel{Anew: true, Exact: true}); err == nil {
+		if opened, _, err := old.Open(ctx, call, old.Timeline.Root(), session.OpenOptions{Anew: true, Exact: true}); err == nil {
 			t.saveLate()
 			t.change(func() { t.session = opened })
 			old.Stop()

@@ -57,8 +57,8 @@ func (r *run) inputsAreThere(graph *freshness.Graph, at *session.Point) (there b
 	return there
 }
 
-// nearerStart looks for an earlier state from which a mend takes fewer cells, and that loses nothing
-// which the mend doesn't make again, or which its restart would not lose anyway.
+// nearerStart looks for an earlier state from which an update takes fewer cells, and that loses nothing
+// which the update doesn't make again, or which its restart would not lose anyway.
 func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan freshness.Plan) (*rollback, freshness.Plan) {
 	if r.session == nil || r.session.Ended() || len(plan.Steps) < 2 || r.outdated(r.doc) != "" {
 		return nil, plan
@@ -72,7 +72,7 @@ func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan fres
 		if !isEarlier || len(undone) == 0 || ledger == nil || route.Way() != "checkpoint" || len(route.Repeats()) > 0 {
 			continue
 		}
-		from := graph.Mend(ledger, mendTargets(graph, ledger, r.cells, len(r.in.Cells) > 0), nil, "")
+		from := graph.PlanUpdate(ledger, updateTargets(graph, ledger, r.cells, len(r.in.Cells) > 0), nil, "")
 		if from.Restart == "" && len(from.Steps) > 0 && !slices.ContainsFunc(route.Replay, runsAgain(from.Cells())) && len(from.Steps) < len(shortest.Steps) && (restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
 			best, shortest = &rollback{to: p, where: "back to after " + p.Name()}, from
 		}
@@ -104,7 +104,7 @@ func (r *run) losesNoGhost(kept *freshness.Ledger) (none bool) {
 
 // rollBack takes the kernel to the state that the run starts from.
 func (r *run) rollBack(ctx context.Context) error {
-	opened, route, err := r.session.Open(ctx, r.call, r.back.to, session.Travel{Agreed: r.in.Yes})
+	opened, route, err := r.session.Open(ctx, r.call, r.back.to, session.OpenOptions{Agreed: r.in.Yes})
 	if err != nil {
 		return r.result.refuseFor(r.call, err)
 	}

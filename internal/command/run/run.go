@@ -18,15 +18,15 @@ type (
 	parameterFlags = params.Flags
 )
 
-// RunInput is the input of run.
-type RunInput struct {
+// Input is the input of run.
+type Input struct {
 	Path    op.Path      `json:"path" arg:"NB" help:"the notebook"`
 	Cells   []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
 	Stale   bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
 	Refresh bool         `json:"refresh,omitempty" help:"run the cells that used the network or a database server again, and then what is stale; with cells named, only what those rest on" tool:"fetch network and database data again, then run what follows"`
 	Force   bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
 	DryRun  bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
-	Trying
+	TryFlags
 	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place" tool:"with try: text in place of the cell's"`
 	op.Consent
 	Timeout op.Duration `json:"timeout,omitempty" help:"interrupt a cell that takes longer, such as 30 (seconds) or 5m"`
@@ -37,7 +37,7 @@ type RunInput struct {
 }
 
 // choosesCells reports whether nbkeel plans the run, so that the cells named are only its aim.
-func (in *RunInput) choosesCells() bool { return in.Stale || in.Refresh }
+func (in *Input) choosesCells() bool { return in.Stale || in.Refresh }
 
 func (p *Pool) runOp() *op.Op {
 	return op.Define(op.Spec{
@@ -55,7 +55,7 @@ func (p *Pool) runOp() *op.Op {
 type run struct {
 	*turn
 	call    *op.Call
-	in      *RunInput
+	in      *Input
 	doc     *document.Document // as it was when the run began
 	cells   []*notebook.Cell
 	result  *Ran
@@ -65,7 +65,7 @@ type run struct {
 	endSpan func()
 }
 
-func (p *Pool) run(ctx context.Context, call *op.Call, in *RunInput) (*Ran, error) {
+func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) {
 	ref, err := call.Notebook(in.Path)
 	if err != nil {
 		return nil, err
@@ -136,7 +136,7 @@ func (r *run) finish(before map[string]bool) error {
 		return r.unsaved(err)
 	}
 	r.result.judge(doc, before)
-	r.result.Mend = mendCall(r.call.Audience, r.target.Name)
+	r.result.Mend = updateCall(r.call.Audience, r.target.Name)
 	r.addFresh(doc)
 	r.blameInputs()
 	r.blameAuthor(doc)

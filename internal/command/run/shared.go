@@ -77,7 +77,7 @@ func (t *turn) join(ctx context.Context, call *op.Call, ref document.Ref, open *
 	if err != nil {
 		return err
 	}
-	joined.Succeed(t.session)
+	joined.TakeOver(t.session)
 	t.saveLate()
 	old := t.session
 	t.change(func() { t.session, t.spans, t.target, t.lasting = joined, nil, ref, lasting })

@@ -12,7 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// noteStored keeps the old outputs of the last cell to run, if only the mend chose it. A shell sees
+// noteStored keeps the old outputs of the last cell to run, if only the update chose it. A shell sees
 // outputs as they come, before they can be compared.
 func (r *run) noteStored(cell *notebook.Cell) {
 	if r.in.choosesCells() && r.call.Audience == textview.Tools && (len(r.in.Cells) == 0 || !slices.Contains(r.cells, cell)) {

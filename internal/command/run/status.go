@@ -34,18 +34,18 @@ func (in *StatusInput) StartsDaemon(ctx context.Context, c *op.Caller) bool {
 
 // Status is the result of status.
 type Status struct {
-	Path      string         `json:"path"`
-	Cells     []StatusCell   `json:"cells"`
-	Ghosts    []string       `json:"ghosts"` // the names of the variables that no cell makes
-	Kernel    *Kernel        `json:"kernel"`
-	Variables []Variable     `json:"variables"`               // as of the end of the last execution
-	Plan      *Plan          `json:"plan"`                    // what makes the notebook fresh
-	ByHand    *ByHand        `json:"by_hand,omitempty"`       // of a kernel that is shared with JupyterLab
-	Missing   []lint.Finding `json:"missing_names,omitempty"` // only for a tool's caller, who has no check
-	Notes     []string       `json:"notes,omitempty"`
-	Graph     string         `json:"graph,omitempty"`
-	Untracked bool           `json:"untracked,omitempty"` // nbkeel does not see the kernel's variables
-	Unjoined  bool           `json:"unjoined,omitempty"`  // JupyterLab has a kernel that nbkeel is not in; a note says why
+	Path        string         `json:"path"`
+	Cells       []StatusCell   `json:"cells"`
+	Ghosts      []string       `json:"ghosts"` // the names of the variables that no cell makes
+	Kernel      *Kernel        `json:"kernel"`
+	Variables   []Variable     `json:"variables"`               // as of the end of the last execution
+	Plan        *Plan          `json:"plan"`                    // what makes the notebook fresh
+	PersonsRuns *PersonsRuns   `json:"by_hand,omitempty"`       // of a kernel that is shared with JupyterLab
+	Missing     []lint.Finding `json:"missing_names,omitempty"` // only for a tool's caller, who has no check
+	Notes       []string       `json:"notes,omitempty"`
+	Graph       string         `json:"graph,omitempty"`
+	Untracked   bool           `json:"untracked,omitempty"` // nbkeel does not see the kernel's variables
+	Unjoined    bool           `json:"unjoined,omitempty"`  // JupyterLab has a kernel that nbkeel is not in; a note says why
 }
 
 // A StatusCell is one cell's state.
@@ -92,13 +92,13 @@ func (p *Pool) status(ctx context.Context, call *op.Call, in *StatusInput) (*Sta
 }
 
 // Status never waits for the kernel, nor asks it anything.
-func (g Glimpse) Status(call *op.Call, doc *document.Document, graph *freshness.Graph) *Status {
+func (g KernelView) Status(call *op.Call, doc *document.Document, graph *freshness.Graph) *Status {
 	result := &Status{Path: doc.Name, Cells: make([]StatusCell, len(doc.Cells())), Ghosts: []string{}, Variables: []Variable{}, Notes: otherMachine(call, doc)}
 	if g.unjoined != "" {
 		result.Notes, result.Unjoined = append(result.Notes, g.unjoined), true
 	} else if g.session != nil {
 		if g.isShared() {
-			result.ByHand = describeByHand(doc, g.session.Runs())
+			result.PersonsRuns = describePersonsRuns(doc, g.session.Runs())
 		}
 		result.Kernel, result.Untracked = new(g.describe(call)), !g.session.Tracking
 	}
@@ -117,7 +117,7 @@ func (g Glimpse) Status(call *op.Call, doc *document.Document, graph *freshness.
 			result.Ghosts = append(result.Ghosts, v.Name)
 		}
 	}
-	result.Plan = describePlan(doc, g.session, mendPlan(graph, doc, &g.slot, session.CellsToRun(doc), false, nil), nil)
+	result.Plan = describePlan(doc, g.session, updatePlan(graph, doc, &g.slot, session.CellsToRun(doc), false, nil), nil)
 	return result
 }
 
@@ -182,7 +182,7 @@ func (s *Status) Render(p *textview.Page) {
 		p.Text("note: " + note)
 	}
 	if len(s.Plan.Cells) > 0 {
-		p.Line("  run what is needed: %s   (%s)", mendCall(p.Audience, s.Path), s.Plan.Summary())
+		p.Line("  run what is needed: %s   (%s)", updateCall(p.Audience, s.Path), s.Plan.Summary())
 	}
 }
 
@@ -212,7 +212,7 @@ func cellList(indexes []string) string {
 	return "cells " + textview.List(indexes)
 }
 
-func mendCall(to textview.Audience, path string) string { return runCall(to, path, nil, true) }
+func updateCall(to textview.Audience, path string) string { return runCall(to, path, nil, true) }
 
 func (s *Status) renderKernel(p *textview.Page) {
 	if s.Unjoined {
@@ -222,9 +222,9 @@ func (s *Status) renderKernel(p *textview.Page) {
 		p.Text("no kernel is running")
 		return
 	}
-	if s.ByHand != nil {
+	if s.PersonsRuns != nil {
 		p.Line("the kernel is shared with JupyterLab, at %s", s.Kernel.Server)
-		s.ByHand.render(p)
+		s.PersonsRuns.render(p)
 	}
 	loaded, names := 0, []string{}
 	for _, c := range s.Cells {

@@ -22,7 +22,7 @@ const checkpointInterval = 1500 * time.Millisecond
 
 func (r *run) execute(ctx context.Context) error {
 	if r.in.Stale || r.in.Refresh {
-		return r.mend(ctx)
+		return r.update(ctx)
 	}
 	steps := r.planAsNamed().Steps // of the notebook as it was read again, after the plan was made
 	if r.in.Output != "" && len(r.in.Cells) > 0 && !r.in.Force {
@@ -100,7 +100,7 @@ func options(call *op.Call, timeout op.Duration) session.Options {
 }
 
 // keepSaving saves once a second, or less often where saving would take over a tenth of the time. Where
-// someone is watching in JupyterLab it begins much sooner, and slows to that as the journal grows.
+// someone is watching in JupyterLab it begins much sooner, and slows to that as the undo history grows.
 func (r *run) keepSaving() (stop func()) {
 	least, share := time.Second, time.Duration(10)
 	if r.doc.Live() {

@@ -13,8 +13,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// Trying is embedded in the input of an operation that can be tried.
-type Trying struct {
+// TryFlags is embedded in the input of an operation that can be tried.
+type TryFlags struct {
 	Try bool `json:"try,omitempty" help:"run it in a copy of the kernel, show what it would change, and keep nothing" tool:"run in a copy of the kernel, and keep nothing"`
 }
 
@@ -24,7 +24,7 @@ func (t *turn) twin(ctx context.Context, call *op.Call, doc *document.Document, 
 	if at == t.session.Point() {
 		t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
 	}
-	opened, route, err := t.session.Open(ctx, call, at, session.Travel{Agreed: agreed, Copy: true})
+	opened, route, err := t.session.Open(ctx, call, at, session.OpenOptions{Agreed: agreed, Copy: true})
 	if err != nil {
 		return nil, result.refuseFor(call, err)
 	}

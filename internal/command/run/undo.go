@@ -72,7 +72,7 @@ type reversal struct {
 	*turn
 	call    *op.Call
 	ref     document.Ref
-	journal *history.Journal
+	journal *history.Log
 	entries []*history.Entry // the newest first
 	result  *Undone
 }
@@ -100,7 +100,7 @@ func (p *Pool) revert(ctx context.Context, call *op.Call, in *RedoInput, pick fu
 	if err != nil {
 		return nil, err
 	}
-	r := &reversal{turn: t, call: call, ref: ref, journal: ref.Journal(), result: &Undone{Path: ref.Name, Status: kernel.OK, Stale: []string{}}}
+	r := &reversal{turn: t, call: call, ref: ref, journal: ref.UndoHistory(), result: &Undone{Path: ref.Name, Status: kernel.OK, Stale: []string{}}}
 	all := ref.HistoryFor(pick)
 	if r.entries, err = pick(all); err != nil {
 		return nil, err
@@ -209,7 +209,7 @@ func (r *reversal) open(ctx context.Context, to *session.Point, lost []string, a
 			return nil, route, &session.ConsentError{Costs: slices.Concat(lost, route.Costs())}
 		}
 	}
-	return r.session.Open(ctx, r.call, to, session.Travel{Agreed: agreed})
+	return r.session.Open(ctx, r.call, to, session.OpenOptions{Agreed: agreed})
 }
 
 // Outcome is Refused if it needs consent.

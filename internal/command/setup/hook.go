@@ -108,7 +108,7 @@ func patched(patch string) (paths []string) {
 	return paths
 }
 
-// isDamaged reports whether a file is not JSON, as after a merge by lines. Only a raw edit can mend that.
+// isDamaged reports whether a file is not JSON, as after a merge by lines. Only a raw edit can fix that.
 func (c toolCall) isDamaged(path string) bool {
 	if !filepath.IsAbs(path) {
 		path = filepath.Join(cmp.Or(c.Dir, "."), path)

@@ -77,7 +77,7 @@ func define[In any, Out op.Result](service *flows.Service, spec op.Spec, handle 
 type CreateInput struct {
 	Role       string `json:"role" enum:"viewer,editor,operator,admin" help:"what its holder may do"`
 	Workspace  string `json:"workspace,omitempty" help:"whose flows and files it is for (default: default)"`
-	Name       string `json:"name,omitempty" help:"what the trail calls its holder"`
+	Name       string `json:"name,omitempty" help:"what the audit log calls its holder"`
 	Expires    string `json:"expires,omitempty" help:"how long it lasts, as in 12h or 30d (default: until it is revoked)"`
 	CanExecute bool   `json:"can_execute,omitempty" help:"let a viewer or editor plan, execute and approve too"`
 	Served

@@ -32,7 +32,7 @@ func doubtsOf(stage session.Stage) (doubts []string) {
 }
 
 // lacksEvidence says why a stage that nothing bars may still not be reused, or returns "".
-func (t *trial) lacksEvidence(stage session.Stage, now time.Time) string {
+func (t *verification) lacksEvidence(stage session.Stage, now time.Time) string {
 	switch doubts := doubtsOf(stage); {
 	case t.in.Trust:
 		return ""
@@ -48,7 +48,7 @@ func (t *trial) lacksEvidence(stage session.Stage, now time.Time) string {
 func sameDay(a, b time.Time) bool { return a.YearDay() == b.YearDay() }
 
 // agreesWithEarlier reports whether the last run gave what the next stage has just given.
-func (t *trial) agreesWithEarlier(stage session.Stage) bool {
+func (t *verification) agreesWithEarlier(stage session.Stage) bool {
 	at := len(t.stages)
 	if at >= len(t.earlier) || len(doubtsOf(stage)) == 0 {
 		return false
@@ -83,7 +83,7 @@ func resultsOf(stage session.Stage) (results map[string]string, known bool) {
 	return results, true
 }
 
-func (t *trial) sameOutputs(a, b session.Stage) bool {
+func (t *verification) sameOutputs(a, b session.Stage) bool {
 	first, _, _ := a.Outputs()
 	second, _, _ := b.Outputs()
 	return len(compare.Outputs(first, second, t.options)) == 0

@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-func (t *trial) asking() session.Asking {
+func (t *verification) asking() session.Asking {
 	if t.in.Live {
 		return session.Asking{Policy: aicell.Always, Caller: &t.call.Caller}
 	}
@@ -29,14 +29,14 @@ func withheld(e *kernel.Execution) string {
 }
 
 // answersHold reports whether a stage had just the answers that its cell would be given now.
-func (t *trial) answersHold(cell *notebook.Cell, stage session.Stage) bool {
+func (t *verification) answersHold(cell *notebook.Cell, stage session.Stage) bool {
 	exchanges := stage.Exchanges()
 	return len(exchanges) == 0 || !t.in.Live &&
 		slices.EqualFunc(exchanges, aicell.Records(cell.Outputs()), func(x aicell.Exchange, r aicell.Record) bool { return x.Record != nil && *x.Record == r })
 }
 
 // judgeUnanswered is for a cell whose question had no recorded answer. If it has never run, that is no failure.
-func (t *trial) judgeUnanswered(c *Cell, cell *notebook.Cell, why string) {
+func (t *verification) judgeUnanswered(c *Cell, cell *notebook.Cell, why string) {
 	hint := "run the cell, or ask its model with " + t.call.Audience.Say("--live", "live=true")
 	if !cell.HasOutputs() && (cell.ExecutionCount() == 0 || t.stripped()) {
 		c.Verdict = Skipped
@@ -71,7 +71,7 @@ func (x *explainer) fromModel(c *notebook.Cell, e *kernel.Execution) (Cause, str
 }
 
 // lacksAnswers reports whether storing the run would put a notice in the place of an answer, and warns of it.
-func (t *trial) lacksAnswers() bool {
+func (t *verification) lacksAnswers() bool {
 	for _, cell := range session.CellsToRun(t.doc) {
 		if e := t.executions[cell]; e != nil && withheld(e) != "" {
 			t.result.Warnings = append(t.result.Warnings, "no outputs were stored, as "+textview.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))

@@ -18,7 +18,7 @@ import (
 )
 
 // barrier says why a cell's run can't stand for another run of it, or returns "".
-func (t *trial) barrier(cell *notebook.Cell, stage session.Stage) string {
+func (t *verification) barrier(cell *notebook.Cell, stage session.Stage) string {
 	facts := stage.Report.Facts
 	if facts == nil || !stage.Stamp.Seen {
 		return "could not be followed"
@@ -97,7 +97,7 @@ func readsUnseen(stage session.Stage) bool {
 	})
 }
 
-func (t *trial) unseeded() map[int]bool {
+func (t *verification) unseeded() map[int]bool {
 	if t.unseededCells == nil {
 		t.unseededCells = lint.UnseededCells(t.doc)
 	}

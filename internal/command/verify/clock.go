@@ -19,7 +19,7 @@ func (c *codebase) readsClock(source string) bool {
 
 // clockMatters reports whether a stage read a timer whose value may come to more than a printed timing, which is
 // no difference. It follows the time through plain assignments and waiting loops, and past anything else assumes so.
-func (t *trial) clockMatters(stage session.Stage) bool {
+func (t *verification) clockMatters(stage session.Stage) bool {
 	if !t.code.readsClock(stage.Source) {
 		return stage.Observed.Determinism.Timer
 	}
@@ -50,14 +50,14 @@ func (t *trial) clockMatters(stage session.Stage) bool {
 }
 
 // readsUnwritten reports whether a stage was seen to read one of the names in a way that its text does not show.
-func (t *trial) readsUnwritten(stage session.Stage, names map[string]bool) bool {
+func (t *verification) readsUnwritten(stage session.Stage, names map[string]bool) bool {
 	return stage.Report.Facts != nil && slices.ContainsFunc(stage.Report.Facts.Reads, func(name string) bool {
 		return names[name] && !readsAny(t.code.add(stage.Source), map[string]bool{name: true})
 	})
 }
 
 // lastRun finds the run of a cell's present source, in this pass or the one before.
-func (t *trial) lastRun(cell *notebook.Cell) (session.Stage, bool) {
+func (t *verification) lastRun(cell *notebook.Cell) (session.Stage, bool) {
 	for _, stage := range slices.Concat(t.stages, t.earlier) {
 		if stage.ID == cell.ID() && stage.Source == cell.Source() {
 			return stage, true
@@ -75,7 +75,7 @@ func readsAny(facts *pysource.Facts, names map[string]bool) bool {
 }
 
 // timings counts the printed lines, such as "took 1.2 s", that have digits and would pass with any others.
-func (t *trial) timings(stage session.Stage) (count int) {
+func (t *verification) timings(stage session.Stage) (count int) {
 	outputs, _, _ := stage.Outputs()
 	for _, printed := range outputs {
 		for line := range strings.Lines(printed.Text) {

@@ -64,7 +64,7 @@ func listing(path string) string {
 }
 
 // traces records the disk as a stage has just left it.
-func (t *trial) traces(stage session.Stage) (traces []session.Trace) {
+func (t *verification) traces(stage session.Stage) (traces []session.Trace) {
 	if stage.Report.Facts == nil {
 		return nil
 	}
@@ -99,7 +99,7 @@ func (t *trial) traces(stage session.Stage) (traces []session.Trace) {
 }
 
 // isLibrarysCheck recognises a known library's look at a file that it goes on to write, whatever it finds.
-func (t *trial) isLibrarysCheck(stage session.Stage, path string) bool {
+func (t *verification) isLibrarysCheck(stage session.Stage, path string) bool {
 	asks := func(s session.Stage) bool {
 		return slices.ContainsFunc(t.code.sourcesOf(s), func(source string) bool {
 			return slices.ContainsFunc(t.code.uses(source), func(u use) bool { return u.hazard == checks })
@@ -110,13 +110,13 @@ func (t *trial) isLibrarysCheck(stage session.Stage, path string) bool {
 }
 
 // madeAnew spares the hashing of a log, which may be long.
-func (t *trial) madeAnew(stage session.Stage, path string) bool {
+func (t *verification) madeAnew(stage session.Stage, path string) bool {
 	isLog, seen := logsOf(t.stages)[path]
 	return seen && !isLog || slices.ContainsFunc(filesOf(stage), func(f probe.File) bool { return f.Path == path && f.Use == "write" })
 }
 
 // implied lists the files that would have been loaded had they been there.
-func (t *trial) implied(stage session.Stage) (paths []string) {
+func (t *verification) implied(stage session.Stage) (paths []string) {
 	for _, source := range t.code.sourcesOf(stage) {
 		for _, name := range importedNames(source) {
 			paths = append(paths, filepath.Join(t.doc.Dir(), name+".py"), filepath.Join(t.doc.Dir(), name, "__init__.py"))
@@ -200,7 +200,7 @@ func logsOf(stages []session.Stage) map[string]bool {
 }
 
 // readsReusedLog reports whether a cell has read a file that a reused cell would have added to.
-func (t *trial) readsReusedLog() bool {
+func (t *verification) readsReusedLog() bool {
 	logs := logsOf(t.stages[:t.reused])
 	return slices.ContainsFunc(t.stages[t.reused:], func(s session.Stage) bool {
 		return slices.ContainsFunc(filesOf(s), func(f probe.File) bool { return logs[f.Path] && !f.Changes() })
@@ -208,7 +208,7 @@ func (t *trial) readsReusedLog() bool {
 }
 
 // mayReadLogUnseen reports whether a cell below might read a log of the stages where the probe can't see.
-func (t *trial) mayReadLogUnseen(stages []session.Stage) bool {
+func (t *verification) mayReadLogUnseen(stages []session.Stage) bool {
 	return !t.in.Trust && slices.Contains(slices.Collect(maps.Values(logsOf(stages))), true) &&
 		slices.ContainsFunc(session.CellsToRun(t.doc)[len(stages):], func(c *notebook.Cell) bool {
 			return slices.ContainsFunc(t.code.uses(c.Source()), use.readsUnseen)

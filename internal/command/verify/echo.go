@@ -35,7 +35,7 @@ func maySeed(source string) bool { return strings.Contains(source, "seed(") }
 
 // markEchoes bars from reuse, when the outputs have been stored, the stage from which chance may have
 // come into them. An output that was the same already has been given by two runs.
-func (t *trial) markEchoes() {
+func (t *verification) markEchoes() {
 	unconfirmed := func(stage session.Stage) bool {
 		outputs, _, _ := stage.Outputs()
 		return len(outputs) > 0 && !slices.ContainsFunc(t.result.Cells, func(c Cell) bool { return c.ID == stage.ID && c.Verdict == Same })
@@ -58,6 +58,6 @@ func (t *trial) markEchoes() {
 
 // echoesItself reports whether the run would pass only by comparing a copy of a kernel with that kernel. Code
 // that is not known may show what was settled when the process began, such as a seed that it took on import.
-func (t *trial) echoesItself() bool {
+func (t *verification) echoesItself() bool {
 	return t.unconfirmed && t.reused > 0 && !t.in.Trust && t.result.Verdict == Reproduced
 }

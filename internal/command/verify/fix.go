@@ -17,14 +17,14 @@ import (
 // maxFixes bounds the clean runs that one notebook is given.
 const maxFixes = 10
 
-// fix mends missing names one at a time, in a copy, for as long as each clean run gets further. The
+// fix fixes missing names one at a time, in a copy, for as long as each clean run gets further. The
 // copy takes the file's place only if it passes.
-func (t *trial) fix(ctx context.Context) error {
+func (t *verification) fix(ctx context.Context) error {
 	t.result.FixTried = true
 	first, original := *t.result, t.doc.Bytes()
 	var fixes []string
 	for len(fixes) < maxFixes && ctx.Err() == nil {
-		done, err := t.mendFailure()
+		done, err := t.fixFailure()
 		if err != nil || done == "" {
 			break
 		}
@@ -62,7 +62,7 @@ func (t *trial) fix(ctx context.Context) error {
 }
 
 // remaining says what went wrong in the last try. It gives no indexes, as the fixes have shifted them.
-func (t *trial) remaining() string {
+func (t *verification) remaining() string {
 	var differing []string
 	for _, c := range t.result.Cells {
 		if c.Verdict == Failed {
@@ -79,7 +79,7 @@ func (t *trial) remaining() string {
 }
 
 // passesWithFixes lets a cell differ if what it had stored was the error.
-func (t *trial) passesWithFixes() bool {
+func (t *verification) passesWithFixes() bool {
 	if t.result.Verdict == Differs && !t.in.Write {
 		return !slices.ContainsFunc(t.result.Cells, func(c Cell) bool {
 			return c.Verdict == Differs && !slices.ContainsFunc(t.doc.Cell(c.ID).Outputs(), func(o notebook.Output) bool { return o.Type == notebook.Error })
@@ -88,8 +88,8 @@ func (t *trial) passesWithFixes() bool {
 	return t.result.Verdict == Reproduced || t.result.Verdict == Differs
 }
 
-// mendFailure makes the one change that the last run's failure calls for, and says what it was.
-func (t *trial) mendFailure() (string, error) {
+// fixFailure makes the one change that the last run's failure calls for, and says what it was.
+func (t *verification) fixFailure() (string, error) {
 	at := slices.IndexFunc(t.result.Cells, func(c Cell) bool { return c.Verdict == Failed })
 	if at < 0 {
 		return "", nil
@@ -126,7 +126,7 @@ func (t *trial) mendFailure() (string, error) {
 
 // definition returns what to bring back of some old code: all of a deleted cell, and otherwise only
 // the statements that make the variable.
-func (t *trial) definition(old document.Source, variable string) string {
+func (t *verification) definition(old document.Source, variable string) string {
 	switch {
 	case !pysource.Binds(old.Text, variable):
 		return ""
@@ -137,7 +137,7 @@ func (t *trial) definition(old document.Source, variable string) string {
 	return strings.TrimSpace(strings.Join(kept, ""))
 }
 
-func (t *trial) restore(old document.Source, text string, failed *notebook.Cell, variable string) (string, error) {
+func (t *verification) restore(old document.Source, text string, failed *notebook.Cell, variable string) (string, error) {
 	at := failed.Index()
 	for _, anchor := range []*notebook.Cell{t.doc.Cell(old.After), t.doc.Cell(old.Cell)} {
 		if anchor != nil && anchor.Index() < failed.Index() {

@@ -17,7 +17,7 @@ type cellContent struct {
 }
 
 // keepContent must be called before the clean run's outputs are stored.
-func (t *trial) keepContent(c *Cell, cell *notebook.Cell) {
+func (t *verification) keepContent(c *Cell, cell *notebook.Cell) {
 	c.content = &cellContent{language: t.doc.Language(), source: cell.Source(), stored: cell.Outputs()}
 	if e := t.executions[cell]; e != nil {
 		c.content.fresh, _, _ = e.Outputs()

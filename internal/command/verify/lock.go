@@ -40,7 +40,7 @@ func (x *explainer) blockingLock(c *notebook.Cell, ownPID int) (proctree.Lock, b
 func (x *explainer) isNearby(path string) bool { return workspace.Contains(x.doc.Workspace.Root, path) }
 
 // describeLock names a lock's holder, and the way on.
-func (t *trial) describeLock(lock proctree.Lock) (why, hint string) {
+func (t *verification) describeLock(lock proctree.Lock) (why, hint string) {
 	file := t.call.Name(lock.Path)
 	if lock.Notebook == "" {
 		return fmt.Sprintf("%s is locked by %s, pid %d", file, lock.Holder.Name, lock.Holder.PID), "close the file in that program, and verify again"

@@ -18,8 +18,8 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A Parcel goes with a worker's report, and has what that would otherwise leave on the worker.
-type Parcel struct {
+// A WorkerDetails goes with a worker's report, and has what that would otherwise leave on the worker.
+type WorkerDetails struct {
 	Account  audit.Verdict         `json:"account"`
 	Pictures map[string][]byte     `json:"pictures,omitempty"` // by the paths that the report gives
 	Contents map[int]packedContent `json:"contents,omitempty"` // by the cells' indexes
@@ -59,7 +59,7 @@ func fillOrder(ctx context.Context, call *op.Call, in *Input) *Report {
 		caller.Root = own // whose settings hold for a person's verify
 	}
 	r := &Report{Notebooks: make([]Notebook, 1)}
-	t := trial{call: call.As(caller), in: in, result: &r.Notebooks[0]}
+	t := verification{call: call.As(caller), in: in, result: &r.Notebooks[0]}
 	t.run(ctx, in.Path)
 	r.pack(call.Limits().OutputMiB << 20 / 10 * 9) // redaction may lengthen it
 	return r
@@ -98,7 +98,7 @@ func (n *Notebook) eachOutput(do func(*digest.Output)) {
 // pack adds the parcel. A report that is too large would fail the whole run, so it loses detail instead.
 func (r *Report) pack(most int) {
 	n := &r.Notebooks[0]
-	r.Parcel = &Parcel{Account: n.account, Pictures: map[string][]byte{}, Contents: map[int]packedContent{}}
+	r.Parcel = &WorkerDetails{Account: n.account, Pictures: map[string][]byte{}, Contents: map[int]packedContent{}}
 	for _, c := range n.Cells {
 		if k := c.content; k != nil {
 			r.Parcel.Contents[c.Index] = packedContent{k.language, k.source, packOutputs(k.stored), packOutputs(k.fresh)}

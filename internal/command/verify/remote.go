@@ -16,8 +16,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// spread has the workers verify the notebooks, each in its own copy of the workspace.
-func spread(ctx context.Context, call *op.Call, in *Input, workers *flows.Service, paths []string, results []Notebook) error {
+// onWorkers has the workers verify the notebooks, each in its own copy of the workspace.
+func onWorkers(ctx context.Context, call *op.Call, in *Input, workers *flows.Service, paths []string, results []Notebook) error {
 	if err := in.checkRemote(call); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func spread(ctx context.Context, call *op.Call, in *Input, workers *flows.Servic
 			settle(sent[i], unpack(result))
 		}
 	}
-	cause, err := workers.Spread(ctx, call, batch)
+	cause, err := workers.RunBatch(ctx, call, batch)
 	for _, i := range sent {
 		if err == nil && results[i].Verdict == "" {
 			settle(i, notRun(cause))

@@ -36,8 +36,8 @@ const uncompared Verdict = "ran with nothing to compare"
 
 // A Report is the result of verify.
 type Report struct {
-	Notebooks []Notebook `json:"notebooks"`
-	Parcel    *Parcel    `json:"parcel,omitempty"` // only in a worker's
+	Notebooks []Notebook     `json:"notebooks"`
+	Parcel    *WorkerDetails `json:"parcel,omitempty"` // only in a worker's
 }
 
 // A Notebook is the outcome for one notebook.
@@ -197,7 +197,7 @@ func (n Notebook) render(p *textview.Page, alone bool) {
 		}
 		p.Text("  the clean run's outputs are now stored")
 	case !n.FixTried && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Verdict == Failed && (c.Cause == Order || c.Cause == HiddenState) }):
-		p.Text("  to have it mended where that is certain: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --fix", "notebook_verify(fix=true)"))
+		p.Text("  to have it fixed where that is certain: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --fix", "notebook_verify(fix=true)"))
 	case n.Verdict == Differs && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Cause == Prompt || c.Cause == Model }):
 		p.Text("  to ask again and store the new outputs: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --live --write", "notebook_verify(live=true, write=true)"))
 	case n.Verdict == Differs:

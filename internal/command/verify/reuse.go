@@ -13,25 +13,25 @@ import (
 
 // resume starts from the last checkpoint that a cold run would pass through, and reports whether
 // there was one. It drops the checkpoints after that.
-func (t *trial) resume(ctx context.Context, pass *session.Pass) bool {
-	timeline, now := pass.Session.Timeline, disk{}
+func (t *verification) resume(ctx context.Context, cleanRun *session.CleanRun) bool {
+	timeline, now := cleanRun.Session.Timeline, disk{}
 	t.resuming = true
-	valid := t.validStages(pass)
+	valid := t.validStages(cleanRun)
 	t.resuming = false
 	for n := len(valid); n > 0; n-- {
 		stages := valid[:n]
 		if !slices.Contains(timeline.Checkpoints(), stages[n-1].After) || cwdReplaced(stages[n-1]) || !now.isAsAfter(stages) || t.mayReadLogUnseen(stages) {
 			continue
 		}
-		opened, _, err := pass.Session.Open(ctx, t.call, stages[n-1].After, session.Travel{Anew: true, Exact: true})
+		opened, _, err := cleanRun.Session.Open(ctx, t.call, stages[n-1].After, session.OpenOptions{Anew: true, Exact: true})
 		if err != nil {
 			continue
 		}
 		timeline.Keep(func(p *session.Point) bool {
 			return slices.ContainsFunc(stages, func(s session.Stage) bool { return s.After == p })
 		})
-		t.session, t.stages, t.reused, t.unconfirmed = opened, slices.Clone(stages), n, pass.Unconfirmed
-		t.modules = pass.Modules
+		t.session, t.stages, t.reused, t.unconfirmed = opened, slices.Clone(stages), n, cleanRun.Unconfirmed
+		t.modules = cleanRun.Modules
 		return true
 	}
 	timeline.Close()
@@ -40,14 +40,14 @@ func (t *trial) resume(ctx context.Context, pass *session.Pass) bool {
 
 // validStages returns the first stages of a pass, as far as their cells are unchanged and all their
 // inputs could be seen.
-func (t *trial) validStages(pass *session.Pass) []session.Stage {
-	if !t.startsAs(pass) {
+func (t *verification) validStages(cleanRun *session.CleanRun) []session.Stage {
+	if !t.startsAs(cleanRun) {
 		return nil
 	}
 	cells := session.CellsToRun(t.doc)
-	for i, stage := range pass.Stages {
+	for i, stage := range cleanRun.Stages {
 		if i == len(cells) || !t.repeats(cells[i], stage) {
-			return pass.Stages[:i]
+			return cleanRun.Stages[:i]
 		}
 		why := cmp.Or(t.barrier(cells[i], stage), t.lacksEvidence(stage, time.Now()))
 		if why != "" {
@@ -56,29 +56,29 @@ func (t *trial) validStages(pass *session.Pass) []session.Stage {
 			why = stage.Echo
 		}
 		if why != "" {
-			if slices.ContainsFunc(pass.Stages[i:], func(s session.Stage) bool { return s.Took >= session.Costly }) {
+			if slices.ContainsFunc(cleanRun.Stages[i:], func(s session.Stage) bool { return s.Took >= session.Costly }) {
 				t.result.NotReused = why
 			}
-			return pass.Stages[:i]
+			return cleanRun.Stages[:i]
 		}
 	}
-	return pass.Stages
+	return cleanRun.Stages
 }
 
-func (t *trial) startsAs(pass *session.Pass) bool {
+func (t *verification) startsAs(cleanRun *session.CleanRun) bool {
 	settings := t.doc.Workspace
-	return settings.Checkpoints.Count > 0 && settings.Checkpoints.MemoryMiB > 0 && settings.Limits == pass.Limits &&
-		pass.Session.StartsAlike(t.call, t.search, t.choice) && !pass.PackagesChanged()
+	return settings.Checkpoints.Count > 0 && settings.Checkpoints.MemoryMiB > 0 && settings.Limits == cleanRun.Limits &&
+		cleanRun.Session.StartsAlike(t.call, t.search, t.choice) && !cleanRun.PackagesChanged()
 }
 
 // repeats reports whether a cell is the one that a stage ran, and the run would go on after it.
-func (t *trial) repeats(cell *notebook.Cell, stage session.Stage) bool {
+func (t *verification) repeats(cell *notebook.Cell, stage session.Stage) bool {
 	return cell.ID() == stage.ID && cell.Source() == stage.Source && session.GoesOn(cell, stage.Execution) && t.answersHold(cell, stage) &&
 		stage.SameCredentials(t.call.Getenv) && (t.in.Timeout == 0 || stage.Took <= time.Duration(t.in.Timeout))
 }
 
 // note adds a cell's run to the pass, and makes a checkpoint after it if that could be used again.
-func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Result) {
+func (t *verification) note(ctx context.Context, cell *notebook.Cell, ran session.Result) {
 	stage := session.Stage{Result: ran, ID: cell.ID(), Source: cell.Source(), After: t.session.Point(), Version: ran.Version()}
 	stage.Observed, stage.Ended = ran.Observations(), time.Now()
 	stage.Traces, stage.Cwd = t.traces(stage), cwdOf(stage)
@@ -103,17 +103,17 @@ func (t *trial) note(ctx context.Context, cell *notebook.Cell, ran session.Resul
 	}
 }
 
-// retire ends the kernel, and shelves its checkpoints.
-func (t *trial) retire() {
+// retire ends the kernel, and caches its checkpoints.
+func (t *verification) retire() {
 	if t.session == nil {
 		return
 	}
-	if t.session.Stop(); t.shelf != nil {
+	if t.session.Stop(); t.runCache != nil {
 		t.session.Timeline.Trim(0)
 		if t.result.Written {
 			t.markEchoes()
 		}
-		t.shelf.Put(&session.Pass{File: t.doc.File(), Session: t.session, Stages: t.stages, Modules: t.modules, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
+		t.runCache.Put(&session.CleanRun{File: t.doc.File(), Session: t.session, Stages: t.stages, Modules: t.modules, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
 	}
 	t.session = nil
 }

@@ -58,8 +58,8 @@ func (in *Input) NeedsDaemon(caller *op.Caller) bool {
 	return !in.Cold && !in.Remote && (in.Warm || in.Trust || !automated("CI") && !automated("PRE_COMMIT"))
 }
 
-// Op returns the operation, which keeps checkpoints on the shelf.
-func Op(shelf *session.Shelf, workers *flows.Service) *op.Op {
+// Op returns the operation, which keeps checkpoints on the cache.
+func Op(runCache *session.RunCache, workers *flows.Service) *op.Op {
 	return op.Define(op.Spec{
 		Name: "verify", Topic: op.Checking, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute, InHistory: true,
 		Summary: "Run notebooks from the top in a clean kernel, and compare the outputs",
@@ -72,21 +72,21 @@ func Op(shelf *session.Shelf, workers *flows.Service) *op.Op {
 		case in.Sum != "":
 			return fillOrder(ctx, call, in), nil
 		case in.NeedsDaemon(&call.Caller):
-			return verify(ctx, call, in, shelf, nil)
+			return verify(ctx, call, in, runCache, nil)
 		}
 		return verify(ctx, call, in, nil, workers)
 	})
 }
 
-func verify(ctx context.Context, call *op.Call, in *Input, shelf *session.Shelf, workers *flows.Service) (*Report, error) {
+func verify(ctx context.Context, call *op.Call, in *Input, runCache *session.RunCache, workers *flows.Service) (*Report, error) {
 	paths, err := in.notebooks(call)
 	if err = cmp.Or(htmlreport.Check(call, in.HTML), err); err != nil {
 		return nil, err
 	}
 	report := &Report{Notebooks: make([]Notebook, len(paths))}
 	if !in.Remote {
-		runHere(ctx, call, in, shelf, paths, report.Notebooks)
-	} else if err := spread(ctx, call, in, workers, paths, report.Notebooks); err != nil {
+		runHere(ctx, call, in, runCache, paths, report.Notebooks)
+	} else if err := onWorkers(ctx, call, in, workers, paths, report.Notebooks); err != nil {
 		return nil, err
 	}
 	if in.JUnit != "" {
@@ -105,14 +105,14 @@ func verify(ctx context.Context, call *op.Call, in *Input, shelf *session.Shelf,
 	return report, nil
 }
 
-func runHere(ctx context.Context, call *op.Call, in *Input, shelf *session.Shelf, paths []string, results []Notebook) {
+func runHere(ctx context.Context, call *op.Call, in *Input, runCache *session.RunCache, paths []string, results []Notebook) {
 	places := make(chan struct{}, cmp.Or(in.Jobs, min(runtime.GOMAXPROCS(0), 4)))
 	var all sync.WaitGroup
 	for i, path := range paths {
 		places <- struct{}{}
 		all.Go(func() {
 			defer func() { <-places }()
-			t := trial{call: call, in: in, result: &results[i], shelf: shelf, alone: len(paths) == 1}
+			t := verification{call: call, in: in, result: &results[i], runCache: runCache, alone: len(paths) == 1}
 			t.run(ctx, op.Path(path))
 			if !t.alone {
 				call.Progress(t.result.progress())

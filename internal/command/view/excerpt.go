@@ -23,19 +23,19 @@ const (
 	pictureHead  = 2048 // characters of base64, which as a rule tell a picture's size
 )
 
-// A ViewCell is a cell's state, and as much of its content as a page can show.
-type ViewCell struct {
+// A Cell is a cell's state, and as much of its content as a page can show.
+type Cell struct {
 	run.StatusCell
 	Tags        []string          `json:"tags,omitempty"`
 	Source      string            `json:"source"`
 	Clipped     bool              `json:"clipped,omitempty"`
 	Attachments map[string]string `json:"attachments,omitempty"` // a sum of each, by name
-	Outputs     []ViewOutput      `json:"outputs,omitempty"`
+	Outputs     []Output          `json:"outputs,omitempty"`
 	LeftOut     int               `json:"left_out,omitempty"` // outputs before the last
 }
 
-// A ViewOutput is an output with only the beginning of its pictures.
-type ViewOutput struct {
+// An Output is an output with only the beginning of its pictures.
+type Output struct {
 	Index   int             `json:"index"` // with the pieces of a stream joined
 	Sum     string          `json:"sum"`   // of its forms when they were whole
 	Clipped bool            `json:"clipped,omitempty"`
@@ -43,8 +43,8 @@ type ViewOutput struct {
 }
 
 // excerpt also returns about how many bytes it has kept.
-func excerpt(c *notebook.Cell, status run.StatusCell) (cell ViewCell, size int) {
-	cell = ViewCell{StatusCell: status, Tags: c.Tags(), Source: c.Source(), Attachments: map[string]string{}}
+func excerpt(c *notebook.Cell, status run.StatusCell) (cell Cell, size int) {
+	cell = Cell{StatusCell: status, Tags: c.Tags(), Source: c.Source(), Attachments: map[string]string{}}
 	if cell.Clipped = len(cell.Source) > sourceBytes; cell.Clipped {
 		cell.Source = textview.Clip(cell.Source, streamTokens, "")
 	}
@@ -57,14 +57,14 @@ func excerpt(c *notebook.Cell, status run.StatusCell) (cell ViewCell, size int) 
 			cell.LeftOut++
 			continue
 		}
-		part := ViewOutput{Index: i, Sum: sumOf(o.Data), Output: o}
+		part := Output{Index: i, Sum: sumOf(o.Data), Output: o}
 		size += part.lighten()
 		cell.Outputs = append(cell.Outputs, part)
 	}
 	return cell, size + len(cell.Source)
 }
 
-func (part *ViewOutput) lighten() (size int) {
+func (part *Output) lighten() (size int) {
 	clip := func(text string) string {
 		short := textview.Clip(text, streamTokens, "")
 		part.Clipped, size = part.Clipped || short != text, size+len(short)

@@ -49,7 +49,7 @@ func (v *viewer) outputOp() *op.Op {
 			return nil, fault.New(fault.Usage, "output needs a cell").Next("give --cell with its id or index")
 		}
 		result := &Whole{}
-		err = v.see(call, ref, run.Glimpse{}, func(seen *sight) error {
+		err = v.withSnapshot(call, ref, run.KernelView{}, func(seen *snapshot) error {
 			c, err := seen.doc.FindNow(string(in.Cell))
 			if err == nil {
 				result.Output, err = in.pick(c)

@@ -22,8 +22,8 @@ const (
 	screenBytes = 256 << 10
 )
 
-// ViewInput is the input of view.
-type ViewInput struct {
+// Input is the input of view.
+type Input struct {
 	Path     op.Path `json:"path" arg:"NB" help:"the notebook"`
 	From     int     `json:"from,omitempty" help:"the index of the first cell"`
 	Count    int     `json:"count,omitempty" help:"how many cells (default: up to 30, fewer if they are large)"`
@@ -53,10 +53,10 @@ type View struct {
 	Notes     []string       `json:"notes,omitempty"`
 	Troubled  []string       `json:"troubled"` // the IDs of the first cells that are stale or end in an error
 
-	From    int        `json:"from"`
-	Count   int        `json:"count"` // with which to ask for the same stretch again
-	Cells   []ViewCell `json:"cells"`
-	Lineage *Lineage   `json:"lineage,omitempty"`
+	From    int      `json:"from"`
+	Count   int      `json:"count"` // with which to ask for the same stretch again
+	Cells   []Cell   `json:"cells"`
+	Lineage *Lineage `json:"lineage,omitempty"`
 }
 
 // A Lineage is what a cell or a variable depends on, and what depends on it.
@@ -81,7 +81,7 @@ func (v *viewer) viewOp() *op.Op {
 	}, v.view)
 }
 
-func (v *viewer) view(ctx context.Context, call *op.Call, in *ViewInput) (result *View, err error) {
+func (v *viewer) view(ctx context.Context, call *op.Call, in *Input) (result *View, err error) {
 	if in.From < 0 || in.Count < 0 {
 		return nil, fault.New(fault.Usage, "from and count can't be negative").Next("cells count from 0")
 	}
@@ -93,7 +93,7 @@ func (v *viewer) view(ctx context.Context, call *op.Call, in *ViewInput) (result
 	if err != nil {
 		return nil, err
 	}
-	err = v.see(call, ref, kernel, func(seen *sight) error {
+	err = v.withSnapshot(call, ref, kernel, func(seen *snapshot) error {
 		version := fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, seen.reading, kernel.Version(call))))
 		if result = (&View{Version: version, Unchanged: version == in.Unless}); result.Unchanged {
 			return nil
@@ -114,13 +114,13 @@ func (v *viewer) view(ctx context.Context, call *op.Call, in *ViewInput) (result
 	return result, err
 }
 
-func (v *View) describe(seen *sight, status *run.Status) {
+func (v *View) describe(seen *snapshot, status *run.Status) {
 	const listed = 100
 	major, _ := seen.doc.Version()
 	v.Path, v.Saved, v.Language, v.ReadOnly, v.Total = status.Path, seen.saved, seen.doc.Language(), major < 4, len(status.Cells)
 	v.Counts, v.Notes = freshness.Count(seen.doc.Notebook, seen.graph.Verdicts), slices.Concat(seen.notes, status.Notes)
 	v.Kernel, v.Untracked, v.Variables, v.Plan = status.Kernel, status.Untracked, status.Variables, status.Plan
-	v.Troubled, v.Cells = []string{}, []ViewCell{}
+	v.Troubled, v.Cells = []string{}, []Cell{}
 	for _, c := range status.Cells {
 		v.Network = v.Network || c.Network != nil
 		if (c.State == freshness.Stale || c.Error != "") && len(v.Troubled) < listed {
@@ -129,7 +129,7 @@ func (v *View) describe(seen *sight, status *run.Status) {
 	}
 }
 
-func (v *View) take(nb *notebook.Notebook, status *run.Status, in *ViewInput) {
+func (v *View) take(nb *notebook.Notebook, status *run.Status, in *Input) {
 	v.From, v.Count = in.From, min(cmp.Or(in.Count, screenCells), 1<<30)
 	if v.From >= v.Total {
 		v.From = max(v.Total-v.Count, 0)
@@ -149,7 +149,7 @@ func (v *View) take(nb *notebook.Notebook, status *run.Status, in *ViewInput) {
 	}
 }
 
-func lineageOf(graph *freshness.Graph, in *ViewInput) *Lineage {
+func lineageOf(graph *freshness.Graph, in *Input) *Lineage {
 	var found freshness.Lineage
 	if c := graph.Notebook.Cell(in.Cell); c != nil {
 		found = graph.OfCell(c.Index())

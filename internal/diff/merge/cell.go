@@ -26,7 +26,7 @@ func (m *merger) draftAll() (drafts []*draft) {
 		source := m.fill(d)
 		if d.torn {
 			d.conflict(Moved, "the sides put it in different places; it is where ours has it")
-			d.mark("this cell goes "+whereabouts(m.ours, d.ours), "this cell goes "+whereabouts(m.theirs, d.theirs))
+			d.mark("this cell goes "+positionIn(m.ours, d.ours), "this cell goes "+positionIn(m.theirs, d.theirs))
 		}
 		m.setSource(d, strings.Join(append(d.marks, align.Split(source)...), "\n"))
 		drafts = append(drafts, d)

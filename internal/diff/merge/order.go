@@ -146,8 +146,8 @@ func interleave(ours, theirs []*stop) (all []*thread) {
 	return all
 }
 
-// whereabouts says where a side has a cell.
-func whereabouts(v version, c *notebook.Cell) string {
+// positionIn says where a side has a cell.
+func positionIn(v version, c *notebook.Cell) string {
 	if c.Index() == 0 {
 		return "at the top"
 	}

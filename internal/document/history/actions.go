@@ -9,39 +9,39 @@ import (
 )
 
 // Entries returns the actions, the oldest first, each with its saves joined.
-func (j *Journal) Entries() []*Entry {
-	entries, _ := j.Read()
+func (l *Log) Entries() []*Entry {
+	entries, _ := l.Read()
 	return entries
 }
 
 // Read is Entries, and also says what it had to leave out, if anything.
-func (j *Journal) Read() (entries []*Entry, damage *fault.Error) { return j.actionsIn(j.log()) }
+func (l *Log) Read() (entries []*Entry, damage *fault.Error) { return l.actionsIn(l.log()) }
 
 // latest is how much of a log's end nearly every undo can be chosen from.
 const latest = 16 << 10
 
 // ReadFor is Read for a caller that picks some of the newest actions, by what came after each. If those and
 // what they took back are all at the log's end it returns only that, so an undo is as quick in a long history.
-func (j *Journal) ReadFor(pick func([]*Entry) ([]*Entry, error)) (entries []*Entry, damage *fault.Error) {
-	log := j.log()
+func (l *Log) ReadFor(pick func([]*Entry) ([]*Entry, error)) (entries []*Entry, damage *fault.Error) {
+	log := l.log()
 	cut := bytes.LastIndexByte(log[:max(len(log)-latest, 0)], '\n')
 	if cut <= 0 {
-		return j.actionsIn(log)
+		return l.actionsIn(log)
 	}
 	isEarlier := func(id string) bool { return bytes.Contains(log[:cut], []byte(id)) }
-	entries, damage = j.actionsIn(log[cut:])
+	entries, damage = l.actionsIn(log[cut:])
 	if picked, err := pick(entries); err == nil && !slices.ContainsFunc(picked, func(e *Entry) bool { return isEarlier(e.ID) || slices.ContainsFunc(e.Reverts, isEarlier) }) {
 		return entries, damage
 	}
-	return j.actionsIn(log)
+	return l.actionsIn(log)
 }
 
-func (j *Journal) actionsIn(log []byte) (entries []*Entry, damage *fault.Error) {
+func (l *Log) actionsIn(log []byte) (entries []*Entry, damage *fault.Error) {
 	byID := map[string]*Entry{}
 	lines, damaged := savesIn(log)
 	if damaged > 0 {
-		damage = fault.New(fault.IO, "the journal is damaged, so the history lacks what was on %d of its lines", damaged).
-			Next("the rest can be used; to start a new history, move %s aside", j.path("log.jsonl"))
+		damage = fault.New(fault.IO, "the undo history is damaged, and lacks what was on %d of its lines", damaged).
+			Next("the rest can be used; to start a new history, move %s aside", l.path("log.jsonl"))
 	}
 	for _, line := range lines {
 		if e := byID[line.ID]; e != nil {

@@ -1,7 +1,7 @@
 // Package history keeps each notebook's history on this machine: who did what, and what the cells
 // were before, so that it can be undone.
 //
-// A notebook's journal is a folder. log.jsonl has a line for each save, and a file beside it has the
+// A notebook's undo history is a folder. log.jsonl has a line for each save, and a file beside it has the
 // cells as they were before and after that save. Writers hold the notebook's lock.
 package history
 
@@ -29,10 +29,10 @@ import (
 
 const version = 1
 
-// OutsideSave is the Op of another program's save that dropped journalled work.
+// OutsideSave is the Op of another program's save that dropped recorded work.
 const OutsideSave = "save"
 
-// Past either bound, the older half of a journal goes.
+// Past either bound, the older half of an undo history goes.
 const (
 	maxLog    = 4 << 20
 	maxBodies = 512 << 20
@@ -71,7 +71,7 @@ type Change struct {
 	After *Parts `json:"after,omitempty"` // nil if the action deleted it
 	Body  string `json:"body,omitempty"`  // the file that has it as it was
 	Span  [3]int `json:"span,omitzero"`   // where in that file the cell begins, its stamp begins, and both end
-	Sum   uint32 `json:"sum,omitempty"`   // of that span; 0 in old journals
+	Sum   uint32 `json:"sum,omitempty"`   // of that span; 0 in old undo histories
 	Left  *Left  `json:"left,omitempty"`  // nil if the action deleted it
 }
 
@@ -113,50 +113,52 @@ type Entry struct {
 	reverted []*Entry
 }
 
-// A Journal is one notebook's.
-type Journal struct {
+// A Log is one notebook's.
+type Log struct {
 	file string
 	id   identity.ID
 }
 
-// Of returns the journal of the notebook in a file.
-func Of(file string) *Journal { return &Journal{file, identity.Notebook(file)} }
+// Of returns the undo history of the notebook in a file.
+func Of(file string) *Log { return &Log{file, identity.Notebook(file)} }
 
-func (j *Journal) folder() string { return filepath.Join("journal", string(j.id)) }
+func (l *Log) folder() string { return filepath.Join("journal", string(l.id)) }
 
-func (j *Journal) path(name string) string { return filepath.Join(statedir.Root(), j.folder(), name) }
+func (l *Log) path(name string) string {
+	return filepath.Join(statedir.Root(), l.folder(), name)
+}
 
-// makeFolder makes one in the journal's folder, or that itself for "".
-func (j *Journal) makeFolder(name string) (string, error) {
-	identity.KeepNotebook(j.file)
-	return statedir.Dir(filepath.Join(j.folder(), name))
+// makeFolder makes one in the undo history's folder, or that itself for "".
+func (l *Log) makeFolder(name string) (string, error) {
+	identity.KeepNotebook(l.file)
+	return statedir.Dir(filepath.Join(l.folder(), name))
 }
 
 // Add appends one save's part of an action, with its cells as they were and as it left them, by ID.
-func (j *Journal) Add(e Entry, before, after map[string]Before) (err error) {
-	if _, err := j.makeFolder(""); err != nil {
+func (l *Log) Add(e Entry, before, after map[string]Before) (err error) {
+	if _, err := l.makeFolder(""); err != nil {
 		return err
 	}
 	body := e.ID + "-" + rand.Text()[:6] + ".cells"
 	if e.Version = version; len(before)+len(after) > 0 {
-		err = j.writeBody(body, &e, before, after)
+		err = l.writeBody(body, &e, before, after)
 	}
 	if err == nil {
-		err = j.append(e)
+		err = l.append(e)
 	}
 	if err != nil {
-		_ = os.Remove(j.path(body))
-		return fault.New(fault.IO, "the journal can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
+		_ = os.Remove(l.path(body))
+		return fault.New(fault.IO, "the undo history can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
 	}
 	if e.Bytes > maxBodies/64 || e.ID[0] == 'a' {
-		j.prune() // now and then is enough
+		l.prune() // now and then is enough
 	}
 	return nil
 }
 
-func (j *Journal) append(e Entry) error {
+func (l *Log) append(e Entry) error {
 	line, _ := json.Marshal(e)
-	log, err := os.OpenFile(j.path("log.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(l.path("log.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
@@ -169,8 +171,8 @@ func (j *Journal) append(e Entry) error {
 	return errors.Join(err, log.Close())
 }
 
-func (j *Journal) writeBody(name string, e *Entry, before, after map[string]Before) error {
-	f, err := os.OpenFile(j.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+func (l *Log) writeBody(name string, e *Entry, before, after map[string]Before) error {
+	f, err := os.OpenFile(l.path(name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
@@ -193,8 +195,8 @@ func (j *Journal) writeBody(name string, e *Entry, before, after map[string]Befo
 	return errors.Join(body.Flush(), f.Close())
 }
 
-func (j *Journal) log() []byte {
-	log, _ := os.ReadFile(j.path("log.jsonl"))
+func (l *Log) log() []byte {
+	log, _ := os.ReadFile(l.path("log.jsonl"))
 	return log
 }
 
@@ -218,8 +220,8 @@ func bodySize(line []byte) int {
 }
 
 // prune treats a damaged line as any other, which goes only with age.
-func (j *Journal) prune() {
-	lines := linesOf(j.log())
+func (l *Log) prune() {
+	lines := linesOf(l.log())
 	log, bodies, keepFrom := 0, 0, 0
 	for i, line := range slices.Backward(lines) {
 		log, bodies = log+len(line), bodies+bodySize(line)
@@ -227,12 +229,12 @@ func (j *Journal) prune() {
 			keepFrom = i + 1
 		}
 	}
-	if log <= maxLog && bodies <= maxBodies || atomicfile.Write(j.path("log.jsonl"), bytes.NewReader(bytes.Join(lines[keepFrom:], []byte("\n")))) != nil {
+	if log <= maxLog && bodies <= maxBodies || atomicfile.Write(l.path("log.jsonl"), bytes.NewReader(bytes.Join(lines[keepFrom:], []byte("\n")))) != nil {
 		return
 	}
 	for _, line := range lines[:keepFrom] {
 		if e, _ := parse(line); len(e.Changes) > 0 && e.Changes[0].Body != "" {
-			_ = os.Remove(j.path(filepath.Base(e.Changes[0].Body)))
+			_ = os.Remove(l.path(filepath.Base(e.Changes[0].Body)))
 		}
 	}
 }
@@ -244,8 +246,8 @@ func sameAction(a, b []byte) bool {
 }
 
 // Saves returns the entries as they were added, the oldest first. A run has one for each time that it saved.
-func (j *Journal) Saves() []Entry {
-	saves, _ := savesIn(j.log())
+func (l *Log) Saves() []Entry {
+	saves, _ := savesIn(l.log())
 	return saves
 }
 
@@ -261,8 +263,8 @@ func savesIn(log []byte) (saves []Entry, damaged int) {
 }
 
 // RecentAuthor returns who gave a cell that rev in an edit of the last hour, or "".
-func (j *Journal) RecentAuthor(cell, rev string) (who string) {
-	f, err := os.Open(j.path("log.jsonl"))
+func (l *Log) RecentAuthor(cell, rev string) (who string) {
+	f, err := os.Open(l.path("log.jsonl"))
 	if err != nil {
 		return ""
 	}
@@ -281,9 +283,9 @@ func (j *Journal) RecentAuthor(cell, rev string) (who string) {
 }
 
 // Before returns a cell as it was before a change.
-func (j *Journal) Before(c Change) (Before, error) {
-	lost := fmt.Errorf("the journal has lost the earlier text of cell %s", c.Cell)
-	f, err := os.Open(j.path(filepath.Base(c.Body)))
+func (l *Log) Before(c Change) (Before, error) {
+	lost := fmt.Errorf("the undo history has lost the earlier text of cell %s", c.Cell)
+	f, err := os.Open(l.path(filepath.Base(c.Body)))
 	if err != nil {
 		return Before{}, lost
 	}

@@ -22,8 +22,8 @@ func NoteName(kind, key string) string {
 }
 
 // Note returns a note, or nothing.
-func (j *Journal) Note(name string) (text []byte) {
-	path := j.path(filepath.Join("notes", name))
+func (l *Log) Note(name string) (text []byte) {
+	path := l.path(filepath.Join("notes", name))
 	if f, err := atomicfile.Lock(path); err == nil {
 		defer f.Close()
 		text, _ = io.ReadAll(io.NewSectionReader(f, 0, f.Info.Size()))
@@ -35,10 +35,10 @@ func (j *Journal) Note(name string) (text []byte) {
 
 // SetNote replaces a note. It writes in place, under the note's own lock, as a new file for each
 // would be a fifth of an edit's time.
-func (j *Journal) SetNote(name string, text []byte) {
-	path := j.path(filepath.Join("notes", name))
+func (l *Log) SetNote(name string, text []byte) {
+	path := l.path(filepath.Join("notes", name))
 	f, err := atomicfile.LockOrMake(path, func() error {
-		dir, err := j.makeFolder("notes")
+		dir, err := l.makeFolder("notes")
 		if err == nil {
 			statedir.Prune(dir, noteLife)
 		}

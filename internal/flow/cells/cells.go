@@ -9,8 +9,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// A Performer does tasks.
-type Performer struct {
+// An Executor does tasks.
+type Executor struct {
 	Dispatcher *op.Dispatcher
 	Version    string
 	Aliases    map[string]op.Alias // more names for a tool_call
@@ -19,8 +19,8 @@ type Performer struct {
 // Do makes one attempt at a task. The caller is the agent as which the run acts: its Dir is what paths
 // start from, and its Root what they may not leave. An error whose code is usage, refused, invalid_settings
 // or invalid_flow is not retried.
-func (p *Performer) Do(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
-	if err := heedRules(ctx, caller, task); err != nil {
+func (p *Executor) Do(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
+	if err := checkRules(ctx, caller, task); err != nil {
 		return flow.Outcome{}, err
 	}
 	switch task.Type {
@@ -46,7 +46,7 @@ func configOf[Config any](task flow.Task) (config Config, err error) {
 }
 
 // Check finds, before anything runs, what a flow needs that the settings or the machine lack.
-func (p *Performer) Check(caller op.Caller, graph *flow.Graph) error {
+func (p *Executor) Check(caller op.Caller, graph *flow.Graph) error {
 	var problems []flow.Problem
 	lists := toolLists{}
 	for _, n := range graph.Nodes {
@@ -61,14 +61,14 @@ func (p *Performer) Check(caller op.Caller, graph *flow.Graph) error {
 	return nil
 }
 
-func (p *Performer) check(caller op.Caller, graph *flow.Graph, n *flow.Node, lists toolLists) error {
+func (p *Executor) check(caller op.Caller, graph *flow.Graph, n *flow.Node, lists toolLists) error {
 	switch n.Type {
 	case flow.Script:
 		return checkScript(caller, n)
 	case flow.ServiceCall:
 		return checkService(caller, n)
 	case flow.Prompt, flow.AgentDelegate:
-		_, err := AdviserOf(caller, graph, n)
+		_, err := ClientOf(caller, graph, n)
 		return err
 	case flow.ToolCall:
 		return p.checkTool(caller, flow.Settings[flow.ToolConfig](n), lists)

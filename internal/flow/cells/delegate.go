@@ -15,7 +15,7 @@ import (
 const unattended = "This task is one step of a flow. Nobody can answer a question, so decide for yourself. " +
 	"What you say after your last tool call is the step's output, which later steps read."
 
-func (p *Performer) delegate(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
+func (p *Executor) delegate(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
 	config, err := configOf[flow.DelegateConfig](task)
 	if err != nil {
 		return flow.Outcome{}, err

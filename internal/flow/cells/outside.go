@@ -14,7 +14,7 @@ import (
 )
 
 // outsideTool calls a tool of one of the user's MCP servers.
-func (p *Performer) outsideTool(ctx context.Context, caller op.Caller, config flow.ToolConfig) (flow.Outcome, error) {
+func (p *Executor) outsideTool(ctx context.Context, caller op.Caller, config flow.ToolConfig) (flow.Outcome, error) {
 	server, tool, _ := strings.Cut(config.Tool, "/")
 	result, err := persona.CallTool(ctx, caller, server, tool, flow.Encode(config.Arguments), p.Version)
 	if err != nil {
@@ -41,7 +41,7 @@ func (p *Performer) outsideTool(ctx context.Context, caller op.Caller, config fl
 // A toolLists has each server's tools, so that a check starts no server twice.
 type toolLists map[string]func() ([]*mcp.Tool, error)
 
-func (p *Performer) checkOutsideTool(caller op.Caller, config flow.ToolConfig, lists toolLists) error {
+func (p *Executor) checkOutsideTool(caller op.Caller, config flow.ToolConfig, lists toolLists) error {
 	server, name, _ := strings.Cut(config.Tool, "/")
 	if lists[server] == nil {
 		tools, err := persona.ToolsOf(context.Background(), caller, server, p.Version)

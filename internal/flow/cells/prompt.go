@@ -15,7 +15,7 @@ import (
 // Repairs is how often, in one attempt, an answer that does not fit its schema is sent back.
 const Repairs = 2
 
-func (p *Performer) prompt(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
+func (p *Executor) prompt(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
 	config, err := configOf[flow.PromptConfig](task)
 	if err != nil {
 		return flow.Outcome{}, err
@@ -23,14 +23,14 @@ func (p *Performer) prompt(ctx context.Context, caller op.Caller, task flow.Task
 	return p.ask(ctx, caller, task, config.Asking, llm.Question{System: config.System, Text: config.Prompt, MaxTokens: config.MaxTokens})
 }
 
-func (p *Performer) ask(ctx context.Context, caller op.Caller, task flow.Task, config flow.Asking, q llm.Question) (flow.Outcome, error) {
-	adviser, err := findAdviser(caller, config)
+func (p *Executor) ask(ctx context.Context, caller op.Caller, task flow.Task, config flow.Asking, q llm.Question) (flow.Outcome, error) {
+	client, err := findClient(caller, config)
 	if err != nil {
 		return flow.Outcome{}, err
 	}
 	var evidence string
 	if !q.Tools {
-		evidence = adviser.Fingerprint()
+		evidence = client.Fingerprint()
 	}
 	if task.Holds(evidence) {
 		return *task.Earlier, nil
@@ -40,7 +40,7 @@ func (p *Performer) ask(ctx context.Context, caller op.Caller, task flow.Task, c
 		q.Text += "\n\nGive your answer as JSON alone. It must fit this JSON Schema:\n" + string(flow.Encode(config.Schema))
 		q.Check, q.Repairs = func(answer string) error { return fits(config.Schema, jsonIn(answer)) }, Repairs
 	}
-	answer, err := adviser.Ask(ctx, q)
+	answer, err := client.Ask(ctx, q)
 	outcome := flow.Outcome{Usage: answer.Usage, Log: strings.Join(answer.Log, "\n"), Evidence: evidence}
 	if err != nil {
 		return outcome, err
@@ -82,15 +82,15 @@ func fits(schema map[string]any, answer string) error {
 	return nil
 }
 
-func findAdviser(caller op.Caller, config flow.Asking) (*llm.Adviser, error) {
+func findClient(caller op.Caller, config flow.Asking) (*llm.Client, error) {
 	if config.Model != "" && !llm.IsModel(config.Model) {
 		return nil, fault.New(fault.Usage, "%q is not a model's name", config.Model).Next("write PROVIDER:MODEL, or name a persona with agent_id")
 	}
 	return llm.Find(caller, cmp.Or(config.Agent, config.Model))
 }
 
-// AdviserOf returns whom a prompt or agent_delegate cell asks, or nil if only a run can tell.
-func AdviserOf(caller op.Caller, graph *flow.Graph, n *flow.Node) (*llm.Adviser, error) {
+// ClientOf returns whom a prompt or agent_delegate cell asks, or nil if only a run can tell.
+func ClientOf(caller op.Caller, graph *flow.Graph, n *flow.Node) (*llm.Client, error) {
 	config := flow.Settings[flow.Asking](n)
 	if config.Agent == "" {
 		config.Model = cmp.Or(config.Model, graph.Spec.Model)
@@ -98,5 +98,5 @@ func AdviserOf(caller op.Caller, graph *flow.Graph, n *flow.Node) (*llm.Adviser,
 	if strings.Contains(config.Agent+config.Model, "{{") {
 		return nil, nil
 	}
-	return findAdviser(caller, config)
+	return findClient(caller, config)
 }

@@ -8,9 +8,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
-// heedRules holds a script or a service call to the rules for a persona's own shell, files and fetches, so
+// checkRules holds a script or a service call to the rules for a persona's own shell, files and fetches, so
 // that a flow is no way round those. Only a rule can stop it: whoever let the flow run has seen the cell.
-func heedRules(ctx context.Context, caller op.Caller, task flow.Task) error {
+func checkRules(ctx context.Context, caller op.Caller, task flow.Task) error {
 	var calls []approval.Proposal
 	switch task.Type {
 	case flow.ServiceCall:

@@ -63,7 +63,7 @@ func checkService(caller op.Caller, n *flow.Node) error {
 	return err
 }
 
-func (p *Performer) callService(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
+func (p *Executor) callService(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
 	config, err := configOf[flow.ServiceConfig](task)
 	if err != nil {
 		return flow.Outcome{}, err

@@ -14,7 +14,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op/approval"
 )
 
-func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
+func (p *Executor) tool(ctx context.Context, caller op.Caller, task flow.Task) (flow.Outcome, error) {
 	config, err := configOf[flow.ToolConfig](task)
 	if err != nil {
 		return flow.Outcome{}, err
@@ -55,11 +55,11 @@ func (p *Performer) tool(ctx context.Context, caller op.Caller, task flow.Task) 
 
 func reported(code fault.Code, tool, text string) error {
 	return fault.New(code, "%s reported a failure:\n%s", tool, textview.Clip(strings.TrimSpace(text), 2000, "")).
-		Next("mend that, or set may_fail to go on with the result as the cell's output")
+		Next("fix that, or set may_fail to go on with the result as the cell's output")
 }
 
 // dispatch makes the call again once a person has answered, as an agent would.
-func (p *Performer) dispatch(ctx context.Context, request op.Request) (op.Answer, error) {
+func (p *Executor) dispatch(ctx context.Context, request op.Request) (op.Answer, error) {
 	for {
 		answer, err := p.Dispatcher.Do(ctx, request)
 		waiting, waits := answer.Result.(*approval.Waiting)
@@ -72,7 +72,7 @@ func (p *Performer) dispatch(ctx context.Context, request op.Request) (op.Answer
 	}
 }
 
-func (p *Performer) request(config flow.ToolConfig) (op.Request, error) {
+func (p *Executor) request(config flow.ToolConfig) (op.Request, error) {
 	alias, err := p.findTool(config)
 	if err != nil {
 		return op.Request{}, err
@@ -86,7 +86,7 @@ func (p *Performer) request(config flow.ToolConfig) (op.Request, error) {
 }
 
 // findTool finds one of nbkeel's own tools, and checks the names of the arguments. Their values may still be templates.
-func (p *Performer) findTool(config flow.ToolConfig) (op.Alias, error) {
+func (p *Executor) findTool(config flow.ToolConfig) (op.Alias, error) {
 	alias, known := p.Aliases[config.Tool]
 	switch o := p.Dispatcher.Registry.Listed().Get(strings.ReplaceAll(config.Tool, "_", " ")); {
 	case o != nil && o.PersonOnly:
@@ -112,7 +112,7 @@ func (p *Performer) findTool(config flow.ToolConfig) (op.Alias, error) {
 	return alias, nil
 }
 
-func (p *Performer) checkTool(caller op.Caller, config flow.ToolConfig, lists toolLists) error {
+func (p *Executor) checkTool(caller op.Caller, config flow.ToolConfig, lists toolLists) error {
 	if strings.Contains(config.Tool, "/") {
 		return p.checkOutsideTool(caller, config, lists)
 	}

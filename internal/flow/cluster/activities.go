@@ -22,9 +22,9 @@ const (
 )
 
 type activities struct {
-	journals  *engine.Cache
-	name      string
-	performer func(*engine.Journal) engine.Performer
+	journals *engine.Cache
+	name     string
+	executor func(*engine.Journal) engine.Executor
 	// working ends when a drain runs out. Cells run under it and not under their activity's context, so that an
 	// outage of Temporal doesn't stop them.
 	working context.Context
@@ -126,7 +126,7 @@ func (a *activities) take(ctx context.Context, j *engine.Journal, attempt schedu
 			return nil, nil
 		}
 		task.Run = j.Head.ID
-		perform, limit := a.performer(j), j.Setup.Start.OutputMiB
+		perform, limit := a.executor(j), j.Setup.Start.OutputMiB
 		work = func(ctx context.Context) scheduler.Entry { return engine.Attempt(ctx, perform, task, limit) }
 		return []scheduler.Entry{{Kind: scheduler.Taken, Path: attempt.Path, Attempt: attempt.Number, By: taker}}, nil
 	})

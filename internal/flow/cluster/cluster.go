@@ -105,8 +105,8 @@ func (c *Cluster) Ping(ctx context.Context) error {
 	return c.explain(err)
 }
 
-// Staffed reports whether a worker has lately asked for work. Temporal remembers one for some minutes.
-func (c *Cluster) Staffed(ctx context.Context) bool {
+// HasWorkers reports whether a worker has lately asked for work. Temporal remembers one for some minutes.
+func (c *Cluster) HasWorkers(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	queue, err := c.client.DescribeTaskQueue(ctx, c.settings.Queue, enums.TASK_QUEUE_TYPE_WORKFLOW)
@@ -128,8 +128,8 @@ func (c *Cluster) options(run string) (client.StartWorkflowOptions, assignment) 
 	return client.StartWorkflowOptions{ID: run, TaskQueue: c.settings.Queue}, assignment{Run: run, Heartbeat: heartbeat, Events: c.settings.HistoryEvents}
 }
 
-// Poke tells a run's workflow that its journal has news, and starts one if there is none.
-func (c *Cluster) Poke(ctx context.Context, run string) error {
+// Notify tells a run's workflow that its journal has news, and starts one if there is none.
+func (c *Cluster) Notify(ctx context.Context, run string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTime)
 	defer cancel()
 	options, input := c.options(run)
@@ -155,7 +155,7 @@ func (c *Cluster) Sweep(ctx context.Context) {
 			if kept[run.ID] = last; age < quiet || last.seq == run.Seq && time.Now().Before(last.next) {
 				continue
 			}
-			if c.Poke(ctx, run.ID) != nil {
+			if c.Notify(ctx, run.ID) != nil {
 				break
 			}
 			kept[run.ID] = look{run.Seq, time.Now().Add(min(3*age, longest))}

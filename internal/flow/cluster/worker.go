@@ -16,26 +16,26 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow/engine"
 )
 
-// A Shift describes one worker.
-type Shift struct {
-	Slots     int           // how many cells it runs at once
-	Drain     time.Duration // how long they may go on once it is told to stop
-	Performer func(*engine.Journal) engine.Performer
-	Begun     func() // is called once it takes work
+// A WorkerOptions describes one worker.
+type WorkerOptions struct {
+	Slots    int           // how many cells it runs at once
+	Drain    time.Duration // how long they may go on once it is told to stop
+	Executor func(*engine.Journal) engine.Executor
+	Begun    func() // is called once it takes work
 }
 
 // Work runs cells until ctx ends, and then lets those under way finish. What doesn't in time goes to another worker.
-func (c *Cluster) Work(ctx context.Context, shift Shift) error {
+func (c *Cluster) Work(ctx context.Context, options WorkerOptions) error {
 	if err := c.await(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
 	host, _ := os.Hostname()
 	working, stopWork := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWork()
-	acts := &activities{journals: &engine.Cache{Store: c.store}, name: fmt.Sprintf("%s:%d", host, os.Getpid()), performer: shift.Performer, working: working}
+	acts := &activities{journals: &engine.Cache{Store: c.store}, name: fmt.Sprintf("%s:%d", host, os.Getpid()), executor: options.Executor, working: working}
 	fatal := make(chan error, 1)
 	w := worker.New(c.client, c.settings.Queue, worker.Options{
-		MaxConcurrentActivityExecutionSize: shift.Slots, WorkerStopTimeout: shift.Drain + 10*time.Second,
+		MaxConcurrentActivityExecutionSize: options.Slots, WorkerStopTimeout: options.Drain + 10*time.Second,
 		DisableEagerActivities:       true,             // they would keep a run's cells on the worker that has its workflow
 		DeadlockDetectionTimeout:     10 * time.Second, // cells may starve the machine of CPU
 		StickyScheduleToStartTimeout: 2 * time.Second, MaxHeartbeatThrottleInterval: time.Duration(min(c.settings.HeartbeatSeconds/4, 30) * float64(time.Second)),
@@ -48,14 +48,14 @@ func (c *Cluster) Work(ctx context.Context, shift Shift) error {
 		return c.explain(err)
 	}
 	go c.Sweep(ctx)
-	shift.Begun()
+	options.Begun()
 	select {
 	case err := <-fatal:
 		return c.explain(err)
 	case <-ctx.Done():
 	}
-	slog.Info("draining", "for_at_most", shift.Drain.String())
-	defer time.AfterFunc(shift.Drain, stopWork).Stop()
+	slog.Info("draining", "for_at_most", options.Drain.String())
+	defer time.AfterFunc(options.Drain, stopWork).Stop()
 	w.Stop()
 	return nil
 }

@@ -16,7 +16,7 @@ const PollTime = 100 * time.Millisecond
 
 // Drive sees a run through until it ends or waits for a person: itself, or by waiting for the process
 // that is at it, and taking over if that dies. When ctx ends, the run is left for another to go on with.
-func Drive(ctx context.Context, s *store.Store, id string, performer func(*Journal) Performer) error {
+func Drive(ctx context.Context, s *store.Store, id string, executor func(*Journal) Executor) error {
 	for {
 		run, err := s.Run(ctx, "", id)
 		if err != nil || run.Status != scheduler.Running {
@@ -32,7 +32,7 @@ func Drive(ctx context.Context, s *store.Store, id string, performer func(*Journ
 			if err != nil {
 				return err
 			}
-			return drive(ctx, j, performer(j))
+			return drive(ctx, j, executor(j))
 		}
 		if err := retry.Sleep(ctx, PollTime); err != nil {
 			return err
@@ -40,7 +40,7 @@ func Drive(ctx context.Context, s *store.Store, id string, performer func(*Journ
 	}
 }
 
-func drive(ctx context.Context, j *Journal, perform Performer) (err error) {
+func drive(ctx context.Context, j *Journal, perform Executor) (err error) {
 	ends, rescued := j.leftOpen()
 	work, stop := context.WithCancelCause(ctx)
 	ended, underWay := make(chan scheduler.Entry), map[scheduler.Attempt]bool{}

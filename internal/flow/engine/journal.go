@@ -139,12 +139,12 @@ func Stopped(a scheduler.Attempt) scheduler.Entry {
 	return e
 }
 
-// A Performer does a task of a run.
-type Performer func(context.Context, flow.Task) (flow.Outcome, error)
+// An Executor does a task of a run.
+type Executor func(context.Context, flow.Task) (flow.Outcome, error)
 
 // Attempt has a task done within its time, and returns the entry for how it ended, with no credential in it.
 // An attempt that is stopped through ctx doesn't count as a failure of its cell.
-func Attempt(ctx context.Context, perform Performer, task flow.Task, outputMiB int) (e scheduler.Entry) {
+func Attempt(ctx context.Context, perform Executor, task flow.Task, outputMiB int) (e scheduler.Entry) {
 	ended := monitoring.Attempt(task)
 	defer func() { ended(e) }()
 	bounded := ctx
@@ -172,7 +172,7 @@ func Attempt(ctx context.Context, perform Performer, task flow.Task, outputMiB i
 }
 
 // safely keeps one cell's bug from ending a server.
-func safely(ctx context.Context, perform Performer, task flow.Task) (outcome flow.Outcome, err error) {
+func safely(ctx context.Context, perform Executor, task flow.Task) (outcome flow.Outcome, err error) {
 	defer func() {
 		if p := recover(); p != nil {
 			err = fault.New(fault.Internal, "%v", p).Next("report it with this message")

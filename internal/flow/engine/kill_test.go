@@ -77,7 +77,7 @@ func seeThrough(folder string, step func()) (j *Journal, err error) {
 	}
 	runs, err := s.Runs(ctx, store.Filter{})
 	for err == nil {
-		if err = Drive(ctx, s, runs[0].ID, func(*Journal) Performer { return perform }); err == nil {
+		if err = Drive(ctx, s, runs[0].ID, func(*Journal) Executor { return perform }); err == nil {
 			j, err = Read(ctx, s, runs[0].Head)
 		}
 		if err != nil || j.Status() != scheduler.Paused {

@@ -39,7 +39,7 @@ func TestLongLoopKeepsTheTurnThatFailed(t *testing.T) {
 	for i := range 5000 {
 		run.Cells = append(run.Cells, scheduler.Trace{ID: fmt.Sprint("x.", i), Cell: "x", Status: scheduler.Completed, Output: flow.Encode(i)})
 	}
-	run.Cells[4000].Status = scheduler.Broken
+	run.Cells[4000].Status = scheduler.RunFailed
 	file := string(Layout(Notebook(g, &run)))
 	for _, part := range []string{"| `x.28` | completed | 28 |", "| `x.4000` | failed |", "In full, `x.4000`", "and 4,970 more"} {
 		if !strings.Contains(file, part) {

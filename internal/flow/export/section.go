@@ -41,7 +41,7 @@ func (b *book) section(n *flow.Node, traces []scheduler.Trace) {
 }
 
 func needsAttention(t scheduler.Trace) bool {
-	return t.Status == scheduler.Broken || t.Status == scheduler.Waiting
+	return t.Status == scheduler.RunFailed || t.Status == scheduler.Waiting
 }
 
 func heading(n *flow.Node) string {

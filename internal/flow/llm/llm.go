@@ -18,8 +18,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// An Adviser is a model or a persona that is ready to be asked.
-type Adviser struct {
+// A Client is a model or a persona that is ready to be asked.
+type Client struct {
 	Name  string       // a persona's, or PROVIDER:MODEL
 	Model *model.Model // nil for a persona that is a program
 
@@ -33,12 +33,12 @@ type Adviser struct {
 func IsModel(name string) bool { return strings.ContainsAny(name, ":/") }
 
 // Find returns the persona or the model of that name, or for "" the persona that a chat would begin with. It starts nothing.
-func Find(caller op.Caller, name string) (*Adviser, error) {
+func Find(caller op.Caller, name string) (*Client, error) {
 	ws, err := workspace.Find(cmp.Or(caller.Root, caller.Dir))
 	if err != nil {
 		return nil, err
 	}
-	a, modelName, personaName := &Adviser{caller: caller, root: cmp.Or(caller.Root, ws.Root)}, "", name
+	a, modelName, personaName := &Client{caller: caller, root: cmp.Or(caller.Root, ws.Root)}, "", name
 	if IsModel(name) {
 		modelName, personaName = name, persona.Builtin
 	}
@@ -68,19 +68,19 @@ func Known(caller op.Caller, name string) bool {
 
 // Fingerprint identifies the model and its standing instructions. It is "" for a program, which may read
 // anything by itself.
-func (a *Adviser) Fingerprint() string {
+func (a *Client) Fingerprint() string {
 	if a.Model == nil {
 		return ""
 	}
 	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(a.Model.Name()+"\n"+a.persona.System)))
 }
 
-// A Question is what an adviser is asked.
+// A Question is what a client is asked.
 type Question struct {
 	System, Context, Text string
 	Effort                int // from 1 to 10; 0 says nothing of it
 	MaxTokens             int // only a model can be held to it
-	// Tools gives the adviser a persona's tools, behind the gate. Without it, it can change nothing.
+	// Tools gives the client a persona's tools, under the approval rules. Without it, it can change nothing.
 	Tools   bool
 	Chat    string // the ID under which its approvals wait
 	Version string
@@ -102,7 +102,7 @@ type Answer struct {
 type turn func(ctx context.Context, text string, into *Answer) error
 
 // Ask puts the question.
-func (a *Adviser) Ask(ctx context.Context, q Question) (answer Answer, err error) {
+func (a *Client) Ask(ctx context.Context, q Question) (answer Answer, err error) {
 	if q.Tell == nil {
 		q.Tell = func(string) {}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow"
 )
 
-func (a *Adviser) withModel(q Question) turn {
+func (a *Client) withModel(q Question) turn {
 	request := model.Request{System: paragraphs(a.persona.System, q.System), MaxTokens: q.MaxTokens}
 	return func(ctx context.Context, text string, into *Answer) error {
 		request.Messages = append(request.Messages, model.Message{Text: text})
@@ -45,7 +45,7 @@ func (a *Adviser) withModel(q Question) turn {
 }
 
 // brokenOff prices a reply that ended before its counts came. The provider charges for it all the same.
-func (a *Adviser) brokenOff(request model.Request, reply model.Reply) flow.Usage {
+func (a *Client) brokenOff(request model.Request, reply model.Reply) flow.Usage {
 	u := reply.Usage
 	if u.Tokens() == u.OutputTokens {
 		u.InputTokens = textview.Tokens(request.System)
@@ -57,7 +57,7 @@ func (a *Adviser) brokenOff(request model.Request, reply model.Reply) flow.Usage
 	return flow.Spent(u.Tokens(), a.Model.Cost(u))
 }
 
-func (a *Adviser) start(ctx context.Context, q Question) (*persona.Session, error) {
+func (a *Client) start(ctx context.Context, q Question) (*persona.Session, error) {
 	options := persona.Options{Caller: a.persona.Caller(a.caller, a.root, cmp.Or(q.Chat, rand.Text())), Version: q.Version, Tools: q.Tools}
 	if q.Tools {
 		servers, err := persona.UserServers(a.roster.Agents)
@@ -69,7 +69,7 @@ func (a *Adviser) start(ctx context.Context, q Question) (*persona.Session, erro
 	return persona.Start(ctx, a.persona, options)
 }
 
-func (a *Adviser) withPersona(s *persona.Session, q Question) turn {
+func (a *Client) withPersona(s *persona.Session, q Question) turn {
 	return func(ctx context.Context, text string, into *Answer) error {
 		var last strings.Builder // what it says between its tools is no part of the answer
 		reply, err := s.Prompt(ctx, []acp.ContentBlock{acp.TextBlock(text)}, func(e persona.Event) {

@@ -50,7 +50,7 @@ func (m *Monitor) writeRuns(p *page) {
 		ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 		defer cancel()
 		began := time.Now()
-		counts, err := m.Store.Census(ctx)
+		counts, err := m.Store.CountRuns(ctx)
 		if err != nil {
 			slog.Warn("the runs could not be counted", "error", err)
 			return nil, time.Minute

@@ -40,8 +40,8 @@ type estimator struct {
 	traces map[string][]scheduler.Trace // of the cells that completed in it, by id
 }
 
-// Reckon estimates a run of a flow with these variables. It asks no model.
-func Reckon(ctx context.Context, caller op.Caller, graph *flow.Graph, vars map[string]any, past Past) *Estimate {
+// EstimateRun estimates a run of a flow with these variables. It asks no model.
+func EstimateRun(ctx context.Context, caller op.Caller, graph *flow.Graph, vars map[string]any, past Past) *Estimate {
 	e := &estimator{caller: caller, graph: graph, scope: flow.Scope{Vars: vars, Cells: map[string]any{}}, past: past, traces: map[string][]scheduler.Trace{}}
 	e.Estimate = Estimate{Name: graph.Name, Budget: graph.Budget, Cells: []CellEstimate{}, Unknown: []string{}}
 	for _, t := range past.Cells {
@@ -194,18 +194,18 @@ func (e *estimator) guessed(ctx context.Context, n *flow.Node) (cell CellEstimat
 	if cell.Tokens = in.plus(out); n.Type == flow.AgentDelegate {
 		e.unknown("how much the persona of %s will do; one answer is counted", n.ID)
 	}
-	adviser, err := cells.AdviserOf(e.caller, e.graph, e.withAdviser(ctx, n))
+	client, err := cells.ClientOf(e.caller, e.graph, e.withClient(ctx, n))
 	switch {
 	case err != nil:
 		e.unknown("the price for %s: %v", n.ID, err)
-	case adviser == nil:
+	case client == nil:
 		e.unknown("the price for %s, as the run chooses whom it asks", n.ID)
-	case adviser.Model == nil:
-		e.unknown("the price of %s, which is a program of its own", adviser.Name)
+	case client.Model == nil:
+		e.unknown("the price of %s, which is a program of its own", client.Name)
 	default:
-		low := adviser.Model.Cost(model.Usage{InputTokens: int(in.Low), OutputTokens: int(out.Low)})
-		high := adviser.Model.Cost(model.Usage{InputTokens: int(in.High), OutputTokens: int(out.High)})
-		if cell.Model = adviser.Model.Name(); low != nil && high != nil {
+		low := client.Model.Cost(model.Usage{InputTokens: int(in.Low), OutputTokens: int(out.Low)})
+		high := client.Model.Cost(model.Usage{InputTokens: int(in.High), OutputTokens: int(out.High)})
+		if cell.Model = client.Model.Name(); low != nil && high != nil {
 			cell.Cost = &Range{*low, *high}
 		} else {
 			e.unknown("the price of %s; give it in the provider's prices", cell.Model)
@@ -214,8 +214,8 @@ func (e *estimator) guessed(ctx context.Context, n *flow.Node) (cell CellEstimat
 	return cell
 }
 
-// withAdviser returns the cell with whom it asks filled in, where that is known by now, as from a variable.
-func (e *estimator) withAdviser(ctx context.Context, n *flow.Node) *flow.Node {
+// withClient returns the cell with whom it asks filled in, where that is known by now, as from a variable.
+func (e *estimator) withClient(ctx context.Context, n *flow.Node) *flow.Node {
 	named := *n
 	named.Config = maps.Clone(n.Config)
 	maps.DeleteFunc(named.Config, func(key string, _ any) bool { return key != "model" && key != "agent_id" })

@@ -13,27 +13,27 @@ import (
 // repairs is how often a flow that can't run is sent back.
 const repairs = 3
 
-// A Planner writes flows that its Performer could run for its Caller.
+// A Planner writes flows that its Executor could run for its Caller.
 type Planner struct {
-	Performer *cells.Performer
-	Caller    op.Caller
-	Adviser   *llm.Adviser
+	Executor *cells.Executor
+	Caller   op.Caller
+	Client   *llm.Client
 }
 
 // Plan returns a flow for the task that the question states. The answer says what that took, even with an error.
 func (p *Planner) Plan(ctx context.Context, q llm.Question) (graph *flow.Graph, answer llm.Answer, err error) {
-	if q.System, err = p.lesson(ctx); err != nil {
+	if q.System, err = p.systemPrompt(ctx); err != nil {
 		return nil, answer, err
 	}
-	q.Text, q.Repairs, q.Version = "Write a flow for this task:\n\n"+q.Text, repairs, p.Performer.Version
+	q.Text, q.Repairs, q.Version = "Write a flow for this task:\n\n"+q.Text, repairs, p.Executor.Version
 	q.Check = func(text string) (err error) {
 		if graph, err = flow.Parse("", []byte(llm.Unfence(text)), p.Caller.Limits().FlowCells); err != nil {
 			return err
 		}
 		p.assign(graph)
-		return p.Performer.Check(p.Caller, graph)
+		return p.Executor.Check(p.Caller, graph)
 	}
-	answer, err = p.Adviser.Ask(ctx, q)
+	answer, err = p.Client.Ask(ctx, q)
 	return graph, answer, err
 }
 
@@ -42,10 +42,10 @@ func (p *Planner) assign(graph *flow.Graph) {
 	for _, n := range graph.Nodes {
 		switch {
 		case !n.Type.Asks() || n.Config["model"] != nil || n.Config["agent_id"] != nil || graph.Spec.Model != "":
-		case llm.IsModel(p.Adviser.Name):
-			graph.Spec.Model = p.Adviser.Name
+		case llm.IsModel(p.Client.Name):
+			graph.Spec.Model = p.Client.Name
 		default:
-			n.Config["agent_id"] = p.Adviser.Name
+			n.Config["agent_id"] = p.Client.Name
 		}
 	}
 }

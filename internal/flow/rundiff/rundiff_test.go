@@ -42,7 +42,7 @@ func TestOutputs(t *testing.T) {
 func run(text string) (traces []scheduler.Trace) {
 	for word := range strings.FieldsSeq(text) {
 		place, output, _ := strings.Cut(word, "=")
-		t := scheduler.Trace{Status: scheduler.Broken}
+		t := scheduler.Trace{Status: scheduler.RunFailed}
 		t.Parent, t.ID, _ = strings.Cut(place, ">")
 		if t.Cell, _, _ = strings.Cut(t.ID, "."); output != "" {
 			t.Status, t.Output = scheduler.Completed, []byte(output)

@@ -82,7 +82,7 @@ const (
 	Running   Status = "running"
 	Paused    Status = "paused"
 	Completed Status = "completed"
-	Broken    Status = "failed"
+	RunFailed Status = "failed"
 	Pending   Status = "pending"
 	Retrying  Status = "retrying"
 	Waiting   Status = "waiting" // for a person
@@ -93,7 +93,7 @@ const (
 )
 
 // Over reports whether a run with this status has ended, well or not.
-func (s Status) Over() bool { return s == Completed || s == Broken }
+func (s Status) Over() bool { return s == Completed || s == RunFailed }
 
 // A Reason says why a run failed.
 type Reason string

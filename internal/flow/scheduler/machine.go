@@ -167,7 +167,7 @@ func (m *Machine) fail(c *cell, e *Entry) {
 		return
 	}
 	if b := c.bills[e.Attempt]; b != nil && b.refusal != nil {
-		m.set(c, Broken)
+		m.set(c, RunFailed)
 		m.stop = cmp.Or(m.stop, &Entry{Reason: OverBudget, Error: b.refusal})
 		return
 	}
@@ -182,7 +182,7 @@ func (m *Machine) fail(c *cell, e *Entry) {
 		m.set(c, Retrying)
 		return
 	}
-	if m.set(c, Broken); m.stop == nil {
+	if m.set(c, RunFailed); m.stop == nil {
 		m.stop = &Entry{Path: c.path, Reason: CellFailed, Error: &fault.Error{Code: e.Error.Code, Message: "cell " + c.path + ": " + e.Error.Message, Hint: e.Error.Hint}}
 		if e.Action == Reject {
 			m.stop.Reason = Rejected
@@ -195,7 +195,7 @@ func (m *Machine) resume(e Entry) {
 		m.start.Budget = *e.Budget
 	}
 	m.top.each(func(c *cell) {
-		if c.status == Broken {
+		if c.status == RunFailed {
 			c.failures, c.losses = 0, 0
 			m.set(c, ready)
 		}
@@ -250,7 +250,7 @@ func (m *Machine) Status() Status {
 	case m.end != nil && m.end.Error == nil:
 		return Completed
 	case m.end != nil:
-		return Broken
+		return RunFailed
 	case m.count[Waiting] > 0 && m.count[Running]+m.count[Retrying]+m.count[ready] == 0 && m.stopping() == nil:
 		return Paused
 	}

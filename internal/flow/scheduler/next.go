@@ -40,7 +40,7 @@ func (m *Machine) next(ctx context.Context, now time.Time) *Entry {
 	if err != nil {
 		failure := fault.From(err)
 		if failure.Code == fault.Internal {
-			failure = fault.New(fault.BadFlow, "%v", err).Next("see what it read with flow trace, mend the cell, and replay the run with the new file")
+			failure = fault.New(fault.BadFlow, "%v", err).Next("see what it read with flow trace, fix the cell, and replay the run with the new file")
 		}
 		e = &Entry{Kind: Failed, Error: failure}
 	}

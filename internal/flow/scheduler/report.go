@@ -96,7 +96,7 @@ func (m *Machine) traces(list []Trace, c *cell) []Trace {
 			list = m.traces(list, inner)
 			t, part := &list[at], list[first]
 			t.Seconds, t.Tokens, t.Cost, t.CostUnknown = t.Seconds+part.Seconds, t.Tokens+part.Tokens, t.Cost+part.Cost, t.CostUnknown || part.CostUnknown
-			if part.Status == Broken || part.Status == Waiting && t.Status == Running {
+			if part.Status == RunFailed || part.Status == Waiting && t.Status == Running {
 				t.Status = part.Status
 			}
 		}
@@ -127,7 +127,7 @@ func (m *Machine) trace(c *cell) Trace {
 		t.Parent = c.frame.owner.path
 	}
 	switch {
-	case m.end != nil && c.status != Completed && c.status != Broken:
+	case m.end != nil && c.status != Completed && c.status != RunFailed:
 		t.Status = Skipped
 	case c.status == open || c.status == ready && len(c.frames) > 0:
 		t.Status = Running

@@ -168,7 +168,7 @@ func TestRetriesBackOffAndResumeGoesOn(t *testing.T) {
 	r := begin(t, ask("x", "1", "")+"  - {id: y, type: prompt, config: {prompt: p, retries: 2, retry_delay: 3}}\n"+ask("z", "3", "y"), Start{}, nil)
 	r.fails = map[string]int{"y": 4}
 	report := r.run().Report()
-	same(t, []any{report.Status, report.Reason, r.now.Unix(), report.TotalTokens, report.Cells[2].Status}, []any{Broken, CellFailed, int64(3 + 6), 40, Skipped})
+	same(t, []any{report.Status, report.Reason, r.now.Unix(), report.TotalTokens, report.Cells[2].Status}, []any{RunFailed, CellFailed, int64(3 + 6), 40, Skipped})
 	same(t, r.add(Entry{Kind: Resumed}).run().Status(), Completed)
 	same(t, r.done, []string{"x", "y", "y", "y", "y", "y", "z"})
 }
@@ -181,7 +181,7 @@ func TestALostAttemptIsNoFailureUntilItKeepsHappening(t *testing.T) {
 		late := Entry{Kind: Done, Path: "x", Attempt: n, Usage: flow.Usage{Tokens: 1}}
 		r.add(late).add(late) // its cost counts, once
 	}
-	same(t, []any{r.advance().Status(), r.Usage().Tokens}, []any{Broken, mostLosses})
+	same(t, []any{r.advance().Status(), r.Usage().Tokens}, []any{RunFailed, mostLosses})
 }
 
 func TestBudgetStopsTheRun(t *testing.T) {
@@ -206,7 +206,7 @@ func TestLoopsAreBounded(t *testing.T) {
 	}
 }
 
-const gated = `
+const withApproval = `
   - {id: list, type: transform, config: {expr: "[.vars.a]"}}
   - {id: aside, type: transform, config: {expr: ".vars.b"}}
   - {id: ok, type: checkpoint, depends_on: [list]}
@@ -215,7 +215,7 @@ const gated = `
 `
 
 func TestGates(t *testing.T) {
-	r := begin(t, gated, Start{}, nil).run()
+	r := begin(t, withApproval, Start{}, nil).run()
 	same(t, r.Status(), Paused)
 	for code, e := range map[fault.Code]Entry{fault.NotFound: {Path: "list"}, fault.Conflict: {Path: "ok", Hash: "of something else"}} {
 		_, err := r.Answer(e)
@@ -229,20 +229,20 @@ func TestGates(t *testing.T) {
 }
 
 func TestAReplayAsksAgainOnlyIfWhatIsGuardedChanged(t *testing.T) {
-	past := func() *Past { return begin(t, gated, Start{}, nil).run().answer("ok", Approve, "").Past() }
+	past := func() *Past { return begin(t, withApproval, Start{}, nil).run().answer("ok", Approve, "").Past() }
 	for _, c := range []struct {
 		cells string
 		vars  map[string]any
 		want  Status
 	}{
-		{gated, nil, Completed},
-		{gated, map[string]any{"b": 2}, Completed},
-		{gated, map[string]any{"a": 2}, Paused},
-		{strings.Replace(gated, ".cells.ok]", ".vars.b]", 1), nil, Paused},
+		{withApproval, nil, Completed},
+		{withApproval, map[string]any{"b": 2}, Completed},
+		{withApproval, map[string]any{"a": 2}, Paused},
+		{strings.Replace(withApproval, ".cells.ok]", ".vars.b]", 1), nil, Paused},
 	} {
 		same(t, begin(t, c.cells, Start{Variables: c.vars}, past()).run().Status(), c.want)
 	}
-	fed := strings.Replace(gated, "depends_on: [ok]", "depends_on: [ok, aside]", 1)
+	fed := strings.Replace(withApproval, "depends_on: [ok]", "depends_on: [ok, aside]", 1)
 	first := begin(t, fed, Start{}, nil).run().answer("ok", Approve, "")
 	same(t, begin(t, fed, Start{Variables: map[string]any{"b": 2}}, first.Past()).run().Status(), Paused)
 }

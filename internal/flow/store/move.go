@@ -21,7 +21,7 @@ type Copied struct {
 	Table    string `json:"table"`
 	Rows     int    `json:"rows"`
 	Added    int    `json:"added"`            // the others were there already
-	Mended   int    `json:"mended,omitempty"` // texts with a NUL or bad UTF-8, which Postgres can't hold and gets as U+FFFD
+	Fixed    int    `json:"mended,omitempty"` // texts with a NUL or bad UTF-8, which Postgres can't hold and gets as U+FFFD
 	Checksum string `json:"checksum"`
 }
 

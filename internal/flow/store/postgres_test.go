@@ -121,7 +121,7 @@ func copyIsWhole(t *testing.T, from, to *store.Store) {
 				t.Errorf("of %d rows: %+v", rows, c)
 			}
 		}
-		if last := copied[len(copied)-1]; last.Table != "later" || last.Mended != 1 {
+		if last := copied[len(copied)-1]; last.Table != "later" || last.Fixed != 1 {
 			t.Errorf("the last table is %+v", last)
 		}
 	}

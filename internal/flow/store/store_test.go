@@ -208,11 +208,11 @@ func pruningKeeps(t *testing.T, d database) {
 		return addRun(t, s, store.Head{ReplayOf: replayOf}, status, scheduler.Entry{})
 	}
 	done := func() string { return add(scheduler.Completed, "") }
-	kept, gone := []string{done(), done(), done(), done()}, []string{done(), done(), add(scheduler.Broken, "")}
+	kept, gone := []string{done(), done(), done(), done()}, []string{done(), done(), add(scheduler.RunFailed, "")}
 	check(t, setBaseline(ctx, s, kept[0]))
-	kept, gone = append(kept, add(scheduler.Paused, kept[1]), add(scheduler.Running, kept[2])), append(gone, add(scheduler.Broken, gone[0]))
+	kept, gone = append(kept, add(scheduler.Paused, kept[1]), add(scheduler.Running, kept[2])), append(gone, add(scheduler.RunFailed, gone[0]))
 	exec(t, s, `UPDATE runs SET updated_at = 1`)
-	kept = append(kept, add(scheduler.Broken, kept[3]), add(scheduler.Completed, gone[1]))
+	kept = append(kept, add(scheduler.RunFailed, kept[3]), add(scheduler.Completed, gone[1]))
 
 	for _, step := range []func(context.Context, time.Time) (int, error){s.Expired, s.Prune} {
 		n, err := step(ctx, time.Now().Add(-time.Hour))
@@ -229,7 +229,7 @@ func pruningKeeps(t *testing.T, d database) {
 		t.Error("journals or setups outlast their runs")
 	}
 	fails(t, setBaseline(ctx, s, gone[0]), fault.NotFound, "has been removed")
-	counts, err := s.Census(ctx)
+	counts, err := s.CountRuns(ctx)
 	check(t, err)
 	if c := counts; c[0].Runs != 1 || c[0].Oldest.UnixMicro() != 1 || c[1].Gates != 1 || c[2].Runs != 5 || c[3].Runs != 1 {
 		t.Errorf("the census is %+v", c)

@@ -59,7 +59,7 @@ func (s *Store) Workspaces(ctx context.Context) ([]string, error) {
 	return names, s.explain(err)
 }
 
-// RevokeToken ends a token's use. It stays in the list, as the trail names it.
+// RevokeToken ends a token's use. It stays in the list, as the audit log names it.
 func (s *Store) RevokeToken(ctx context.Context, id string) error {
 	_, err := s.change(ctx, `UPDATE tokens SET revoked = TRUE WHERE id = $1`, id)
 	return err

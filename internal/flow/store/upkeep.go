@@ -26,9 +26,9 @@ type Count struct {
 	Oldest time.Time // the earliest of their last steps
 }
 
-// Census counts the runs of all workspaces, for each status.
-func (s *Store) Census(ctx context.Context) ([]Count, error) {
-	counts := []Count{{Status: scheduler.Running}, {Status: scheduler.Paused}, {Status: scheduler.Completed}, {Status: scheduler.Broken}}
+// CountRuns counts the runs of all workspaces, for each status.
+func (s *Store) CountRuns(ctx context.Context) ([]Count, error) {
+	counts := []Count{{Status: scheduler.Running}, {Status: scheduler.Paused}, {Status: scheduler.Completed}, {Status: scheduler.RunFailed}}
 	for i := range counts {
 		c, gates := &counts[i], `0` // for the many that have ended, the index is then enough
 		if c.Status == scheduler.Running || c.Status == scheduler.Paused {

@@ -32,7 +32,7 @@ func (w *World) NoteEnvironment(hash func(name string) string) (changed bool) {
 	return changed
 }
 
-func (w *World) variableChange(run CellHistory) (name, how string) {
+func (w *World) variableChange(run CellRun) (name, how string) {
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
 		if now := w.history.Variables[name]; now != run.Variables[name] {
 			if credential, is := strings.CutPrefix(name, CredentialPrefix); is {

@@ -30,7 +30,7 @@ type World struct {
 
 	tokens  map[string]string
 	trees   map[string]Tree
-	history *History
+	history *RunLog
 	named   *string
 }
 
@@ -75,12 +75,12 @@ func (w *World) remember(path string, look func(string) string) string {
 	return w.tokens[path]
 }
 
-// A History is what this machine alone knows of a notebook's runs. It is a cache: without it, cells
+// A RunLog is what this machine alone knows of a notebook's runs. It is a cache: without it, cells
 // count as having run on another machine.
-type History struct {
-	Version      int                    `json:"version"`
-	Interpreters []Interpreter          `json:"interpreters"` // the last is that of the latest kernel
-	Cells        map[string]CellHistory `json:"cells"`
+type RunLog struct {
+	Version      int                `json:"version"`
+	Interpreters []Interpreter      `json:"interpreters"` // the last is that of the latest kernel
+	Cells        map[string]CellRun `json:"cells"`
 	// Variables has the hash of the latest value of each environment variable and credential that a cell has read.
 	Variables map[string]string `json:"variables,omitempty"`
 }
@@ -94,8 +94,8 @@ type Interpreter struct {
 	Pinned    bool   `json:"pinned"` // by a flag, so that settings don't count
 }
 
-// A CellHistory is one cell's last run.
-type CellHistory struct {
+// A CellRun is one cell's last run.
+type CellRun struct {
 	Source      string            `json:"source"` // the hashes in the stamp that it left
 	Outputs     string            `json:"outputs"`
 	Seconds     float64           `json:"seconds"`
@@ -123,7 +123,7 @@ func (w *World) historyPath() string {
 }
 
 // History returns the notebook's history, which Note adds to.
-func (w *World) History() *History {
+func (w *World) History() *RunLog {
 	if w.history == nil {
 		w.Basis.Note(w.historyPath())
 		text, _ := os.ReadFile(w.historyPath())
@@ -134,31 +134,31 @@ func (w *World) History() *History {
 
 type decoded struct {
 	text []byte
-	History
+	RunLog
 }
 
 // lastDecoded is mostly what the next call of a daemon or a server reads.
 var lastDecoded atomic.Pointer[decoded]
 
-func historyIn(text []byte) *History {
+func historyIn(text []byte) *RunLog {
 	last := lastDecoded.Load()
 	if last == nil || !bytes.Equal(last.text, text) {
 		last = &decoded{text, *decodeHistory(text)}
 		lastDecoded.Store(last)
 	}
-	return &History{last.Version, slices.Clone(last.Interpreters), maps.Clone(last.Cells), maps.Clone(last.Variables)}
+	return &RunLog{last.Version, slices.Clone(last.Interpreters), maps.Clone(last.Cells), maps.Clone(last.Variables)}
 }
 
 // decodeHistory reads the cells by hand, as every status and edit waits for all of them.
-func decodeHistory(text []byte) *History {
+func decodeHistory(text []byte) *RunLog {
 	file := rawjson.Decode(text)
-	h := &History{Version: historyVersion, Cells: map[string]CellHistory{}}
+	h := &RunLog{Version: historyVersion, Cells: map[string]CellRun{}}
 	if version, _ := file.Get("version").Int(); version != historyVersion || json.Unmarshal(file.Peek("interpreters"), &h.Interpreters) != nil {
 		return h
 	}
 	_ = json.Unmarshal(file.Peek("variables"), &h.Variables) // without them, the cells that read any are stale
 	for id, fields := range rawjson.Scan(file.Peek("cells")) {
-		var run CellHistory
+		var run CellRun
 		for name, value := range rawjson.Scan(fields) {
 			switch string(name) {
 			case "source":
@@ -186,7 +186,7 @@ func decodePackages(text []byte) (packages []Package) {
 }
 
 // Note adds a cell's run in an interpreter.
-func (h *History) Note(cellID string, run CellHistory, in Interpreter) {
+func (h *RunLog) Note(cellID string, run CellRun, in Interpreter) {
 	if n := len(h.Interpreters); n == 0 || h.Interpreters[n-1] != in {
 		h.Interpreters = append(h.Interpreters, in)
 	}
@@ -212,7 +212,7 @@ func (w *World) SaveHistory(present func(cellID string) bool) {
 }
 
 // RanHere returns a cell's run on this machine, if that is the one that its stamp is from.
-func (w *World) RanHere(cellID string, stamp *freshness.Stamp) (CellHistory, bool) {
+func (w *World) RanHere(cellID string, stamp *freshness.Stamp) (CellRun, bool) {
 	run, ok := w.History().Cells[cellID]
 	return run, ok && run.Source == stamp.Source && run.Outputs == stamp.Outputs && 0 <= run.Interpreter && run.Interpreter < len(w.history.Interpreters)
 }

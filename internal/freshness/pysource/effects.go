@@ -7,7 +7,7 @@ type useList struct {
 }
 
 func (l *useList) add(name string, line int32) {
-	if name == "" { // the parser makes one up to mend a broken cell
+	if name == "" { // the parser makes one up to fix a broken cell
 		return
 	}
 	if l.in == nil {

@@ -83,7 +83,7 @@ func (r *room) keepSaving() {
 		r.change(func() { before, r.tries = r.answers, r.tries-1 })
 		began := time.Now()
 		r.send([]byte(saveFrame))
-		r.watch(r.ctx, 3*patience, func() bool { return r.answers > before })
+		r.watch(r.ctx, 3*replyTimeout, func() bool { return r.answers > before })
 		time.Sleep(max(2*time.Since(began), 20*time.Millisecond))
 		r.change(func() {
 			again = r.unsaved() && r.tries > 0 && r.alive()
@@ -94,5 +94,5 @@ func (r *room) keepSaving() {
 
 // awaitSave waits, within reason, until our edits are in the file.
 func (r *room) awaitSave() {
-	r.watch(r.ctx, patience/4, func() bool { return !r.unsaved() || r.session != "" && !r.saving })
+	r.watch(r.ctx, replyTimeout/4, func() bool { return !r.unsaved() || r.session != "" && !r.saving })
 }

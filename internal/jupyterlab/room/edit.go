@@ -82,7 +82,7 @@ func (e *Edit) Commit(ctx context.Context, change Change) error {
 		return nil
 	}
 	r.send(yjs.ChangeFrame(sent.update))
-	if r.await(ctx, 3*patience, func() bool { return r.echoed >= sent.end.Clock }) != nil {
+	if r.await(ctx, 3*replyTimeout, func() bool { return r.echoed >= sent.end.Clock }) != nil {
 		r.end(errDropped)
 		return e.recover(ctx, sent, change)
 	}
@@ -101,7 +101,7 @@ type sending struct {
 // recover finds out what became of an update that was under way when the link dropped.
 func (e *Edit) recover(ctx context.Context, sent sending, change Change) error {
 	var err error
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
+	for deadline := time.Now().Add(replyTimeout); time.Now().Before(deadline) && ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 		var r *room
 		var text []byte
 		merged := false
@@ -140,7 +140,7 @@ func (r *room) resend(ctx context.Context, sent sending) (text []byte, merged bo
 	r.change(func() { merged = r.doc.State().Covers(sent.base) })
 	if merged {
 		r.send(yjs.ChangeFrame(sent.update))
-		err = r.await(ctx, patience, func() bool { return r.doc.State()[sent.end.Client] >= sent.end.Clock })
+		err = r.await(ctx, replyTimeout, func() bool { return r.doc.State()[sent.end.Client] >= sent.end.Clock })
 	}
 	if err == nil {
 		r.change(func() { text, err = r.text(ctx) })

@@ -64,7 +64,7 @@ func newClient() uint64 { return 1 + rand.Uint64N(1<<32-1) }
 
 // join connects to a notebook's room. What is known of the people there is taken from the room before.
 func join(ctx context.Context, open *jupyterlab.Open, file string, identity fs.FileInfo, before *room) (*room, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*patience) // the server may have to load the notebook
+	ctx, cancel := context.WithTimeout(ctx, 3*replyTimeout) // the server may have to load the notebook
 	defer cancel()
 	r := &room{
 		open: open, file: file, identity: identity, client: newClient(), joined: time.Now(), used: time.Now(),
@@ -85,7 +85,7 @@ func join(ctx context.Context, open *jupyterlab.Open, file string, identity fs.F
 	context.AfterFunc(r.ctx, func() { _ = r.conn.CloseNow() })
 	go r.listen()
 	r.send(yjs.RequestAll())
-	if err := r.await(ctx, 3*patience, func() bool { return r.synced }); err != nil {
+	if err := r.await(ctx, 3*replyTimeout, func() bool { return r.synced }); err != nil {
 		r.end(errDropped)
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (r *room) inUse() bool {
 
 // send leaves a failure to be found by whoever awaits the answer.
 func (r *room) send(frame []byte) {
-	ctx, cancel := context.WithTimeout(r.ctx, 3*patience)
+	ctx, cancel := context.WithTimeout(r.ctx, 3*replyTimeout)
 	defer cancel()
 	if r.conn.Write(ctx, websocket.MessageBinary, frame) != nil {
 		r.end(errDropped)
@@ -238,7 +238,7 @@ func (r *room) catchUp(ctx context.Context) error {
 func (r *room) leave() {
 	if r.alive() {
 		r.awaitSave()
-		r.farewell()
+		r.announceLeaving()
 	}
 	r.end(errDropped)
 }

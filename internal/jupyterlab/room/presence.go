@@ -81,7 +81,7 @@ func (r *room) ping(ctx context.Context) error {
 	var clock uint64
 	r.change(func() { r.pings++; clock = r.pings })
 	r.send(yjs.AwarenessFrame(yjs.Presence{ID: yjs.ID{Client: r.client, Clock: clock}, State: []byte("{}")}))
-	return r.await(ctx, patience, func() bool { return r.pongs >= clock })
+	return r.await(ctx, replyTimeout, func() bool { return r.pongs >= clock })
 }
 
 func (r *room) hear(presences []yjs.Presence) {
@@ -162,7 +162,7 @@ func (r *room) announce(stays func(*agent) bool) {
 	}
 	lobby := r.lobby
 	r.mu.Unlock()
-	ctx, cancel := context.WithTimeout(r.ctx, patience)
+	ctx, cancel := context.WithTimeout(r.ctx, replyTimeout)
 	defer cancel()
 	for _, frame := range frames {
 		if r.send(frame); lobby != nil {
@@ -194,7 +194,7 @@ func (r *room) beat() {
 	})
 }
 
-func (r *room) farewell() {
+func (r *room) announceLeaving() {
 	r.announce(func(*agent) bool { return false })
 	var clock uint64
 	r.change(func() { r.pings++; clock = r.pings })

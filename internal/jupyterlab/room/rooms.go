@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	linger   = 5 * time.Minute  // in a room that is not used
-	patience = 20 * time.Second // for an answer, or for a dropped link to come back
+	linger       = 5 * time.Minute  // in a room that is not used
+	replyTimeout = 20 * time.Second // for an answer, or for a dropped link to come back
 )
 
 // A Place says whose room is meant.

@@ -29,7 +29,7 @@ func (r *room) fetchOutputs(ctx context.Context, outputs []any) ([]any, error) {
 		if !strings.HasPrefix(path, r.outputsPath()) || strings.Contains(path, "..") {
 			continue
 		}
-		ctx, cancel := context.WithTimeout(ctx, patience)
+		ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 		var text []byte
 		err := r.open.Server.Do(ctx, http.MethodGet, path, nil, &text)
 		if cancel(); err != nil && !absent(err) { // the cell may have begun to run again
@@ -46,7 +46,7 @@ func (r *room) fetchOutputs(ctx context.Context, outputs []any) ([]any, error) {
 func (r *room) hasService(ctx context.Context) bool {
 	r.askedOfService.Do(func() {
 		if r.session == "" {
-			ctx, cancel := context.WithTimeout(ctx, patience)
+			ctx, cancel := context.WithTimeout(ctx, replyTimeout)
 			defer cancel()
 			var page []byte
 			_ = r.open.Server.Do(ctx, http.MethodGet, "lab", nil, &page) // a server with no such page has the default

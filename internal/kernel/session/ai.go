@@ -12,9 +12,9 @@ type Asking struct {
 	Caller *op.Caller
 }
 
-// desk answers for a cell, or for scratch code if that is nil.
-func (s *Session) desk(asking Asking, cell *notebook.Cell) *aicell.Desk {
-	d := &aicell.Desk{Policy: asking.Policy, Caller: asking.Caller, Notebook: s.origin.search.Ref.Path}
+// responder answers for a cell, or for scratch code if that is nil.
+func (s *Session) responder(asking Asking, cell *notebook.Cell) *aicell.Responder {
+	d := &aicell.Responder{Policy: asking.Policy, Caller: asking.Caller, Notebook: s.origin.search.Ref.Path}
 	if d.Caller == nil {
 		d.Caller = &s.origin.caller
 	}
@@ -24,5 +24,7 @@ func (s *Session) desk(asking Asking, cell *notebook.Cell) *aicell.Desk {
 	return d
 }
 
-// byHand answers a person, who runs a cell in order to ask.
-func (s *Session) byHand() *aicell.Desk { return s.desk(Asking{Policy: aicell.Always}, nil) }
+// personsResponder answers a person, who runs a cell in order to ask.
+func (s *Session) personsResponder() *aicell.Responder {
+	return s.responder(Asking{Policy: aicell.Always}, nil)
+}

@@ -17,7 +17,7 @@ type loadedModule struct {
 }
 
 // noteModules looks at the modules that an execution has loaded.
-func (w *witness) noteModules(facts *probe.Facts) {
+func (w *recorder) noteModules(facts *probe.Facts) {
 	for _, f := range slices.Concat(facts.Modules, facts.Files) {
 		if _, known := w.modules[f.Path]; f.Use != "module" || known && !slices.Contains(facts.Modules, f) {
 			continue
@@ -36,7 +36,7 @@ func (w *witness) noteModules(facts *probe.Facts) {
 }
 
 // moduleUses returns what an execution rests on in each local module that it used, and the files that those read as they loaded.
-func (w *witness) moduleUses(at place, facts *probe.Facts, failed bool) (uses []freshness.FileUse, inputs []probe.File) {
+func (w *recorder) moduleUses(at place, facts *probe.Facts, failed bool) (uses []freshness.FileUse, inputs []probe.File) {
 	files := slices.DeleteFunc(slices.Clone(facts.Files), func(f probe.File) bool { return f.Use != "module" })
 	if len(files) == 0 {
 		return nil, nil
@@ -71,7 +71,7 @@ func (w *witness) moduleUses(at place, facts *probe.Facts, failed bool) (uses []
 }
 
 // wordsReached follows names from one module into another.
-func (w *witness) wordsReached(files []probe.File, words []string) []string {
+func (w *recorder) wordsReached(files []probe.File, words []string) []string {
 	for size := -1; size != len(words); {
 		size = len(words)
 		for _, f := range files {
@@ -82,7 +82,7 @@ func (w *witness) wordsReached(files []probe.File, words []string) []string {
 }
 
 // outdatedModule names a module that the kernel would now load otherwise, or returns "".
-func (w *witness) outdatedModule() string {
+func (w *recorder) outdatedModule() string {
 	all := freshness.CodeUse{All: true}
 	for _, path := range slices.Sorted(maps.Keys(w.modules)) {
 		m := w.modules[path]

@@ -86,9 +86,9 @@ func (s *Session) changeFolder(ctx context.Context, from, to Folder) (moved func
 		return nil, false
 	}
 	s.mu.Lock()
-	importedFromThere := len(s.witness.modules) > 0 || moved(s.interpreter.Path) != s.interpreter.Path
-	for path := range s.witness.modules {
-		s.witness.modules[path] = loadedModule{Module: evidence.Module{Token: "moved"}} // a clean run may import another, so fixing what is stale takes a restart
+	importedFromThere := len(s.recorder.modules) > 0 || moved(s.interpreter.Path) != s.interpreter.Path
+	for path := range s.recorder.modules {
+		s.recorder.modules[path] = loadedModule{Module: evidence.Module{Token: "moved"}} // a clean run may import another, so fixing what is stale takes a restart
 	}
 	s.mu.Unlock()
 	if !sameFolder || importedFromThere { // a checkpoint would come back in the old folder

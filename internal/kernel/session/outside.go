@@ -55,7 +55,7 @@ func (s *Step) noteOutside(facts *probe.Facts) {
 }
 
 // dropMirroring drops the checkpoints that have an object which a step has changed along with something outside.
-// The object may mirror that, as a shelf's index mirrors its file, and its earlier state would then be false.
+// The object may mirror that, as a cache's index mirrors its file, and its earlier state would then be false.
 func (t *Timeline) dropMirroring(step *Point) {
 	if len(step.mirrors) == 0 {
 		return

@@ -105,9 +105,9 @@ func (s *Session) ShareStamps() (left bool) {
 	return len(s.pending) > 0
 }
 
-// Succeed takes over the pending stamps of the session before a restart, as the outputs are still there.
+// TakeOver takes over the pending stamps of the session before a restart, as the outputs are still there.
 // It accepts nil.
-func (s *Session) Succeed(old *Session) {
+func (s *Session) TakeOver(old *Session) {
 	if old == nil {
 		return
 	}
@@ -132,13 +132,13 @@ const keptRuns = 1000
 
 // A Run is one execution in a shared kernel.
 type Run struct {
-	Cell   string // "" for scratch code
-	ByHand bool
+	Cell        string // "" for scratch code
+	PersonsRuns bool
 }
 
-func (s *Session) noteRun(cellID string, byHand bool) {
+func (s *Session) noteRun(cellID string, personsResponder bool) {
 	if s.Shared() != nil {
-		s.runs = append(s.runs[max(len(s.runs)-keptRuns+1, 0):], Run{cellID, byHand})
+		s.runs = append(s.runs[max(len(s.runs)-keptRuns+1, 0):], Run{cellID, personsResponder})
 	}
 }
 

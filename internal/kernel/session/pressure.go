@@ -20,7 +20,7 @@ const (
 // spareMemory is what is free beyond a reserve: a fifth of each limit, or 2 GiB if that is less.
 func spareMemory() int64 {
 	spare := int64(math.MaxInt64)
-	for _, room := range freemem.Rooms() {
+	for _, room := range freemem.Limits() {
 		spare = min(spare, room.Free-min(room.Limit/5, 2<<30))
 	}
 	return spare

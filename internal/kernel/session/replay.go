@@ -20,7 +20,7 @@ var errNewEffect = errors.New("a step had a new outside effect")
 
 // replay runs a route's steps. Without consent none may act outside the kernel: code that
 // removes a folder if it is there did nothing the first time, and would now remove the results.
-func (s *Session) replay(ctx context.Context, call *op.Call, route Route, how Travel) error {
+func (s *Session) replay(ctx context.Context, call *op.Call, route Route, how OpenOptions) error {
 	if how.Agreed {
 		return s.play(ctx, call, route)
 	}
@@ -45,7 +45,7 @@ func (s *Session) explainReplay(err error) error {
 	case s.Shared() != nil || s.Ended():
 		return failure.Next("the kernel has lost its variables, and the notebook is as it was; run what is stale")
 	default:
-		return failure.Next("nothing was changed; mend the cause, or restart the kernel and run what is stale")
+		return failure.Next("nothing was changed; fix the cause, or restart the kernel and run what is stale")
 	}
 }
 
@@ -67,7 +67,7 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 		}
 		e := s.Prepare(kernel.Code{
 			Execute: jupyter.Execute{Code: p.Source}, Limits: s.origin.search.Ref.Workspace.Limits,
-			Credentials: p.supplier(), Desk: aicell.Rebuilding(&call.Caller, s.origin.search.Ref.Path, p.Exchanges),
+			Credentials: p.supplier(), Responder: aicell.Rebuilding(&call.Caller, s.origin.search.Ref.Path, p.Exchanges),
 		})
 		e.Run(ctx)
 		e.Forget()

@@ -17,8 +17,8 @@ type rescue struct {
 	progress map[*record]progress
 }
 
-// Stranded reports whether the last Save failed, and names the copy that has its outputs, if there is one.
-func (s *Session) Stranded() (copied string, stranded bool) {
+// SaveFailed reports whether the last Save failed, and names the copy that has its outputs, if there is one.
+func (s *Session) SaveFailed() (copied string, saveFailed bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.rescue == nil {

@@ -25,7 +25,7 @@ func (s *Session) Unsaved() bool {
 }
 
 // Save stores the outputs that are new into the notebook as it is now, which may have been edited or
-// renamed since the cells ran. It returns that notebook. If it fails, it keeps them in a copy, which Stranded names.
+// renamed since the cells ran. It returns that notebook. If it fails, it keeps them in a copy, which SaveFailed names.
 func (s *Session) Save(ref document.Ref) (saved *document.Document, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -39,7 +39,7 @@ type Session struct {
 	mu       sync.Mutex
 	point    *Point
 	ledger   freshness.Ledger
-	witness  witness
+	recorder recorder
 	unseen   bool                            // scratch code has run with no tracking
 	records  map[string]*record              // by cell ID
 	outdated map[string][]freshness.Revision // yet to be saved, by the ID of the reader
@@ -56,7 +56,7 @@ type Session struct {
 type record struct {
 	*kernel.Execution
 	stamp   freshness.Stamp
-	history evidence.CellHistory
+	history evidence.CellRun
 
 	ended bool
 	saved progress
@@ -92,7 +92,7 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 func newSession(k *kernel.Kernel, o *origin, timeline *Timeline, at *Point) *Session {
 	return &Session{
 		Kernel: k, Timeline: timeline, origin: o, point: at,
-		witness: newWitness(), records: map[string]*record{}, outdated: map[string][]freshness.Revision{}, pending: map[string]pendingStamp{},
+		recorder: newRecorder(), records: map[string]*record{}, outdated: map[string][]freshness.Revision{}, pending: map[string]pendingStamp{},
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *Session) Outdated() string {
 	if s.interpreterChanged() {
 		return "the interpreter has changed since the kernel started"
 	}
-	return s.witness.outdated()
+	return s.recorder.outdated()
 }
 
 // RanUnseenScratch reports whether the kernel may hold ghosts that its ledger does not know of.
@@ -146,13 +146,13 @@ type Result struct {
 	Files   []freshness.FileUse
 	Outside []string // what it did beyond the kernel
 
-	history evidence.CellHistory
+	history evidence.CellRun
 }
 
 func (s *Session) prepare(doc *document.Document, cell *notebook.Cell, code jupyter.Execute, options Options) *kernel.Execution {
 	return s.Prepare(kernel.Code{
 		Execute: code, Timeout: options.Timeout, Watch: options.Watch, Limits: doc.Workspace.Limits,
-		Credentials: supplier(doc.Getenv), Desk: s.desk(options.Asking, cell),
+		Credentials: supplier(doc.Getenv), Responder: s.responder(options.Asking, cell),
 	})
 }
 
@@ -194,10 +194,10 @@ func (s *Session) beforeRecording(doc *document.Document, e *kernel.Execution) {
 }
 
 // noteCell keeps what follows from a cell's run, apart from its outputs and its stamp.
-func (s *Session) noteCell(doc *document.Document, id string, result *Result, byHand bool) {
-	result.history = evidence.CellHistory{Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables}
+func (s *Session) noteCell(doc *document.Document, id string, result *Result, personsResponder bool) {
+	result.history = evidence.CellRun{Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables}
 	if facts := result.Report.Facts; facts != nil {
-		result.history.Packages = s.witness.imported(facts.Packages)
+		result.history.Packages = s.recorder.imported(facts.Packages)
 	}
 	doc.World().History().Note(id, result.history, s.interpreter)
 	delete(s.outdated, id)
@@ -205,7 +205,7 @@ func (s *Session) noteCell(doc *document.Document, id string, result *Result, by
 	for _, revision := range result.Revisions {
 		s.outdated[revision.Reader] = append(s.outdated[revision.Reader], revision)
 	}
-	s.noteRun(id, byHand)
+	s.noteRun(id, personsResponder)
 }
 
 // Eval runs scratch code, which belongs to no cell.
@@ -230,7 +230,7 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 	run.Outputs, _, _ = e.Outputs()
 	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost
 	if run.Facts != nil || !s.Tracking && !s.origin.noStamps {
-		run.Files = s.witness.files(doc, source, e)
+		run.Files = s.recorder.files(doc, source, e)
 		hideNames(&run)
 	} else if s.Tracking {
 		run.Lost = strings.TrimSpace(source) != "" && !s.Ended()

@@ -28,12 +28,12 @@ func Join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab
 	if err != nil {
 		return nil, err
 	}
-	k.SupplyByHand(supplier(call.Getenv))
+	k.SupplyPerson(supplier(call.Getenv))
 	timeline := newTimeline()
 	timeline.shared = true
 	o := &origin{caller: call.Caller, search: Search(call, ref, interpreter.Flags{}), track: k.Tracking, notebook: identity.KeepNotebook(ref.File())}
 	s := newSession(k, o, timeline, timeline.root)
-	k.AnswerByHand(s.byHand)
+	k.AnswerPerson(s.personsResponder)
 	if python := k.Choice.Python; python != "" {
 		s.interpreter = evidence.Interpreter{Path: python, Signature: evidence.Signature(python), Pinned: true}
 	}
@@ -76,7 +76,7 @@ func (s *Session) CatchUp() {
 // catchUp needs s.mu.
 func (s *Session) catchUp(before *kernel.Execution) {
 	var doc *document.Document
-	for _, seen := range s.Sightings(before) {
+	for _, seen := range s.OthersExecutions(before) {
 		if doc == nil && !seen.Missed {
 			doc = s.present()
 		}
@@ -92,7 +92,7 @@ func (s *Session) catchUp(before *kernel.Execution) {
 				cell, sure = cellOf(doc, seen)
 			}
 		}
-		s.witnessRun(doc, cell, seen)
+		s.recordRun(doc, cell, seen)
 	}
 	if doc != nil {
 		doc.World().SaveHistory(func(id string) bool { return doc.Cell(id) != nil })
@@ -119,7 +119,7 @@ func (s *Session) present() *document.Document {
 }
 
 // leftBy returns what the kernel holds after something that can't be recorded.
-func (s *Session) leftBy(seen kernel.Sighting) map[string]string {
+func (s *Session) leftBy(seen kernel.OthersExecution) map[string]string {
 	if !s.Tracking {
 		return map[string]string{freshness.Everything: ""}
 	}
@@ -148,7 +148,7 @@ func (s *Session) inherit(held map[string]string) {
 
 // cellOf finds the cell that someone ran, or nil for scratch code. A server that runs cells itself tells
 // the kernel no id, and then cells of one text differ only by the count that they are about to get.
-func cellOf(doc *document.Document, seen kernel.Sighting) (cell *notebook.Cell, sure bool) {
+func cellOf(doc *document.Document, seen kernel.OthersExecution) (cell *notebook.Cell, sure bool) {
 	if c := doc.Cell(seen.Cell); c != nil && c.Type() == notebook.Code {
 		return c, true
 	}
@@ -182,7 +182,7 @@ func cellOf(doc *document.Document, seen kernel.Sighting) (cell *notebook.Cell, 
 	return cell, true
 }
 
-func (s *Session) witnessRun(doc *document.Document, cell *notebook.Cell, seen kernel.Sighting) {
+func (s *Session) recordRun(doc *document.Document, cell *notebook.Cell, seen kernel.OthersExecution) {
 	result := s.record(doc, cell, seen.Source, seen.Execution)
 	result.Notice(doc.Ref, cell, true)
 	if cell == nil {

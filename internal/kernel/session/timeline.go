@@ -37,7 +37,7 @@ type Point struct {
 type Step struct {
 	Cell    string // "" for scratch code
 	Source  string
-	Action  string // the journal's id for the run that it was part of
+	Action  string // the undo history's id for the run that it was part of
 	Who     string
 	Took    time.Duration
 	Reads   []string

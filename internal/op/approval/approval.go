@@ -130,7 +130,7 @@ func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 	shown.Tool, shown.Paths = p.Tool, p.Paths
 	shown.Editable = p.Editable && bytes.Equal(shown.Input, p.Input) // an edit would put the mark in the value's place
 	for _, a := range All() {
-		if a.Tenant != caller.Tenant.Name || a.Session != sessionOf(caller) || a.ID != awaited && a.spokenFor() {
+		if a.Tenant != caller.Tenant.Name || a.Session != sessionOf(caller) || a.ID != awaited && a.isClaimed() {
 			continue
 		}
 		if a.binds(caller, p) {
@@ -172,8 +172,8 @@ func sessionOf(caller *op.Caller) string {
 	return fmt.Sprintf("%.8x", sha256.Sum256([]byte(caller.Client)))
 }
 
-// spokenFor reports whether the approval was allowed for a call that has not left it to be picked up, or too long ago.
-func (a *Approval) spokenFor() bool {
+// isClaimed reports whether the approval was allowed for a call that has not left it to be picked up, or too long ago.
+func (a *Approval) isClaimed() bool {
 	if a.Answer == nil || !a.Answer.Allowed {
 		return false
 	}

@@ -61,13 +61,13 @@ func (w *Waiting) Render(p *textview.Page) {
 type Verdict struct {
 	Permit  op.Permit
 	Input   json.RawMessage // what a person gave in place of the proposal's, or nil
-	Waiting *Waiting        // if the patience ran out first; the call must not go on
+	Waiting *Waiting        // if the wait ran out first; the call must not go on
 }
 
 // Ask takes a call of an outside tool through the rules and, if they say so, to a person. It waits for
-// the answer until the patience is used up, or for ever if that is nil. A refusal is an error.
-func Ask(ctx context.Context, caller *op.Caller, proposal Proposal, patience *time.Duration) (Verdict, error) {
-	return decide(ctx, caller, proposal, patience, func() (*Proposal, error) { return &proposal, nil })
+// the answer until the wait is used up, or for ever if that is nil. A refusal is an error.
+func Ask(ctx context.Context, caller *op.Caller, proposal Proposal, maxWait *time.Duration) (Verdict, error) {
+	return decide(ctx, caller, proposal, maxWait, func() (*Proposal, error) { return &proposal, nil })
 }
 
 // For returns a dispatcher's Approve.
@@ -78,11 +78,11 @@ func For(d *op.Dispatcher) func(context.Context, *op.Request) (op.Result, error)
 				Next("ask them to run it in a terminal of their own")
 		}
 		call := proposalOf(r)
-		patience := r.Patience
+		maxWait := r.MaxWait
 		if !r.Caller.Persona { // no chat is there to ask, so it would wait in silence
-			patience = new(time.Duration(0))
+			maxWait = new(time.Duration(0))
 		}
-		verdict, err := decide(ctx, &r.Caller, call, patience, func() (*Proposal, error) { return preview(ctx, d, *r, call) })
+		verdict, err := decide(ctx, &r.Caller, call, maxWait, func() (*Proposal, error) { return preview(ctx, d, *r, call) })
 		switch r.Permit = verdict.Permit; {
 		case err != nil:
 			return nil, err
@@ -98,7 +98,7 @@ func For(d *op.Dispatcher) func(context.Context, *op.Request) (op.Result, error)
 }
 
 // decide calls propose only if a person is to be asked, and again after their answer.
-func decide(ctx context.Context, caller *op.Caller, call Proposal, patience *time.Duration, propose func() (*Proposal, error)) (Verdict, error) {
+func decide(ctx context.Context, caller *op.Caller, call Proposal, maxWait *time.Duration, propose func() (*Proposal, error)) (Verdict, error) {
 	decision, source, err := ruling(caller, call)
 	switch {
 	case err != nil:
@@ -111,8 +111,8 @@ func decide(ctx context.Context, caller *op.Caller, call Proposal, patience *tim
 		return Verdict{}, denial(caller, call)
 	}
 	var enough <-chan time.Time
-	if patience != nil {
-		enough = time.After(*patience)
+	if maxWait != nil {
+		enough = time.After(*maxWait)
 	}
 	for awaited := ""; ; {
 		proposal, err := propose()

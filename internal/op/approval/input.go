@@ -7,7 +7,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// The gate knows no operation's input by its type. One that its Spec and its Path fields don't describe
+// This package knows no operation's input by its type. One that its Spec and its Path fields don't describe
 // well enough has some of these methods.
 type (
 	// effecter has an effect that depends on its arguments.

@@ -57,7 +57,7 @@ func (h head) write(log string) error {
 	return errors.Join(err, f.Close())
 }
 
-// Add appends a record to the trail of the workspace at root, with its secrets taken out. Any number
+// Add appends a record to the audit log of the workspace at root, with its secrets taken out. Any number
 // of processes may call it at once.
 func Add(root string, r Record) error {
 	r.tidy(root)
@@ -69,7 +69,7 @@ func Add(root string, r Record) error {
 		return name
 	})
 	if err := add(root, r); err != nil {
-		return fault.New(fault.IO, "this is not in the trail, which can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
+		return fault.New(fault.IO, "this is not in the audit log, which can't be written: %v", err).Next("make room in %s, or set NBKEEL_HOME", statedir.Root())
 	}
 	return nil
 }
@@ -84,7 +84,7 @@ func add(root string, r Record) error {
 	if end.damaged {
 		_ = os.Rename(headPath(log.Name()), damagedHeadPath(log.Name()))
 	}
-	r.Lost = size == 0 && end.seq == 0 && identity.HadTrail(root)
+	r.Lost = size == 0 && end.seq == 0 && identity.HadAuditLog(root)
 	var gap []byte
 	if r.Torn = false; size != end.size {
 		if end, r.Torn, err = recoverEnd(io.NewSectionReader(log, 0, size), end); err != nil {
@@ -105,7 +105,7 @@ func add(root string, r Record) error {
 	if err != nil {
 		return err
 	}
-	identity.NoteTrail(root)
+	identity.NoteAuditLog(root)
 	return head{seq: r.Seq, size: size + int64(n), hash: r.Hash}.write(log.Name())
 }
 

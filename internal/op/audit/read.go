@@ -25,7 +25,7 @@ func snapshot(root string, use func(*io.SectionReader) error) (head, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return end, use(io.NewSectionReader(strings.NewReader(""), 0, 0))
 	}
-	size := int64(1 << 62) // a trail that can't be locked can't be written either
+	size := int64(1 << 62) // an audit log that can't be locked can't be written either
 	if err == nil {
 		size = log.Info.Size()
 		log.Close()
@@ -36,7 +36,7 @@ func snapshot(root string, use func(*io.SectionReader) error) (head, error) {
 		err = use(io.NewSectionReader(f, 0, size))
 	}
 	if err != nil {
-		return end, fault.New(fault.IO, "the trail can't be read: %v", err).Next("check the permissions of %s", path)
+		return end, fault.New(fault.IO, "the audit log can't be read: %v", err).Next("check the permissions of %s", path)
 	}
 	return end, nil
 }
@@ -76,7 +76,7 @@ func updater(root string) func(*Record) {
 	}
 }
 
-// A reading is what the first size bytes of a trail's file hold.
+// A reading is what the first size bytes of an audit log's file hold.
 type reading struct {
 	size    int64
 	sum     uint64

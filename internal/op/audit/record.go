@@ -1,6 +1,6 @@
 // Package audit keeps each workspace's record of who did what, with the decision, the result and the cost.
 //
-// A trail is a folder in nbkeel's home. trail.jsonl has a line for each record, and each holds the
+// An audit log is a folder in nbkeel's home. trail.jsonl has a line for each record, and each holds the
 // hash of the one before. The file head says where the chain ends, so that a cut shows too.
 package audit
 
@@ -20,7 +20,7 @@ import (
 
 const version = 1
 
-// maxText bounds each text of a record. The journal and the chat's file have the whole.
+// maxText bounds each text of a record. The undo history and the chat's file have the whole.
 const maxText = 32 << 10
 
 // The values of Op that are not the name of an operation or of an outside tool.
@@ -29,7 +29,7 @@ const (
 	Reply  = "reply"  // ends it, with the model's tokens and cost
 )
 
-// The values of Result that the trail's readers know.
+// The values of Result that the audit log's readers know.
 const (
 	OK      = "ok"
 	Failed  = "failed"
@@ -53,7 +53,7 @@ type Record struct {
 	Chat   string   `json:"chat,omitempty"`
 	Op     string   `json:"op"`
 	Effect string   `json:"effect,omitempty"` // read, write, execute or outside
-	Action string   `json:"action,omitempty"` // its ID in the notebook's journal
+	Action string   `json:"action,omitempty"` // its ID in the notebook's undo history
 	Job    string   `json:"job,omitempty"`    // the daemon's, where an execution has Started
 	Paths  []string `json:"paths,omitempty"`  // Add makes those inside the workspace relative to its root
 	Then   []string `json:"then,omitempty"`   // never stored: Paths as they are stored, where a reader has put present names in their place

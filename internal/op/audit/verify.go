@@ -36,7 +36,7 @@ type link struct {
 // Verify follows a workspace's chain from its first record to its head. If anchor is given, a record
 // must have that hash, and an earlier chain that was deleted is then no break.
 func Verify(root, anchor string) (*Check, error) {
-	expected := identity.HadTrail(workspace.Resolve(root))
+	expected := identity.HadAuditLog(workspace.Resolve(root))
 	read, end, err := readWhole(root)
 	links := read.links
 	c := &Check{Breaks: []Break{}}
@@ -44,9 +44,9 @@ func Verify(root, anchor string) (*Check, error) {
 	c.follow(chain, end)
 	switch {
 	case expected && len(links) == 0 && end.seq == 0:
-		c.add("missing", link{}, "this workspace had a trail, and it has been deleted or emptied; put it back from a backup")
+		c.add("missing", link{}, "this workspace had an audit log, and it has been deleted or emptied; put it back from a backup")
 	case anchor == "" && len(chain) > 0 && chain[0].lost:
-		c.add("missing", link{}, "an earlier trail was deleted or emptied before record 1; to check only this one, add --head %s", chain[0].hash)
+		c.add("missing", link{}, "an earlier audit log was deleted or emptied before record 1; to check only this one, add --head %s", chain[0].hash)
 	}
 	if _, err := os.Stat(damagedHeadPath(Path(root))); err == nil || end.damaged {
 		c.add("unanchored", link{}, "the head was found damaged, so records from before then may be missing")

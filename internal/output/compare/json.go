@@ -15,10 +15,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
-// A departure is the first place where two JSON values differ.
-type departure struct{ path, what string }
+// A mismatch is the first place where two JSON values differ.
+type mismatch struct{ path, what string }
 
-func (d *departure) under(step string) *departure {
+func (d *mismatch) under(step string) *mismatch {
 	d.path = step + d.path
 	return d
 }
@@ -35,7 +35,7 @@ func (o Options) json(a, b []byte) *Difference {
 	return &Difference{Kind: kindData, Message: cmp.Or(strings.TrimPrefix(d.path, "."), "the value") + ": " + d.what}
 }
 
-func (o Options) jsonValue(a, b *rawjson.Value) *departure {
+func (o Options) jsonValue(a, b *rawjson.Value) *mismatch {
 	switch {
 	case a != nil && b != nil && bytes.Equal(a.Bytes(), b.Bytes()):
 		return nil
@@ -48,7 +48,7 @@ func (o Options) jsonValue(a, b *rawjson.Value) *departure {
 	case o.sameJSONNumber(string(a.Bytes()), string(b.Bytes())):
 		return nil
 	}
-	return &departure{what: change(showJSON(a), showJSON(b))}
+	return &mismatch{what: change(showJSON(a), showJSON(b))}
 }
 
 func (o Options) jsonText(v *rawjson.Value) string { return mask(o.withoutIgnored(v.Text()), places()) }
@@ -70,12 +70,12 @@ func showJSON(v *rawjson.Value) string {
 	return string(v.Bytes())
 }
 
-func (o Options) jsonObject(a, b *rawjson.Value) *departure {
+func (o Options) jsonObject(a, b *rawjson.Value) *mismatch {
 	x, y := maps.Collect(a.Members()), maps.Collect(b.Members())
 	if p, q := packedFloats(x), packedFloats(y); p != nil && len(p) == len(q) {
 		for i := range p {
 			if !o.sameFloat(p[i], q[i]) {
-				return &departure{fmt.Sprintf("[%d]", i), fmt.Sprintf("%v → %v", p[i], q[i])}
+				return &mismatch{fmt.Sprintf("[%d]", i), fmt.Sprintf("%v → %v", p[i], q[i])}
 			}
 		}
 		x["bdata"] = y["bdata"]
@@ -90,9 +90,9 @@ func (o Options) jsonObject(a, b *rawjson.Value) *departure {
 	return nil
 }
 
-func (o Options) jsonArray(a, b []*rawjson.Value) *departure {
+func (o Options) jsonArray(a, b []*rawjson.Value) *mismatch {
 	if len(a) != len(b) {
-		return &departure{what: change(textview.Count(len(a), "element"), textview.Count(len(b), "element"))}
+		return &mismatch{what: change(textview.Count(len(a), "element"), textview.Count(len(b), "element"))}
 	}
 	for i := range a {
 		if d := o.jsonValue(a[i], b[i]); d != nil {

@@ -25,8 +25,8 @@ type Identity struct {
 	Excluded []string `json:"-"`
 }
 
-// A Realm is the callers of one server.
-type Realm struct {
+// An Authenticator is the callers of one server.
+type Authenticator struct {
 	Store      *store.Store
 	Root       string
 	PublicRead bool // a caller with no token is a viewer
@@ -38,7 +38,7 @@ type Owner struct{ Name, Token string }
 
 // Identify looks up the value of a token, which is "" for a caller who has none. It asks the store
 // every time, so a token stops working the moment that it is revoked, on every copy of the server.
-func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
+func (r Authenticator) Identify(ctx context.Context, value string) (Identity, error) {
 	if value == "" {
 		nobody := Identity{Name: "anonymous", Workspace: flows.DefaultTenant}
 		if r.PublicRead {
@@ -67,7 +67,7 @@ func (r Realm) Identify(ctx context.Context, value string) (Identity, error) {
 }
 
 // inRoot gives a caller of the default workspace its files, which are the root's less the other workspaces'.
-func (r Realm) inRoot(ctx context.Context, who Identity) (_ Identity, err error) {
+func (r Authenticator) inRoot(ctx context.Context, who Identity) (_ Identity, err error) {
 	who.Folder = r.Root
 	if who.Role != "" { // one with no role reaches no file, and must not cost a query
 		who.Excluded, err = flows.Excluded(ctx, r.Store, r.Root)

@@ -224,7 +224,7 @@ func (c *CLI) do(ctx context.Context, o *op.Op, input any) (err error) {
 
 // agrees puts a result's question to the person at the terminal, if there is a question and a person.
 func (c *CLI) agrees(ctx context.Context, result op.Result) bool {
-	asking, ok := result.(op.Asking)
+	asking, ok := result.(op.Question)
 	if !ok || asking.Asks() == "" || !isTerminal(c.Stdin) || !isTerminal(c.Stderr) {
 		return false
 	}

@@ -109,7 +109,7 @@ func (c *CLI) cells(cmd *cobra.Command, args []string, typed string) (offers []s
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), 10*time.Second)
 	defer cancel()
-	answer, err := c.Dispatcher.Do(ctx, c.Dispatcher.Request("read", &read.ReadInput{Path: op.Path(args[0])}, who))
+	answer, err := c.Dispatcher.Do(ctx, c.Dispatcher.Request("read", &read.Input{Path: op.Path(args[0])}, who))
 	outline, ok := answer.Result.(*read.Reading)
 	if err != nil || !ok {
 		return nil, directive

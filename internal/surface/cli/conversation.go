@@ -108,7 +108,7 @@ func (v *conversation) loop(ctx context.Context, reading bool) {
 				}
 			}
 			if prompted, draft = false, draft+text+"\n"; !goesOn || line.last {
-				v.obey(ctx, strings.TrimSpace(draft))
+				v.handleLine(ctx, strings.TrimSpace(draft))
 				draft = ""
 			}
 			if reading = !line.last; line.last && v.interactive {
@@ -119,7 +119,7 @@ func (v *conversation) loop(ctx context.Context, reading bool) {
 	}
 }
 
-func (v *conversation) obey(ctx context.Context, text string) {
+func (v *conversation) handleLine(ctx context.Context, text string) {
 	switch text {
 	case "":
 	case "/quit", "/exit":

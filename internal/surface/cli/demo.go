@@ -41,7 +41,7 @@ func (c *CLI) demoCommand() *cobra.Command {
 				result := c.play(cmd.Context(), step.Args, !c.json)
 				if played = append(played, result); result.Status != step.Status {
 					return fault.New(fault.Kernel, "the demo stopped at `%s`, which exited with %d", result.Command, result.Status).
-						Next("%s", strings.TrimSpace("mend what it reports, and try again\n"+result.Output))
+						Next("%s", strings.TrimSpace("fix what it reports, and try again\n"+result.Output))
 				}
 			}
 			if c.json {

@@ -34,6 +34,6 @@ func (c *CLI) mcpCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&root, "root", ".", "the `FOLDER` that every path must stay inside")
 	cmd.Flags().StringSliceVar(&tools, "tools", []string{mcpserver.Notebooks}, "the sets of tools to serve: notebooks, flows or both")
-	cmd.Flags().StringVar(&proxy, "proxy", "", "serve the tools of the MCP server with this `NAME` in the settings instead, behind the gate")
+	cmd.Flags().StringVar(&proxy, "proxy", "", "serve the tools of the MCP server with this `NAME` in the settings instead, under the approval rules")
 	return cmd
 }

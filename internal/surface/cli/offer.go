@@ -10,7 +10,7 @@ import (
 
 // chooses puts a result's offers to the person at the terminal, and returns their choice or "".
 func (c *CLI) chooses(ctx context.Context, result op.Result) string {
-	offering, ok := result.(op.Offering)
+	offering, ok := result.(op.Offer)
 	if !ok || len(offering.Offers()) == 0 || !isTerminal(c.Stdin) || !isTerminal(c.Stdout) || !isTerminal(c.Stderr) {
 		return ""
 	}

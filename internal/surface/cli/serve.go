@@ -87,7 +87,7 @@ func (c *CLI) newServer(ctx context.Context, f serveFlags) (*httpserver.Server, 
 	if !(f.rate >= 0) {
 		return nil, fault.New(fault.Usage, "--rate can't be %v", f.rate).Next("give the requests that a token may make in a second, or 0 for no limit")
 	}
-	config := httpserver.Config{Dispatcher: c.Dispatcher, Version: c.Version, Caller: who, Hosts: f.hosts, Rate: f.rate, Realm: auth.Realm{Root: who.Root, PublicRead: f.publicRead}}
+	config := httpserver.Config{Dispatcher: c.Dispatcher, Version: c.Version, Caller: who, Hosts: f.hosts, Rate: f.rate, Authenticator: auth.Authenticator{Root: who.Root, PublicRead: f.publicRead}}
 	if host, _, _ := net.SplitHostPort(f.listen); host != "" && net.ParseIP(host) == nil {
 		config.Hosts = append(config.Hosts, f.listen)
 	}
@@ -102,7 +102,7 @@ func (c *CLI) newServer(ctx context.Context, f serveFlags) (*httpserver.Server, 
 	if err != nil {
 		return nil, err
 	}
-	config.Realm.Store = backend.Store
+	config.Authenticator.Store = backend.Store
 	return httpserver.New(config), nil
 }
 
@@ -118,7 +118,7 @@ func listen(ctx context.Context, address string) (net.Listener, error) {
 func (c *CLI) serve(ctx context.Context, s *httpserver.Server, listener net.Listener, announce func(context.Context, net.Addr)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	letGo, err := c.Flows.Reside(ctx, s.Caller)
+	letGo, err := c.Flows.DriveRuns(ctx, s.Caller)
 	if err != nil {
 		return err
 	}
@@ -134,8 +134,8 @@ func (c *CLI) announce(ctx context.Context, s *httpserver.Server, address net.Ad
 	if s.TLS == nil {
 		place.Scheme = "http"
 	}
-	if tokens, err := s.Realm.Store.Tokens(ctx, ""); err == nil && len(tokens) == 0 {
-		_, _ = fmt.Fprintf(c.Stderr, "there are no tokens yet; make one in %s with: nbkeel token create --role operator\n", s.Realm.Root)
+	if tokens, err := s.Authenticator.Store.Tokens(ctx, ""); err == nil && len(tokens) == 0 {
+		_, _ = fmt.Fprintf(c.Stderr, "there are no tokens yet; make one in %s with: nbkeel token create --role operator\n", s.Authenticator.Root)
 	}
 	c.printURL(place.String())
 }

@@ -50,12 +50,12 @@ func (c *CLI) uiCommand() *cobra.Command {
 			if httpserver.Exposed(listener.Addr()) {
 				return fault.New(fault.Refused, "other machines could reach %s", listener.Addr()).Next("listen on 127.0.0.1 and forward the port, or use nbkeel serve, which has tokens and TLS")
 			}
-			s.Realm.Owner = auth.Owner{Name: who.Who(), Token: rand.Text()}
+			s.Authenticator.Owner = auth.Owner{Name: who.Who(), Token: rand.Text()}
 			app := web.Mount(s)
 			return c.serve(cmd.Context(), s, listener, func(ctx context.Context, address net.Addr) {
 				link := fmt.Sprintf("http://%s/?token=", address)
-				if c.printURL(link + s.Realm.Owner.Token); !noBrowser && isTerminal(c.Stderr) {
-					browse(ctx, &who, link+app.Ticket(s.Realm.Owner.Token))
+				if c.printURL(link + s.Authenticator.Owner.Token); !noBrowser && isTerminal(c.Stderr) {
+					browse(ctx, &who, link+app.Ticket(s.Authenticator.Owner.Token))
 				}
 			})
 		},

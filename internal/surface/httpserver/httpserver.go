@@ -24,13 +24,13 @@ const grace = 5 * time.Second
 
 // A Config describes a server.
 type Config struct {
-	Dispatcher *op.Dispatcher
-	Version    string
-	Realm      auth.Realm
-	Caller     op.Caller   // who started it; requests get its environment
-	Hosts      []string    // the names that it may be called by, beside localhost
-	Rate       float64     // requests a second for each token; 0 is no limit
-	TLS        *tls.Config // nil for plain HTTP
+	Dispatcher    *op.Dispatcher
+	Version       string
+	Authenticator auth.Authenticator
+	Caller        op.Caller   // who started it; requests get its environment
+	Hosts         []string    // the names that it may be called by, beside localhost
+	Rate          float64     // requests a second for each token; 0 is no limit
+	TLS           *tls.Config // nil for plain HTTP
 }
 
 // A Server answers requests. Its handlers are mounted before Serve is called.

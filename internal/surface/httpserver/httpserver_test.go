@@ -25,7 +25,7 @@ func newServer(t *testing.T) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return New(Config{Dispatcher: &op.Dispatcher{Log: audit.Recorder{}, Registry: new(flows.Service).Ops()}, Realm: auth.Realm{Store: db, Root: t.TempDir(), PublicRead: true}})
+	return New(Config{Dispatcher: &op.Dispatcher{Log: audit.Recorder{}, Registry: new(flows.Service).Ops()}, Authenticator: auth.Authenticator{Store: db, Root: t.TempDir(), PublicRead: true}})
 }
 
 func TestAMountedHandlerHasTheSameGuardsAndRights(t *testing.T) {
@@ -52,7 +52,7 @@ func TestAMountedHandlerHasTheSameGuardsAndRights(t *testing.T) {
 }
 
 func TestOldKeysArePruned(t *testing.T) {
-	db, ctx, key := newServer(t).Realm.Store, context.Background(), store.RequestKey{Token: "t", Key: "k"}
+	db, ctx, key := newServer(t).Authenticator.Store, context.Background(), store.RequestKey{Token: "t", Key: "k"}
 	for _, step := range []struct {
 		before time.Duration
 		free   bool
@@ -85,7 +85,7 @@ func TestAKeyOutlivesA503OnlyIfSomethingMayHaveBeenDone(t *testing.T) {
 		calls := 0
 		r := &route{method: "POST", op: &op.Op{Spec: op.Spec{Name: c.operation}}, handle: func(ctx context.Context, _ *exchange) (any, error) {
 			if calls++; c.writes {
-				_, _ = s.Realm.Store.AddFlow(ctx, store.Flow{})
+				_, _ = s.Authenticator.Store.AddFlow(ctx, store.Flow{})
 			}
 			return nil, fault.New(fault.Unavailable, "it is down")
 		}}

@@ -30,10 +30,10 @@ func (s *Server) once(ctx context.Context, x *exchange, route *route) reply {
 	key.Key = fmt.Sprintf("%x", sha256.Sum256([]byte(key.Key))) // it may be of any length, and need not be text
 	sum := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %q %q %s", route.method, x.request.URL.RequestURI(), x.Caller.Agent, x.body)))
 	for {
-		first, err := s.Realm.Store.Request(ctx, key)
+		first, err := s.Authenticator.Store.Request(ctx, key)
 		if first == nil && err == nil {
 			var claimed bool
-			if claimed, err = s.Realm.Store.ClaimRequest(s.working, key, sum); claimed && err == nil {
+			if claimed, err = s.Authenticator.Store.ClaimRequest(s.working, key, sum); claimed && err == nil {
 				return s.work(x, route, key)
 			}
 		}
@@ -65,7 +65,7 @@ func changes(route *route) bool {
 func (s *Server) work(x *exchange, route *route, key store.RequestKey) reply {
 	ctx, done := context.WithCancel(s.working)
 	defer done()
-	go every(ctx, heartbeat, func() { _ = s.Realm.Store.AnswerRequest(ctx, key, 0, nil) })
+	go every(ctx, heartbeat, func() { _ = s.Authenticator.Store.AnswerRequest(ctx, key, 0, nil) })
 	watched, wrote := store.WatchWrites(ctx)
 	result, err := route.handle(watched, x)
 	done()
@@ -74,7 +74,7 @@ func (s *Server) work(x *exchange, route *route, key store.RequestKey) reply {
 	unrepeatable, _ := result.(op.Unrepeatable)
 	switch passing := answer.status == http.StatusServiceUnavailable; {
 	case passing && !wrote() && route.op.OnlyInStore:
-		s.settle(func(ctx context.Context) error { return s.Realm.Store.ReleaseRequest(ctx, key, ended) })
+		s.settle(func(ctx context.Context) error { return s.Authenticator.Store.ReleaseRequest(ctx, key, ended) })
 		return answer
 	case passing: // a client would go on asking for a 503 that can never change
 		kept = replyOf(nil, fault.New(fault.Conflict, "this request was cut short, and may have been done in part: %s", fault.From(err).Message).
@@ -82,7 +82,9 @@ func (s *Server) work(x *exchange, route *route, key store.RequestKey) reply {
 	case err == nil && unrepeatable != nil:
 		kept = replyOf(nil, unrepeatable.Repeated())
 	}
-	s.settle(func(ctx context.Context) error { return s.Realm.Store.AnswerRequest(ctx, key, kept.status, kept.body) })
+	s.settle(func(ctx context.Context) error {
+		return s.Authenticator.Store.AnswerRequest(ctx, key, kept.status, kept.body)
+	})
 	return answer
 }
 
@@ -105,7 +107,7 @@ func (s *Server) settle(record func(context.Context) error) {
 }
 
 func (s *Server) pruneKeys(ctx context.Context) {
-	prune := func() { _ = s.Realm.Store.PruneRequests(ctx, time.Now().Add(-keyLife)) } // the next turn makes up for a failure
+	prune := func() { _ = s.Authenticator.Store.PruneRequests(ctx, time.Now().Add(-keyLife)) } // the next turn makes up for a failure
 	prune()
 	every(ctx, time.Hour, prune)
 }

@@ -40,7 +40,7 @@ func Bearer(r *http.Request) string {
 // Visit identifies a request by a token, wherever that came from, and counts it against the rate limit.
 // With "" for the token, it is a visitor who may do only what everybody may.
 func (s *Server) Visit(r *http.Request, token string) (*Visitor, error) {
-	who, err := s.Realm.Identify(r.Context(), token)
+	who, err := s.Authenticator.Identify(r.Context(), token)
 	if fault.Is(err, auth.Unauthenticated) {
 		err = cmp.Or(s.signIns.take(addressOf(r), "wrong tokens from this address"), err)
 	}
@@ -54,9 +54,9 @@ func (s *Server) Visit(r *http.Request, token string) (*Visitor, error) {
 		return nil, fault.New(fault.IO, "the workspace %s has no folder: %v", who.Workspace, err).Next("make it on the server")
 	}
 	v := &Visitor{Identity: who, Caller: s.Caller, server: s, token: token}
-	v.Caller.Dir, v.Caller.Root, v.Caller.Tenant = who.Folder, who.Folder, op.Tenant{Name: who.Workspace, Under: s.Realm.Root, Excluded: who.Excluded}
+	v.Caller.Dir, v.Caller.Root, v.Caller.Tenant = who.Folder, who.Folder, op.Tenant{Name: who.Workspace, Under: s.Authenticator.Root, Excluded: who.Excluded}
 	v.Caller.Person, v.Caller.Client = who.Name, who.Token
-	if who.Token != "" { // an agent's reads are recorded, and strangers must not fill the trail
+	if who.Token != "" { // an agent's reads are recorded, and strangers must not fill the audit log
 		restrict(&v.Caller, r.Header)
 	}
 	return v, nil
@@ -81,14 +81,14 @@ func (v *Visitor) Do(ctx context.Context, name string, input any, events func(op
 		return op.Answer{}, err
 	}
 	if events == nil {
-		request.Patience = new(op.Seconds(v.Caller.Limits().CallSeconds))
+		request.MaxWait = new(op.Seconds(v.Caller.Limits().CallSeconds))
 	}
 	return v.server.Dispatcher.Do(ctx, request)
 }
 
 // Check fails if the visitor's token has been revoked or has expired since the request came.
 func (v *Visitor) Check(ctx context.Context) error {
-	_, err := v.server.Realm.Identify(ctx, v.token)
+	_, err := v.server.Authenticator.Identify(ctx, v.token)
 	return err
 }
 

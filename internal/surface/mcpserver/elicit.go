@@ -31,7 +31,7 @@ func elicit(a *approval.Approval) *mcp.CallToolResult {
 	}}}
 }
 
-// takeAnswers passes on what the host's user said, before the call meets the gate again.
+// takeAnswers passes on what the host's user said, before the call is made again.
 func (c client) takeAnswers(ctx context.Context, call *mcp.CallToolRequest) {
 	if len(call.Params.InputResponses) == 0 || !c.canElicit(call) {
 		return

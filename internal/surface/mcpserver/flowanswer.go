@@ -19,7 +19,7 @@ const quickRun = 5 * time.Second
 // flowAnswer writes a flow tool's result as JSON that fits the caller's budget.
 func (c client) flowAnswer(ctx context.Context, request op.Request, answer op.Answer) string {
 	if run, ok := answer.Result.(*flows.Run); ok && request.Op.Effect == op.Execute {
-		answer.Result = c.follow(ctx, run, min(quickRun, *request.Patience))
+		answer.Result = c.follow(ctx, run, min(quickRun, *request.MaxWait))
 	}
 	fields, _ := flow.Value(flow.Encode(answer.JSON())).(map[string]any)
 	switch result := answer.Result.(type) {
@@ -36,10 +36,10 @@ func (c client) flowAnswer(ctx context.Context, request op.Request, answer op.An
 	return fit(fields, c.caller.Limits().ResultTokens)
 }
 
-// follow returns a run once it stops, or as it last was when the patience ends. The call that started
-// it has passed the gate and is in the trail, so these looks need neither.
-func (c client) follow(ctx context.Context, run *flows.Run, patience time.Duration) *flows.Run {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+// follow returns a run once it stops, or as it last was when the wait ends. The call that started
+// it has passed the gate and is in the audit log, so these looks need neither.
+func (c client) follow(ctx context.Context, run *flows.Run, maxWait time.Duration) *flows.Run {
+	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
 	for pause := 10 * time.Millisecond; run.Status == scheduler.Running; pause = min(2*pause, 250*time.Millisecond) {
 		select {

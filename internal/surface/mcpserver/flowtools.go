@@ -76,7 +76,7 @@ type executeArguments struct {
 
 func routeExecute(in *executeArguments) (string, any, error) {
 	ref, err := in.ref()
-	return "flow run", &flows.RunInput{Ref: ref, Variables: flows.Assignments(in.Variables), Mode: in.Mode, Leaving: flows.Leaving{Detach: true}}, err
+	return "flow run", &flows.RunInput{Ref: ref, Variables: flows.Assignments(in.Variables), Mode: in.Mode, Detaching: flows.Detaching{Detach: true}}, err
 }
 
 func routeRunStatus(in *flows.RunRef) (string, any, error) { return "flow status", in, nil }

@@ -114,7 +114,7 @@ func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*m
 	if err != nil {
 		return nil, err
 	}
-	request := op.Request{Op: o, Input: input, Caller: c.caller, Patience: new(op.Seconds(c.caller.Limits().CallSeconds))}
+	request := op.Request{Op: o, Input: input, Caller: c.caller, MaxWait: new(op.Seconds(c.caller.Limits().CallSeconds))}
 	if token := call.Params.GetProgressToken(); token != nil {
 		request.Events = reportProgress(ctx, call.Session, token)
 	}

@@ -90,7 +90,7 @@ func routed[In any](name string, effect op.Effect, route func(*In) (string, any,
 // listingTime is how long a folder's listing spends on its notebooks' states, before it only names the rest.
 const listingTime = op.Duration(3 * time.Second)
 
-func routeRead(in *read.ReadInput) (string, any, error) {
+func routeRead(in *read.Input) (string, any, error) {
 	if (in.Path == "." || strings.HasSuffix(string(in.Path), "/")) && len(in.Cells) == 0 {
 		return "health", &read.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
 	}
@@ -111,7 +111,7 @@ func routeEdit(in *editArguments) (string, any, error) {
 		if in.Ref() != "" {
 			cells = append(cells, in.Ref())
 		}
-		return "read", &read.ReadInput{Path: in.Path, Cells: cells}, nil
+		return "read", &read.Input{Path: in.Path, Cells: cells}, nil
 	}
 	if len(in.Cells) == 0 && len(in.Edits) > 0 { // some models fill in every argument
 		in.Cells = nil

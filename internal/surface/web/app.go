@@ -18,7 +18,7 @@ type App struct {
 	server  *httpserver.Server
 	tickets sync.Map // see Ticket
 	tasks   sync.Map // by taskKey
-	logged  sync.Map // loggedRuns, by the trail's file
+	logged  sync.Map // loggedRuns, by the audit log's file
 }
 
 // Mount adds the pages to a server.
@@ -31,7 +31,7 @@ func Mount(s *httpserver.Server) *App {
 
 	a.approvalRoutes()
 	a.reviewRoutes()
-	a.trailRoutes()
+	a.auditRoutes()
 
 	a.chatRoutes()
 

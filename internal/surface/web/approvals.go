@@ -40,7 +40,7 @@ func (v *visit) answerAgent(operation string, input any) error {
 	said, err := do[*approvals.Answered](v, operation, input)
 	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.Conflict) {
 		return fault.New(fault.From(err).Code, "This request no longer waits: it was answered elsewhere, or the agent took it back.").
-			Next("Your answer was not used. The trail shows what became of it.")
+			Next("Your answer was not used. The audit log shows what became of it.")
 	} else if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ import (
 
 // A shownCell is a cell on a notebook's page.
 type shownCell struct {
-	view.ViewCell
+	view.Cell
 	Page          *notebookPage
 	Code, Running bool
 	Edited        bool // the editor follows it
@@ -39,7 +39,7 @@ type shownOutput struct {
 	Whole string
 }
 
-func (p *notebookPage) showCell(c view.ViewCell) shownCell {
+func (p *notebookPage) showCell(c view.Cell) shownCell {
 	shown := shownCell{ViewCell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: why(c.Verdict)}
 	if e := p.Editor; e != nil && e.Placed && c.ID == cmp.Or(e.Cell, e.After) {
 		shown.Edited, shown.Replaced = true, e.Cell != "" && e.Now == "" && !e.Partial
@@ -100,7 +100,7 @@ func (p *notebookPage) Departures() (cells []verify.Cell) {
 	return cells
 }
 
-func (p *notebookPage) options(c view.ViewCell) htmlview.Options {
+func (p *notebookPage) options(c view.Cell) htmlview.Options {
 	beside := func(name string) string {
 		if name = path.Join(path.Dir(filepath.ToSlash(p.Path)), name); filepath.IsLocal(name) {
 			return name

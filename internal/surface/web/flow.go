@@ -44,7 +44,7 @@ func (v *visit) currentFlow(name string) (c currentFlow, err error) {
 	}
 	file := flows.Ref{Flow: filepath.FromSlash(c.File)}
 	if !filepath.IsAbs(file.Flow) {
-		file.Flow = filepath.Join(workspace.RootOf(v.app.server.Realm.Root), file.Flow)
+		file.Flow = filepath.Join(workspace.RootOf(v.app.server.Authenticator.Root), file.Flow)
 	}
 	if name, err := filepath.Rel(v.Folder, file.Flow); err == nil {
 		file.Flow = name
@@ -127,7 +127,7 @@ func (v *visit) runFlow() error {
 	if err != nil {
 		return err
 	}
-	in := &flows.RunInput{Ref: c.Ref, Mode: v.field("mode"), Leaving: flows.Leaving{Detach: true}}
+	in := &flows.RunInput{Ref: c.Ref, Mode: v.field("mode"), Detaching: flows.Detaching{Detach: true}}
 	if in.Variables, err = v.editedVariables(c.Variables); err != nil {
 		return err
 	}

@@ -87,18 +87,18 @@ func (p *homePage) addRuns(v *visit) {
 	p.Runs = p.Runs[:min(len(p.Runs), recentRuns)]
 }
 
-// loggedRuns are the latest runs of notebooks in a trail, as its file then was.
+// loggedRuns are the latest runs of notebooks in an audit log, as its file then was.
 type loggedRuns struct {
 	file os.FileInfo
 	runs []recentRun
 }
 
-// notebookRuns spares a page that asks again from reading a trail that has not changed, which may be long.
+// notebookRuns spares a page that asks again from reading an audit log that has not changed, which may be long.
 func (v *visit) notebookRuns() ([]recentRun, error) {
 	path := audit.Path(v.Caller.Workspace(""))
 	now, missing := os.Stat(path)
 	kept, _ := v.app.logged.Load(path)
-	asksAgain := v.scripted() && v.Caller.Agent == "" // an agent's call is for the gate to refuse
+	asksAgain := v.scripted() && v.Caller.Agent == "" // an agent's call is for the approval rules to refuse
 	if was, ok := kept.(loggedRuns); ok && asksAgain && missing == nil && was.file.Size() == now.Size() && was.file.ModTime().Equal(now.ModTime()) {
 		return was.runs, nil
 	}

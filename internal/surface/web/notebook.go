@@ -60,7 +60,7 @@ func (v *visit) notebookPage(refusal error) error {
 	t := v.task()
 	// The tag has the view's version, so that an unchanged notebook is neither read nor rendered.
 	rest := fmt.Sprintf(`.%.8x"`, sha256.Sum256(fmt.Append(nil, statics().build, v.Identity, v.r.URL.RawQuery, t.moment())))
-	in := &view.ViewInput{Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"))}
+	in := &view.Input{Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"))}
 	if version, ok := strings.CutSuffix(v.r.Header.Get("If-None-Match"), rest); ok && v.scripted() {
 		in.Unless = strings.TrimPrefix(version, `"`)
 	}
@@ -151,7 +151,7 @@ func (v *visit) editor(shown *view.View, address url.Values) *editor {
 	if e.Cell == "" && !v.r.Form.Has("after") {
 		return nil
 	}
-	i := slices.IndexFunc(shown.Cells, func(c view.ViewCell) bool { return c.ID == cmp.Or(e.Cell, e.After) })
+	i := slices.IndexFunc(shown.Cells, func(c view.Cell) bool { return c.ID == cmp.Or(e.Cell, e.After) })
 	if e.Placed = i >= 0; e.Cell == "" {
 		address.Set("after", e.After)
 	} else {
@@ -165,7 +165,7 @@ func (v *visit) editor(shown *view.View, address url.Values) *editor {
 	return e
 }
 
-func (e *editor) open(c view.ViewCell) {
+func (e *editor) open(c view.Cell) {
 	e.Text, e.Rev, e.Code = c.Source, cmp.Or(e.Rev, c.Rev), c.Type == notebook.Code
 	if e.Rev != c.Rev {
 		e.Now = c.Rev
@@ -175,7 +175,7 @@ func (e *editor) open(c view.ViewCell) {
 }
 
 func (v *visit) lineage() error {
-	in := &view.ViewInput{Path: v.notebook(), Cell: v.field("cell"), Variable: v.field("variable")}
+	in := &view.Input{Path: v.notebook(), Cell: v.field("cell"), Variable: v.field("variable")}
 	if in.Cell == "" && in.Variable == "" {
 		return fault.New(fault.Usage, "nothing is picked").Next("name a cell or a variable")
 	}
@@ -242,7 +242,7 @@ func (v *visit) act(path op.Path) (message string, err error) {
 }
 
 func (v *visit) run(how string, consent op.Consent) error {
-	in := &run.RunInput{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
+	in := &run.Input{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
 	if id := v.field("cell"); id != "" {
 		in.Cells = []op.CellRef{byID(id)}
 	}
@@ -265,7 +265,7 @@ func (v *visit) save(path op.Path, action string) (err error) {
 		if rev == "" {
 			return fault.New(fault.Usage, "the form does not say which text it replaces").Next("load the page again")
 		}
-		edited, err = do[*edit.Edited](v, "edit", &edit.EditInput{CellInput: edit.CellInput{Path: path, Cell: byID(v.field("edit")), IfRev: rev}, Source: &source})
+		edited, err = do[*edit.Edited](v, "edit", &edit.Input{CellInput: edit.CellInput{Path: path, Cell: byID(v.field("edit")), IfRev: rev}, Source: &source})
 	}
 	if err == nil {
 		v.r.Form.Set("cell", edited.Cell.ID)

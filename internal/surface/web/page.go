@@ -48,7 +48,7 @@ func (v *visit) frame(p page) frame {
 		return f
 	}
 	f.Workspace = filepath.Base(v.Folder)
-	f.Links = []link{{"/", "Home"}, {"/approvals", "Approvals"}, {"/review", "Review"}, {"/flows", "Flows"}, {"/trail", "Trail"}}
+	f.Links = []link{{"/", "Home"}, {"/approvals", "Approvals"}, {"/review", "Review"}, {"/flows", "Flows"}, {"/trail", "Audit log"}}
 	approvals, runs := v.waiting()
 	f.Waiting = len(approvals)
 	for _, run := range runs.Runs {

@@ -48,7 +48,7 @@ func (v *visit) turn() error {
 	if err != nil {
 		return err
 	}
-	if turn.Continues > 0 && v.r.URL.Query().Has("whole") { // the trail links to a turn by any of its records
+	if turn.Continues > 0 && v.r.URL.Query().Has("whole") { // the audit log links to a turn by any of its records
 		http.Redirect(v.w, v.r, fmt.Sprint("/review/", turn.Continues), http.StatusSeeOther)
 		return nil
 	}

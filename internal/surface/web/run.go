@@ -60,7 +60,7 @@ func (v *visit) runPage() error {
 	data := runPage{
 		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields(run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
 		Facts:     textview.Join(run.Mode, scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
-		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.Broken && v.may("flow resume"),
+		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.RunFailed && v.may("flow resume"),
 		MayMark: run.Status == scheduler.Completed && of.Baseline != run.ID && of.Status != "deleted" && v.may("flow baseline"),
 	}
 	if v.may("flow replay") {
@@ -142,7 +142,7 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 	if len(turns) == 0 {
 		return caption{URL: "#graph", Status: string(scheduler.Pending)}
 	}
-	urgency := []scheduler.Status{scheduler.Broken, scheduler.Waiting, scheduler.Retrying, scheduler.Running, scheduler.Pending, scheduler.Completed, scheduler.Skipped}
+	urgency := []scheduler.Status{scheduler.RunFailed, scheduler.Waiting, scheduler.Retrying, scheduler.Running, scheduler.Pending, scheduler.Completed, scheduler.Skipped}
 	first := slices.MinFunc(turns, func(a, b scheduler.Trace) int {
 		return cmp.Compare(slices.Index(urgency, a.Status), slices.Index(urgency, b.Status))
 	})
@@ -173,7 +173,7 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 func (v *visit) pickedCell(run *flows.Run, graph *flow.Graph, turns map[string][]scheduler.Trace) (*pickedCell, error) {
 	path := v.field("cell")
 	i := slices.IndexFunc(run.Cells, func(t scheduler.Trace) bool {
-		return t.ID == path || path == "" && t.Status == scheduler.Broken && t.Failure != nil
+		return t.ID == path || path == "" && t.Status == scheduler.RunFailed && t.Failure != nil
 	})
 	if i < 0 {
 		return nil, nil

@@ -8,7 +8,7 @@ import (
 )
 
 func (v *visit) cancelRun() error {
-	if _, err := do[*flows.Cancelled](v, "flow cancel", &flows.CancelInput{RunRef: v.runRef(), Leaving: flows.Leaving{Detach: true}}); err != nil {
+	if _, err := do[*flows.Cancelled](v, "flow cancel", &flows.CancelInput{RunRef: v.runRef(), Detaching: flows.Detaching{Detach: true}}); err != nil {
 		return err
 	}
 	return v.done("", "Cancelled. What has ended is kept.")
@@ -17,7 +17,7 @@ func (v *visit) cancelRun() error {
 func (v *visit) resumeRun() error {
 	budget, err := v.budgetFields()
 	if err == nil {
-		_, err = do[*flows.Run](v, "flow resume", &flows.ResumeInput{RunRef: v.runRef(), Budgeting: budget, Leaving: flows.Leaving{Detach: true}})
+		_, err = do[*flows.Run](v, "flow resume", &flows.ResumeInput{RunRef: v.runRef(), Budgeting: budget, Detaching: flows.Detaching{Detach: true}})
 	}
 	if err != nil {
 		return err
@@ -65,7 +65,7 @@ func (v *visit) replayRun() error {
 	if err != nil {
 		return err
 	}
-	in := &flows.ReplayInput{RunRef: v.runRef(), Prompts: flows.Assignments{}, Leaving: flows.Leaving{Detach: true}}
+	in := &flows.ReplayInput{RunRef: v.runRef(), Prompts: flows.Assignments{}, Detaching: flows.Detaching{Detach: true}}
 	in.Rerun = strings.Fields(strings.ReplaceAll(strings.Join(v.r.Form["rerun"], " "), ",", " "))
 	if in.Variables, err = v.editedVariables(original.Variables); err != nil {
 		return err

@@ -62,7 +62,7 @@ func (v *visit) fromOwnPage() error {
 // admit finds out who the visitor is, and fails if they may not read.
 func (v *visit) admit() error {
 	reads := v.r.Method == http.MethodGet || v.r.Method == http.MethodHead
-	if query := v.r.URL.Query(); reads && query.Has("token") && v.app.server.Realm.Owner.Token != "" {
+	if query := v.r.URL.Query(); reads && query.Has("token") && v.app.server.Authenticator.Owner.Token != "" {
 		token := query.Get("token")
 		if kept, ok := v.app.tickets.LoadAndDelete(token); ok {
 			token = kept.(string)
@@ -107,6 +107,6 @@ func (v *visit) signIn(token, next string) error {
 }
 
 func (v *visit) askToken(status int, next, failure string) error {
-	data := map[string]any{"Next": next, "Failure": failure, "Own": v.app.server.Realm.Owner.Token != ""}
+	data := map[string]any{"Next": next, "Failure": failure, "Own": v.app.server.Authenticator.Owner.Token != ""}
 	return v.show(page{Template: "signin", Title: "Sign in", Data: data, status: status})
 }

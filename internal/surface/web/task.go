@@ -60,7 +60,7 @@ func (v *visit) begin(name string, input any) error {
 		return err
 	}
 	t := &task{ID: rand.Text(), Do: v.field("do"), Cell: v.field("cell"), ended: make(chan struct{})}
-	shown, err := do[*view.View](v, "view", &view.ViewInput{Path: v.notebook(), Count: 1})
+	shown, err := do[*view.View](v, "view", &view.Input{Path: v.notebook(), Count: 1})
 	if err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ def fill(template: str, values: Mapping[str, Any]) -> str:
         except Exception as error:
             raise ModelError(
                 f"{match[0]} in the prompt can't be filled in ({type(error).__name__}: {error})",
-                "mend it, or double its braces to send it as it stands",
+                "fix it, or double its braces to send it as it stands",
             ) from None
 
     return _FIELD.sub(replace, template)

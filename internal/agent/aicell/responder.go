@@ -23,8 +23,8 @@ const (
 	Rebuild
 )
 
-// A Desk answers the questions of one execution. It is safe for concurrent use.
-type Desk struct {
+// A Responder answers the questions of one execution. It is safe for concurrent use.
+type Responder struct {
 	Policy   Policy
 	Caller   *op.Caller      // whose keys are used
 	Notebook string          // its path, by which the settings are found
@@ -65,7 +65,7 @@ func NoCell() Reply {
 }
 
 // Answer replays an answer or asks for one, until ctx ends.
-func (d *Desk) Answer(ctx context.Context, q Question) Reply {
+func (d *Responder) Answer(ctx context.Context, q Question) Reply {
 	if q.List {
 		return d.list(q.Model)
 	}
@@ -89,7 +89,7 @@ func (d *Desk) Answer(ctx context.Context, q Question) Reply {
 }
 
 // replay uses up the recorded answer to a question, or says why there is none.
-func (d *Desk) replay(q Question) Exchange {
+func (d *Responder) replay(q Question) Exchange {
 	if d.Policy == Always {
 		return Exchange{}
 	}
@@ -113,8 +113,8 @@ func (d *Desk) replay(q Question) Exchange {
 	return Exchange{Withheld: fmt.Sprintf("the recorded answer is to another prompt (its hash was %.8s, and is now %.8s)", d.unused[0].Prompt, hash)}
 }
 
-// Exchanges lists the questions so far. A nil Desk has had none.
-func (d *Desk) Exchanges() []Exchange {
+// Exchanges lists the questions so far. A nil Responder has had none.
+func (d *Responder) Exchanges() []Exchange {
 	if d == nil {
 		return nil
 	}
@@ -123,9 +123,9 @@ func (d *Desk) Exchanges() []Exchange {
 	return slices.Clone(d.exchanges)
 }
 
-// Rebuilding returns the desk for running code again that once had these exchanges.
-func Rebuilding(caller *op.Caller, notebook string, exchanges []Exchange) *Desk {
-	d := &Desk{Policy: Rebuild, Caller: caller, Notebook: notebook}
+// Rebuilding returns the responder for running code again that once had these exchanges.
+func Rebuilding(caller *op.Caller, notebook string, exchanges []Exchange) *Responder {
+	d := &Responder{Policy: Rebuild, Caller: caller, Notebook: notebook}
 	for _, x := range exchanges {
 		if x.Record != nil {
 			d.unused = append(d.unused, *x.Record)

@@ -10,21 +10,21 @@ import (
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
 )
 
-// ByHand is what a person has run in a shared kernel since nbkeel joined it.
-type ByHand struct {
-	Cells   []HandRun `json:"cells"`   // whose last run was theirs, in the order of those runs
-	Scratch int       `json:"scratch"` // how many of their executions were no cell's
+// PersonsRuns is what a person has run in a shared kernel since nbkeel joined it.
+type PersonsRuns struct {
+	Cells   []PersonsRun `json:"cells"`   // whose last run was theirs, in the order of those runs
+	Scratch int          `json:"scratch"` // how many of their executions were no cell's
 }
 
-// A HandRun is a cell's last run.
-type HandRun struct {
+// A PersonsRun is a cell's last run.
+type PersonsRun struct {
 	Index int    `json:"index"`
 	ID    string `json:"id"`
 	Text  string `json:"text,omitempty"` // if it ran again, or out of order
 }
 
-func describeByHand(doc *document.Document, runs []session.Run) *ByHand {
-	h := &ByHand{Cells: []HandRun{}}
+func describePersonsRuns(doc *document.Document, runs []session.Run) *PersonsRuns {
+	h := &PersonsRuns{Cells: []PersonsRun{}}
 	last := map[string]int{}
 	for i, run := range runs {
 		if last[run.Cell] = i; run.Cell == "" {
@@ -33,7 +33,7 @@ func describeByHand(doc *document.Document, runs []session.Run) *ByHand {
 	}
 	for i, run := range runs {
 		c := doc.Cell(run.Cell)
-		if c == nil || !run.ByHand || last[run.Cell] != i {
+		if c == nil || !run.PersonsRuns || last[run.Cell] != i {
 			continue
 		}
 		how := ""
@@ -46,7 +46,7 @@ func describeByHand(doc *document.Document, runs []session.Run) *ByHand {
 				break
 			}
 		}
-		handRun := HandRun{Index: c.Index(), ID: c.ID()}
+		handRun := PersonsRun{Index: c.Index(), ID: c.ID()}
 		if how != "" {
 			handRun.Text = fmt.Sprintf("cell %d ran%s", c.Index(), how)
 		}
@@ -55,7 +55,7 @@ func describeByHand(doc *document.Document, runs []session.Run) *ByHand {
 	return h
 }
 
-func (h *ByHand) render(p *textview.Page) {
+func (h *PersonsRuns) render(p *textview.Page) {
 	var indexes, odd []string
 	for _, run := range h.Cells {
 		if indexes = append(indexes, strconv.Itoa(run.Index)); run.Text != "" {

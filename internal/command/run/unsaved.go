@@ -10,9 +10,9 @@ func (t *turn) unsaved(err error) error {
 	failure := *fault.From(err)
 	failure.Message = "the cells ran, but their outputs are not saved: " + failure.Message
 	if failure.Code != fault.NotFound {
-		failure.Hint += "\n  they are saved by themselves once that is mended, while the kernel lasts"
+		failure.Hint += "\n  they are saved by themselves once that is fixed, while the kernel lasts"
 	}
-	if copied, _ := t.session.Stranded(); copied != "" {
+	if copied, _ := t.session.SaveFailed(); copied != "" {
 		failure.Hint += "\n  a copy of the notebook with them is in " + copied
 	}
 	return &failure
@@ -20,8 +20,8 @@ func (t *turn) unsaved(err error) error {
 
 // atRisk reports whether the slot has outputs that are nowhere but in memory.
 func (s slot) atRisk() bool {
-	copied, stranded := s.session.Stranded()
-	return stranded && copied == ""
+	copied, saveFailed := s.session.SaveFailed()
+	return saveFailed && copied == ""
 }
 
 // checkSaved comes before whatever may end the slot's session. Unless agreed, it refuses if outputs would be lost with that.
@@ -29,18 +29,18 @@ func (s slot) checkSaved(call *op.Call, agreed bool) error {
 	if s.session == nil {
 		return nil
 	}
-	if _, stranded := s.session.Stranded(); !stranded {
+	if _, saveFailed := s.session.SaveFailed(); !saveFailed {
 		return nil
 	}
 	_, err := s.session.Save(s.target)
-	if copied, _ := s.session.Stranded(); copied != "" {
+	if copied, _ := s.session.SaveFailed(); copied != "" {
 		call.Warn("outputs that could not be saved in " + call.Name(s.target.Path) + " are in " + copied)
 	}
 	if err == nil || agreed || !s.atRisk() {
 		return nil
 	}
 	return fault.New(fault.Refused, "outputs of %s are only in memory, and may be lost with its kernel: %v", call.Name(s.target.Path), err).
-		Next("mend that first; or, to go on all the same, add %s", call.Audience.Say("--yes", "yes=true, if the user agrees"))
+		Next("fix that first; or, to go on all the same, add %s", call.Audience.Say("--yes", "yes=true, if the user agrees"))
 }
 
 // CheckSaved comes before Close. Unless agreed, it refuses if outputs would be lost.

@@ -48,8 +48,8 @@ const rules = `You plan work as a flow: a graph of typed cells that a person rea
 - Use only the tools, services and personas below. Leave model and agent_id out, unless the task names one.
 `
 
-// lesson teaches the format, and says what there is to use here.
-func (p *Planner) lesson(ctx context.Context) (string, error) {
+// systemPrompt teaches the format, and says what there is to use here.
+func (p *Planner) systemPrompt(ctx context.Context) (string, error) {
 	ws, err := workspace.Find(cmp.Or(p.Caller.Root, p.Caller.Dir))
 	if err != nil {
 		return "", err
@@ -62,14 +62,14 @@ func (p *Planner) lesson(ctx context.Context) (string, error) {
 	page.Text(rules)
 	page.Text("\nThe types of cell and the keys of their config (* is required):\n" + flow.Reference())
 	page.Text("\nTools, with their arguments (* is required):")
-	for _, o := range p.Performer.Dispatcher.Registry.Listed() {
+	for _, o := range p.Executor.Dispatcher.Registry.Listed() {
 		if !o.PersonOnly && (o.Name == "flow run" || !strings.HasPrefix(o.Name, "flow ")) && len(op.Fields(o.Input)) > 0 {
 			page.Line("%s(%s): %s", o.Name, arguments(o), o.Summary)
 		}
 	}
 	servers, _ := persona.UserServers(roster.Agents) // a server that can't be used is left out
 	for _, server := range slices.Sorted(maps.Keys(servers)) {
-		tools, _ := persona.ToolsOf(ctx, p.Caller, server, p.Performer.Version)
+		tools, _ := persona.ToolsOf(ctx, p.Caller, server, p.Executor.Version)
 		for _, tool := range tools {
 			page.Line("%s/%s(%.600s): %s", server, tool.Name, flow.Encode(tool.InputSchema), textview.Shorten(tool.Description, 200))
 		}
@@ -86,8 +86,8 @@ func (p *Planner) lesson(ctx context.Context) (string, error) {
 }
 
 func (p *Planner) models(roster *persona.Roster) (names []string) {
-	if p.Adviser.Model != nil {
-		names = append(names, p.Adviser.Model.Name())
+	if p.Client.Model != nil {
+		names = append(names, p.Client.Model.Name())
 	}
 	for _, settings := range roster.Personas {
 		if settings.Model != "" {

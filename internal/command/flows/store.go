@@ -66,7 +66,7 @@ func (s *Service) pruneOp() *op.Op {
 		Help:     "Baselines stay, as do runs that have not ended and the originals of unfinished replays. It works on the store that\nthe settings name, and never through a server.",
 		Examples: "nbkeel store prune --days 90 --dry-run\nnbkeel store prune --days 90",
 	}, func(ctx context.Context, call *op.Call, in *PruneInput) (*Pruned, error) {
-		at, err := s.site(ctx, call)
+		at, err := s.backendCall(ctx, call)
 		if err != nil {
 			return nil, err
 		}
@@ -141,8 +141,8 @@ func move(ctx context.Context, call *op.Call, in *MoveInput) (*Moved, error) {
 	defer to.Close()
 	tables, err := from.CopyTo(ctx, to)
 	for _, t := range tables {
-		if t.Mended > 0 && err == nil {
-			call.Warn(fmt.Sprintf("%s in %s had a NUL or bad UTF-8, which Postgres got as U+FFFD", textview.Count(t.Mended, "text"), t.Table))
+		if t.Fixed > 0 && err == nil {
+			call.Warn(fmt.Sprintf("%s in %s had a NUL or bad UTF-8, which Postgres got as U+FFFD", textview.Count(t.Fixed, "text"), t.Table))
 		}
 	}
 	return &Moved{from.Name(), to.Name(), tables, inUse}, err

@@ -17,8 +17,8 @@ import (
 // sightLife is how long a notebook stays in memory after it was last looked at.
 const sightLife = time.Minute
 
-// A sight is a notebook as it was last read and judged. A page asks for it every second, and again for each picture.
-type sight struct {
+// A snapshot is a notebook as it was last read and judged. A page asks for it every second, and again for each picture.
+type snapshot struct {
 	mu     sync.Mutex // a document is not safe for concurrent use
 	expiry *time.Timer
 
@@ -30,11 +30,11 @@ type sight struct {
 	notes   []string
 }
 
-// see calls look with the notebook as it is now, and reads it only if anything that it rests on has changed.
-func (v *viewer) see(call *op.Call, ref document.Ref, kernel run.Glimpse, look func(*sight) error) error {
+// withSnapshot calls look with the notebook as it is now, and reads it only if anything that it rests on has changed.
+func (v *viewer) withSnapshot(call *op.Call, ref document.Ref, kernel run.KernelView, look func(*snapshot) error) error {
 	key := sha256.Sum256(fmt.Append(nil, ref.Path, call.Dir, call.Root, call.Env))
-	kept, _ := v.sights.LoadOrStore(key, &sight{})
-	seen := kept.(*sight)
+	kept, _ := v.sights.LoadOrStore(key, &snapshot{})
+	seen := kept.(*snapshot)
 	seen.mu.Lock()
 	defer seen.mu.Unlock()
 	if seen.expiry == nil {
@@ -49,7 +49,7 @@ func (v *viewer) see(call *op.Call, ref document.Ref, kernel run.Glimpse, look f
 	return look(seen)
 }
 
-func (seen *sight) read(ref document.Ref, kernel run.Glimpse) (err error) {
+func (seen *snapshot) read(ref document.Ref, kernel run.KernelView) (err error) {
 	if saved := evidence.Signature(ref.Path); saved != seen.saved {
 		seen.saved, seen.notes = saved, nil
 	}

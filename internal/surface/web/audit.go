@@ -16,7 +16,7 @@ import (
 
 const logPageSize = 50
 
-func (a *App) trailRoutes() {
+func (a *App) auditRoutes() {
 	a.handle("GET /trail", (*visit).trail)
 	a.handle("GET /trail/recall", (*visit).recall)
 }
@@ -27,7 +27,7 @@ type logPage struct {
 	OlderURL, NewestURL string
 }
 
-// logPage goes by a record's number and not by a count, so that a page stays as it is while the trail grows.
+// logPage goes by a record's number and not by a count, so that a page stays as it is while the audit log grows.
 func (v *visit) logPage(in *review.LogInput) (p logPage, err error) {
 	if in.Before, err = strconv.Atoi(cmp.Or(v.field("before"), "0")); err != nil {
 		return p, fault.New(fault.Usage, "%.40q is not the number of a record", v.field("before")).Next("check the address")
@@ -61,7 +61,7 @@ func (v *visit) choice(name, label string, values []string) choice {
 	return choice{name, label, picked, values}
 }
 
-type trailPage struct {
+type auditPage struct {
 	logPage
 	Search   string
 	Choices  []choice
@@ -71,7 +71,7 @@ type trailPage struct {
 
 func (v *visit) trail() error {
 	in := &review.LogInput{Search: v.field("q"), Agent: v.field("who"), Op: v.field("op"), Result: v.field("result"), Path: op.Path(v.field("path")), Facets: true}
-	data := trailPage{Search: in.Search, Filtered: in.Search+in.Agent+in.Op+in.Result+string(in.Path) != ""}
+	data := auditPage{Search: in.Search, Filtered: in.Search+in.Agent+in.Op+in.Result+string(in.Path) != ""}
 	var err error
 	if data.logPage, err = v.logPage(in); err != nil {
 		return err
@@ -86,7 +86,7 @@ func (v *visit) trail() error {
 		v.choice("path", "Notebook", slices.DeleteFunc(data.Facets.Paths, func(path string) bool { return !hasPage(path) })),
 		v.choice("result", "Result", data.Facets.Results),
 	}
-	return v.show(page{Template: "trail", Title: "Trail", Section: "/trail", Data: data})
+	return v.show(page{Template: "audit", Title: "Audit log", Section: "/trail", Data: data})
 }
 
 type recallPage struct {

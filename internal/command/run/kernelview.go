@@ -17,9 +17,9 @@ const (
 	stare = 20 * time.Second
 )
 
-// A Glimpse is what is known of a notebook's kernel at one moment, without asking it. The zero value is
+// A KernelView is what is known of a notebook's kernel at one moment, without asking it. The zero value is
 // that of a notebook with no kernel.
-type Glimpse struct {
+type KernelView struct {
 	slot
 	unjoined string // why a person's kernel has not been joined
 }
@@ -35,21 +35,21 @@ type Running struct {
 
 // Look returns a glimpse of the kernel that a call would use, as up to date as it can be without waiting
 // for code to end.
-func (p *Pool) Look(ctx context.Context, call *op.Call, ref document.Ref) (Glimpse, error) {
+func (p *Pool) Look(ctx context.Context, call *op.Call, ref document.Ref) (KernelView, error) {
 	open, err := p.locate(ctx, call, ref.File(), interpreter.Flags{})
 	if open == nil {
-		return Glimpse{slot: p.peek(ref.File())}, err
+		return KernelView{slot: p.peek(ref.File())}, err
 	}
 	key := ref.File() + sharedMark
 	if s := p.peek(key); s.joinedTo(open) {
 		p.refresh(ctx, s)
 	}
 	if s := p.peek(key); s.joinedTo(open) {
-		return Glimpse{slot: s}, nil
+		return KernelView{slot: s}, nil
 	}
-	patience := stare
+	maxWait := stare
 	if open.KernelState == "busy" {
-		patience = 2 * glance
+		maxWait = 2 * glance
 	}
 	note := "JupyterLab's kernel is busy; nbkeel joins it when it is free"
 	a := p.joinSoon(call, ref, open)
@@ -58,14 +58,14 @@ func (p *Pool) Look(ctx context.Context, call *op.Call, ref document.Ref) (Glimp
 		if a.err != nil {
 			note = a.err.Error()
 		}
-	case <-time.After(patience):
+	case <-time.After(maxWait):
 	case <-ctx.Done():
 	}
 	s := p.peek(key)
 	if s.joinedTo(open) {
 		note = ""
 	}
-	return Glimpse{s, note}, nil
+	return KernelView{s, note}, nil
 }
 
 // refresh waits for the last of what a shared kernel has already done.
@@ -89,16 +89,16 @@ func (p *Pool) refresh(ctx context.Context, s slot) {
 }
 
 // Running returns the cell that the kernel is at, if any.
-func (g Glimpse) Running() Running { return g.running }
+func (g KernelView) Running() Running { return g.running }
 
 // Shared reports whether the kernel is a person's, whose runs change states and no file.
-func (g Glimpse) Shared() bool { return g.session != nil && g.isShared() }
+func (g KernelView) Shared() bool { return g.session != nil && g.isShared() }
 
 // Overlay gives a document the stamps of what a person has run, where those are not stored yet.
-func (g Glimpse) Overlay(doc *document.Document) { g.session.Overlay(doc) }
+func (g KernelView) Overlay(doc *document.Document) { g.session.Overlay(doc) }
 
 // Version changes whenever what the glimpse tells of the kernel may have.
-func (g Glimpse) Version(call *op.Call) string {
+func (g KernelView) Version(call *op.Call) string {
 	if g.session == nil {
 		return fmt.Sprint(g.unjoined, g.cancel != nil)
 	}

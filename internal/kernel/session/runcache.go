@@ -13,14 +13,14 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A shelf keeps the clean runs of a few notebooks, for a while.
+// A cache keeps the clean runs of a few notebooks, for a while.
 const (
-	shelfSize = 4
-	shelfLife = 30 * time.Minute
+	runCacheSize = 4
+	runCacheLife = 30 * time.Minute
 )
 
-// A Pass is a clean run that has ended, with checkpoints from which the next one can go on.
-type Pass struct {
+// A CleanRun is a clean run that has ended, with checkpoints from which the next one can go on.
+type CleanRun struct {
 	File    string
 	Session *Session
 	Stages  []Stage
@@ -56,7 +56,7 @@ type Trace struct {
 }
 
 // PackagesChanged reports whether a package that the pass imported is no longer the same on disk.
-func (t *Pass) PackagesChanged() bool {
+func (t *CleanRun) PackagesChanged() bool {
 	for _, file := range t.Modules {
 		if info, err := os.Stat(file); err == nil && evidence.ChangedSince(info, t.Stages[0].Began) {
 			return true
@@ -64,7 +64,7 @@ func (t *Pass) PackagesChanged() bool {
 	}
 	t.Session.mu.Lock()
 	defer t.Session.mu.Unlock()
-	for _, p := range t.Session.witness.packages {
+	for _, p := range t.Session.recorder.packages {
 		if p.Changed() {
 			return true
 		}
@@ -80,63 +80,63 @@ func (s *Session) Reuse(doc *document.Document, cell *notebook.Cell, stage Stage
 	doc.Stamps.Set(cell, stage.Stamp)
 }
 
-// A Shelf holds passes between verifies. Only the daemon's is ever used.
-type Shelf struct {
+// A RunCache holds passes between verifies. Only the daemon's is ever used.
+type RunCache struct {
 	mu     sync.Mutex
-	passes []*Pass // the least recently used first
+	passes []*CleanRun // the least recently used first
 	closed bool
 }
 
 // Take removes a notebook's pass, or returns nil. The caller must Put it back or close its timeline.
-func (s *Shelf) Take(file string) *Pass {
+func (s *RunCache) Take(file string) *CleanRun {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i := slices.IndexFunc(s.passes, func(t *Pass) bool { return t.File == file })
+	i := slices.IndexFunc(s.passes, func(t *CleanRun) bool { return t.File == file })
 	if i < 0 {
 		return nil
 	}
-	pass := s.passes[i]
+	cleanRun := s.passes[i]
 	s.passes = slices.Delete(s.passes, i, i+1)
-	return pass
+	return cleanRun
 }
 
 // Drop ends a notebook's pass, and reports whether it had one.
-func (s *Shelf) Drop(file string) bool {
-	pass := s.Take(file)
-	if pass != nil {
-		pass.Session.Timeline.Close()
+func (s *RunCache) Drop(file string) bool {
+	cleanRun := s.Take(file)
+	if cleanRun != nil {
+		cleanRun.Session.Timeline.Close()
 	}
-	return pass != nil
+	return cleanRun != nil
 }
 
 // Put keeps a pass, in place of one that another verify of the notebook has left meanwhile.
-func (s *Shelf) Put(pass *Pass) {
+func (s *RunCache) Put(cleanRun *CleanRun) {
 	s.mu.Lock()
 	for _, other := range s.passes {
-		if other.File == pass.File {
+		if other.File == cleanRun.File {
 			other.Session.Timeline.Close()
 		}
 	}
-	s.passes = slices.DeleteFunc(s.passes, func(other *Pass) bool { return other.File == pass.File })
-	pass.used, s.passes = time.Now(), append(s.passes, pass)
+	s.passes = slices.DeleteFunc(s.passes, func(other *CleanRun) bool { return other.File == cleanRun.File })
+	cleanRun.used, s.passes = time.Now(), append(s.passes, cleanRun)
 	s.mu.Unlock()
 	s.Expire()
 }
 
-// Passes lists what is on the shelf.
-func (s *Shelf) Passes() []*Pass {
+// Passes lists what is on the cache.
+func (s *RunCache) Passes() []*CleanRun {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.passes)
 }
 
 // Expire drops the passes that are too old or too many, or have no checkpoint left.
-func (s *Shelf) Expire() {
+func (s *RunCache) Expire() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	left := len(s.passes)
-	s.passes = slices.DeleteFunc(s.passes, func(t *Pass) bool {
-		gone := s.closed || left > shelfSize || time.Since(t.used) > shelfLife || len(t.Session.Timeline.Checkpoints()) == 0
+	s.passes = slices.DeleteFunc(s.passes, func(t *CleanRun) bool {
+		gone := s.closed || left > runCacheSize || time.Since(t.used) > runCacheLife || len(t.Session.Timeline.Checkpoints()) == 0
 		if gone {
 			t.Session.Timeline.Close()
 			left--
@@ -146,7 +146,7 @@ func (s *Shelf) Expire() {
 }
 
 // Close drops every pass, now and from now on.
-func (s *Shelf) Close() {
+func (s *RunCache) Close() {
 	s.mu.Lock()
 	s.closed = true
 	s.mu.Unlock()

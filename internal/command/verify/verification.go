@@ -22,8 +22,8 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A trial is the clean run of one notebook.
-type trial struct {
+// A verification is the clean run of one notebook.
+type verification struct {
 	call   *op.Call
 	in     *Input
 	result *Notebook
@@ -37,11 +37,11 @@ type trial struct {
 	session    *session.Session
 	executions map[*notebook.Cell]*kernel.Execution
 
-	shelf         *session.Shelf // nil in a cold run
+	runCache      *session.RunCache // nil in a cold run
 	stages        []session.Stage
 	earlier       []session.Stage // those of the last run
 	resuming      bool            // those are being judged
-	unconfirmed   bool            // as in session.Pass
+	unconfirmed   bool            // as in session.CleanRun
 	modules       []string        // the files that its checkpoints have loaded
 	reused        int             // how many of the stages come from the last run
 	checked       int             // how many of the stages are known to be no barrier
@@ -50,7 +50,7 @@ type trial struct {
 	code          *codebase
 }
 
-func (t *trial) run(ctx context.Context, path op.Path) {
+func (t *verification) run(ctx context.Context, path op.Path) {
 	began := time.Now()
 	*t.result = Notebook{Path: t.call.Name(string(path)), Verdict: Reproduced, Cells: []Cell{}, Reused: []string{}}
 	err := t.verify(ctx, path)
@@ -65,7 +65,7 @@ func (t *trial) run(ctx context.Context, path op.Path) {
 	t.account(path)
 }
 
-func (t *trial) verify(ctx context.Context, path op.Path) error {
+func (t *verification) verify(ctx context.Context, path op.Path) error {
 	if err := t.load(ctx, path); err != nil {
 		return err
 	}
@@ -81,29 +81,29 @@ func (t *trial) verify(ctx context.Context, path op.Path) error {
 }
 
 // attempt runs the document in a clean kernel, from a checkpoint if it may.
-func (t *trial) attempt(ctx context.Context) error {
+func (t *verification) attempt(ctx context.Context) error {
 	t.stages, t.reused, t.checked, t.blocked, t.unseededCells, t.unconfirmed = nil, 0, 0, false, nil, false
 	t.result.Verdict, t.result.Cells, t.result.Reused, t.result.Compared = Reproduced, []Cell{}, []string{}, 0
 	warned := len(t.result.Warnings)
-	var pass *session.Pass
-	if t.shelf != nil {
+	var cleanRun *session.CleanRun
+	if t.runCache != nil {
 		t.code = newCodebase()
 		for _, cell := range session.CellsToRun(t.doc) {
 			t.code.add(cell.Source())
 		}
-		if pass = t.shelf.Take(t.doc.File()); pass != nil {
-			t.earlier = pass.Stages
+		if cleanRun = t.runCache.Take(t.doc.File()); cleanRun != nil {
+			t.earlier = cleanRun.Stages
 		}
 	}
-	if pass == nil || !t.resume(ctx, pass) {
+	if cleanRun == nil || !t.resume(ctx, cleanRun) {
 		// Tracking is only for stamps that are to be stored, and checkpoints that are to be kept.
-		started, err := session.Start(ctx, t.call, t.search, t.choice, t.in.Write || t.in.Fix || t.shelf != nil)
+		started, err := session.Start(ctx, t.call, t.search, t.choice, t.in.Write || t.in.Fix || t.runCache != nil)
 		if err != nil {
 			return err
 		}
 		t.session = started
 	}
-	t.session.EveryStep = t.shelf != nil
+	t.session.EveryStep = t.runCache != nil
 	t.execute(ctx)
 	if t.judge(); (t.readsReusedLog() || t.echoesItself()) && ctx.Err() == nil {
 		t.earlier, t.result.Warnings = t.stages, t.result.Warnings[:warned]
@@ -114,7 +114,7 @@ func (t *trial) attempt(ctx context.Context) error {
 	return nil
 }
 
-func (t *trial) explain() {
+func (t *verification) explain() {
 	if t.result.Verdict != Differs && t.result.Verdict != Failed {
 		return
 	}
@@ -136,7 +136,7 @@ func (t *trial) explain() {
 	}
 }
 
-func (t *trial) load(ctx context.Context, path op.Path) (err error) {
+func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -184,7 +184,7 @@ func optionsFrom(settings workspace.Verify) (compare.Options, error) {
 	return options, nil
 }
 
-func (t *trial) execute(ctx context.Context) {
+func (t *verification) execute(ctx context.Context) {
 	// This kernel holds nothing worth waiting for.
 	kill := t.session.Kill
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, kill) })()
@@ -206,7 +206,7 @@ func (t *trial) execute(ctx context.Context) {
 		}
 		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{Timeout: time.Duration(t.in.Timeout), Asking: t.asking()})
 		t.result.Models = t.result.Models.Add(ran.Exchanges())
-		if t.shelf != nil {
+		if t.runCache != nil {
 			t.note(ctx, cell, ran)
 		}
 		e := ran.Execution
@@ -221,7 +221,7 @@ func (t *trial) execute(ctx context.Context) {
 }
 
 // judge compares when the run is over, as a cell may update the display of one above it.
-func (t *trial) judge() {
+func (t *verification) judge() {
 	var stored []freshness.Verdict // judging hashes the data files, so it is done only where it tells something
 	if slices.ContainsFunc(t.stored.Cells(), func(c *notebook.Cell) bool { return t.stored.Stamps.Of(c).UsedNetwork() }) {
 		stored = t.stored.Judge()
@@ -253,7 +253,7 @@ func (t *trial) judge() {
 	}
 }
 
-func (t *trial) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Execution) {
+func (t *verification) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Execution) {
 	outputs, _, _ := e.Outputs()
 	c.Seconds = float64(e.Took.Milliseconds()) / 1000
 	for _, warning := range e.Warnings {
@@ -277,12 +277,12 @@ func (t *trial) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Execution) {
 	}
 }
 
-func (t *trial) write() error {
+func (t *verification) write() error {
 	if !t.in.Write && t.result.Fixes == nil || t.result.Verdict != Reproduced && t.result.Verdict != Differs || t.lacksAnswers() {
 		return nil
 	}
 	_, err := t.session.Save(t.doc.Ref)
-	if copied, _ := t.session.Stranded(); copied != "" {
+	if copied, _ := t.session.SaveFailed(); copied != "" {
 		failure := *fault.From(err)
 		return failure.Next("%s\n  a copy of the notebook with the new outputs is in %s", failure.Hint, copied)
 	}
@@ -291,6 +291,6 @@ func (t *trial) write() error {
 }
 
 // stripped recognises a notebook from which a tool took the outputs and left the counts.
-func (t *trial) stripped() bool {
+func (t *verification) stripped() bool {
 	return !slices.ContainsFunc(t.stored.Cells(), func(c *notebook.Cell) bool { return c.HasOutputs() || t.stored.Stamps.Of(c).Source != "" })
 }

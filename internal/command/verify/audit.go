@@ -6,7 +6,7 @@ import (
 )
 
 // account notes what the verdict holds for. With parameters, that is no notebook as it is stored.
-func (t *trial) account(path op.Path) {
+func (t *verification) account(path op.Path) {
 	v := audit.Verdict{Path: string(path), Verdict: string(t.result.Verdict)}
 	doc := t.stored
 	if t.result.Written {

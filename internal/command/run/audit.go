@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// An account is what the trail is told of a run, beyond its result.
+// An account is what the audit log is told of a run, beyond its result.
 type account struct {
 	cells   []audit.Cell
 	outside []string
@@ -41,7 +41,7 @@ func (a *account) addOutside(what string, effects []string) {
 // Describe implements audit.Describer.
 func (r *Ran) Describe(record *audit.Record) {
 	record.Cells, record.Outside = r.account.cells, r.account.outside
-	if r.Tried { // what passes in a copy has mended nothing
+	if r.Tried { // what passes in a copy has fixed nothing
 		record.Cells = slices.DeleteFunc(slices.Clone(record.Cells), func(c audit.Cell) bool { return c.Error == "" })
 	}
 	if r.DryRun {

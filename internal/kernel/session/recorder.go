@@ -11,18 +11,18 @@ import (
 	"github.com/nbkeel/nbkeel/internal/kernel"
 )
 
-// A witness hashes the files and packages that an execution used, as the kernel saw them.
-type witness struct {
+// A recorder hashes the files and packages that an execution used, as the kernel saw them.
+type recorder struct {
 	modules   map[string]loadedModule // by path
 	usedWhole bool                    // a cell rests on the very text of a module, and not only on its code
 	packages  map[string]evidence.Package
 }
 
-func newWitness() witness {
-	return witness{modules: map[string]loadedModule{}, packages: map[string]evidence.Package{}}
+func newRecorder() recorder {
+	return recorder{modules: map[string]loadedModule{}, packages: map[string]evidence.Package{}}
 }
 
-func (w *witness) files(doc *document.Document, source string, e *kernel.Execution) []freshness.FileUse {
+func (w *recorder) files(doc *document.Document, source string, e *kernel.Execution) []freshness.FileUse {
 	facts := e.FileFacts()
 	if e.Report.Facts != nil && len(facts.Files)+len(facts.Folders)+len(facts.Modules) == 0 && facts.Native.Level == "" {
 		return nil
@@ -70,7 +70,7 @@ func (p place) madeFolders(facts *probe.Facts) (made []probe.File) {
 }
 
 // imported describes packages as they were when this kernel first imported them.
-func (w *witness) imported(packages []probe.Package) (described []evidence.Package) {
+func (w *recorder) imported(packages []probe.Package) (described []evidence.Package) {
 	for _, p := range packages {
 		if _, known := w.packages[p.Name]; !known && len(p.Paths) > 0 {
 			first := evidence.Package{Name: p.Name, Version: p.Version, File: p.Paths[0], Token: evidence.Token(p.Paths[0])}
@@ -85,7 +85,7 @@ func (w *witness) imported(packages []probe.Package) (described []evidence.Packa
 }
 
 // outdated says what the kernel has loaded that has since changed on disk, or returns "".
-func (w *witness) outdated() string {
+func (w *recorder) outdated() string {
 	if why := w.outdatedModule(); why != "" {
 		return why
 	}
@@ -97,6 +97,6 @@ func (w *witness) outdated() string {
 	return ""
 }
 
-func (w *witness) clone() witness {
-	return witness{usedWhole: w.usedWhole, modules: maps.Clone(w.modules), packages: maps.Clone(w.packages)}
+func (w *recorder) clone() recorder {
+	return recorder{usedWhole: w.usedWhole, modules: maps.Clone(w.modules), packages: maps.Clone(w.packages)}
 }

@@ -27,7 +27,7 @@ type Route struct {
 	checkpoint *kernel.Checkpoint
 	unsure     []string // the values that may differ: in the checkpoint, and once the route is taken, at its end
 	why        string   // there is no checkpoint at To
-	departure
+	heldNow
 }
 
 // Route finds the shortest way to a point, with no regard to the present kernel: see Session.Plan.
@@ -152,8 +152,8 @@ type ConsentError struct{ Costs []string }
 
 func (e *ConsentError) Error() string { return strings.Join(e.Costs, "; ") }
 
-// Travel says how Open is to go.
-type Travel struct {
+// OpenOptions says how Open is to go.
+type OpenOptions struct {
 	Agreed bool // outside effects may be repeated, and what the kernel holds may be closed
 	// Anew makes the kernel like one that has just run from the top: its counts go on from the
 	// point's, and unseeded generators give new numbers.
@@ -167,7 +167,7 @@ type Travel struct {
 // Open starts a second session, in the state of a point of this one's timeline. This session may have
 // ended. It is left as it is, unless it is shared, or holds something outside itself and is to be replaced.
 // A checkpoint that fails or hangs is dropped, and the next way taken.
-func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how Travel) (*Session, Route, error) {
+func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how OpenOptions) (*Session, Route, error) {
 	failure := ""
 	for {
 		route, err := s.permit(ctx, to, how)
@@ -204,7 +204,7 @@ func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how Travel
 }
 
 // permit returns the route, with an error if it may not be taken.
-func (s *Session) permit(ctx context.Context, to *Point, how Travel) (Route, error) {
+func (s *Session) permit(ctx context.Context, to *Point, how OpenOptions) (Route, error) {
 	route := s.Timeline.Route(to)
 	switch {
 	case how.Exact && route.from != to:
@@ -226,7 +226,7 @@ func (s *Session) permit(ctx context.Context, to *Point, how Travel) (Route, err
 	return route, nil
 }
 
-func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how Travel) (*kernel.Kernel, error) {
+func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how OpenOptions) (*kernel.Kernel, error) {
 	switch o := s.origin; {
 	case route.shared && !how.Copy:
 		s.CatchUp()
@@ -246,13 +246,13 @@ func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how Tra
 	return route.checkpoint.Resume(ctx, s.count+1, route.from.Parent == nil)
 }
 
-func (s *Session) sibling(k *kernel.Kernel, at *Point, how Travel) *Session {
+func (s *Session) sibling(k *kernel.Kernel, at *Point, how OpenOptions) *Session {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	opened := newSession(k, s.origin, s.Timeline, at)
 	opened.interpreter, opened.ledger = s.interpreter, s.Timeline.Ledger(at).Restore(&s.ledger)
 	if at.Parent != nil {
-		opened.witness, opened.unseen = s.witness.clone(), s.unseen
+		opened.recorder, opened.unseen = s.recorder.clone(), s.unseen
 	}
 	if !how.Anew {
 		opened.count = s.count

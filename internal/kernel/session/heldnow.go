@@ -8,8 +8,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/kernel"
 )
 
-// A departure is what the present kernel holds, as far as it bears on a route.
-type departure struct {
+// A heldNow is what the present kernel holds, as far as it bears on a route.
+type heldNow struct {
 	holdings    kernel.Holdings
 	mayHoldMore bool     // than was seen
 	unclosed    []string // objects that may have something left to write when they are dropped
@@ -42,7 +42,7 @@ func (s *Session) Plan(ctx context.Context, to *Point) Route {
 }
 
 // closes says what the present kernel would have to close in good order before another takes its place, or returns "".
-func (d departure) closes() string {
+func (d heldNow) closes() string {
 	switch {
 	case len(d.holdings.Held) > 0:
 		return "it has " + d.holdings.String()

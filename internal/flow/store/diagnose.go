@@ -12,9 +12,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
-// Examine says why the store in Postgres, or with no address a workspace's embedded one, can't be used.
+// Diagnose says why the store in Postgres, or with no address a workspace's embedded one, can't be used.
 // It makes and upgrades nothing. The name is "" if there is no store yet.
-func Examine(ctx context.Context, root, postgres string) (name string, err error) {
+func Diagnose(ctx context.Context, root, postgres string) (name string, err error) {
 	var s *Store
 	if postgres != "" {
 		s, err = connectPostgres(postgres, 1)

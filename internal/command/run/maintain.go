@@ -7,11 +7,11 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// Tend saves late output, keeps checkpoints within their memory and stops kernels that have long been idle.
+// Maintain saves late output, keeps checkpoints within their memory and stops kernels that have long been idle.
 // The daemon calls it often. It returns at once: each kernel is tended by itself, so one that is busy, or
 // whose notebook is locked, holds up no other.
-func (p *Pool) Tend(ctx context.Context) {
-	p.Shelf.Expire()
+func (p *Pool) Maintain(ctx context.Context) {
+	p.RunCache.Expire()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, s := range p.slots {
@@ -21,7 +21,7 @@ func (p *Pool) Tend(ctx context.Context) {
 		was := *s
 		s.tending, s.trimmed = true, time.Now()
 		go func() {
-			p.tend(ctx, was)
+			p.maintain(ctx, was)
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			s.tending = false
@@ -29,7 +29,7 @@ func (p *Pool) Tend(ctx context.Context) {
 	}
 }
 
-func (p *Pool) tend(ctx context.Context, s slot) {
+func (p *Pool) maintain(ctx context.Context, s slot) {
 	if s.session.Ended() && s.users == 0 {
 		s.session.Timeline.Close()
 	}

@@ -57,12 +57,12 @@ func (r *run) guard(ctx context.Context) {
 // wayRound gives the call that does what a refused run was meant to.
 func (r *run) wayRound(graph *freshness.Graph) string {
 	named := op.Strings(r.in.Cells)
-	if plan := r.describe(mendPlan(graph, r.doc, r.slot, r.cells, len(named) > 0, nil)); len(plan.Cells) > 0 {
+	if plan := r.describe(updatePlan(graph, r.doc, r.slot, r.cells, len(named) > 0, nil)); len(plan.Cells) > 0 {
 		return "rebuild what it needs: " + r.runCall(named, true) + "   (" + plan.Summary() + ")"
 	}
 	const fresh = "its output is already fresh; to run it again all the same"
 	var plan freshness.Plan
-	r.session.Inspect(func(ledger *freshness.Ledger) { plan = graph.Mend(ledger, r.cells, nil, "") })
+	r.session.Inspect(func(ledger *freshness.Ledger) { plan = graph.PlanUpdate(ledger, r.cells, nil, "") })
 	if described := r.describe(plan); plan.Restart != "" || len(described.Costs) > 0 || len(plan.Steps) > 12 {
 		restart := r.call.Audience.Say("nbkeel kernel restart "+textview.Word(r.doc.Name)+" && ", `kernel_control(action="restart"), then `)
 		return fresh + ": " + restart + r.runCall(named, len(named) > 0)
@@ -114,27 +114,27 @@ func (r *run) blameAuthor(doc *document.Document) {
 	if failed == nil {
 		return
 	}
-	if author := doc.Journal().RecentAuthor(failed.ID(), failed.Rev()); author != "" && author != r.call.Who() {
-		r.result.Error.Hint = author + " wrote that cell, and may be mending it; to run only your own cells, name them: " + r.runCall([]string{"ID"}, true)
+	if author := doc.UndoHistory().RecentAuthor(failed.ID(), failed.Rev()); author != "" && author != r.call.Who() {
+		r.result.Error.Hint = author + " wrote that cell, and may be fixing it; to run only your own cells, name them: " + r.runCall([]string{"ID"}, true)
 	}
 }
 
-// mendPlan plans what makes cells fresh. Cells that were named are also loaded into the kernel, and
+// updatePlan plans what makes cells fresh. Cells that were named are also loaded into the kernel, and
 // those in again run even if they are fresh.
-func mendPlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool, settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
+func updatePlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool, settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
 	restart := s.outdated(doc)
 	s.session.Inspect(func(ledger *freshness.Ledger) {
-		if targets := slices.DeleteFunc(append(mendTargets(graph, ledger, cells, named), again...), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
-			plan = graph.Mend(ledger, targets, settled, restart)
+		if targets := slices.DeleteFunc(append(updateTargets(graph, ledger, cells, named), again...), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
+			plan = graph.PlanUpdate(ledger, targets, settled, restart)
 		} else if len(settled) > 0 { // one of them may have overwritten the file of a cell below
-			plan = graph.Mend(ledger, nil, settled, "")
+			plan = graph.PlanUpdate(ledger, nil, settled, "")
 		}
 	})
 	return plan
 }
 
-func mendTargets(graph *freshness.Graph, ledger *freshness.Ledger, cells []*notebook.Cell, named bool) []*notebook.Cell {
-	targets := graph.Unfit(cells)
+func updateTargets(graph *freshness.Graph, ledger *freshness.Ledger, cells []*notebook.Cell, named bool) []*notebook.Cell {
+	targets := graph.NeedingRun(cells)
 	for _, c := range cells {
 		if named && freshness.Runs(c) && !graph.Loaded(ledger, c) {
 			targets = append(targets, c)
@@ -154,10 +154,10 @@ func (s *slot) outdated(doc *document.Document) string {
 	return s.session.Outdated()
 }
 
-// planMend plans the next part of a mend, and refuses it if it needs a consent that wasn't given.
-func (r *run) planMend(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
+// planUpdate plans the next part of an update, and refuses it if it needs a consent that wasn't given.
+func (r *run) planUpdate(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
 	graph := r.doc.Subject().Graph()
-	plan := mendPlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled, r.toFetch...)
+	plan := updatePlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled, r.toFetch...)
 	if settled == nil { // the first plan
 		r.back, plan = r.nearerStart(ctx, graph, plan)
 	}
@@ -169,7 +169,7 @@ func (r *run) askForCosts(ctx context.Context, plan freshness.Plan) {
 	if r.jobs = ""; plan.Restart != "" && r.session != nil {
 		r.jobs = r.session.Holdings(ctx).Jobs().String()
 	}
-	if costs := r.describeMend(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
+	if costs := r.describeUpdate(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
 		r.result.ask(r.call, costs)
 	}
 }
@@ -186,18 +186,18 @@ func editedAndDoubted(doc *document.Document, plan freshness.Plan) (edited map[*
 	return edited, others
 }
 
-// mend runs a plan, and plans again when a cell shows that less is needed. At the end, if a run has
+// update runs a plan, and plans again when a cell shows that less is needed. At the end, if a run has
 // shown that a cell needs more than could be told from its text, it goes round once more.
-func (r *run) mend(ctx context.Context) error {
+func (r *run) update(ctx context.Context) error {
 	settled := map[*notebook.Cell]bool{}
 	r.toFetch = r.cellsToFetch(r.doc.Subject().Graph())
 	for retried := false; ; {
-		plan := r.planMend(ctx, settled)
+		plan := r.planUpdate(ctx, settled)
 		switch {
 		case r.result.Status != kernel.OK:
 			return nil
 		case len(plan.Steps) == 0:
-			if retried || !slices.ContainsFunc(slices.Collect(maps.Keys(settled)), r.doc.Subject().Graph().Misled) {
+			if retried || !slices.ContainsFunc(slices.Collect(maps.Keys(settled)), r.doc.Subject().Graph().ReadWrongValue) {
 				return nil
 			}
 			retried, settled = true, map[*notebook.Cell]bool{}

@@ -29,18 +29,18 @@ type Step struct {
 	Why  string
 }
 
-// Unfit returns those of the cells that need a run: they are not fresh, or they end in an error.
-func (g *Graph) Unfit(cells []*notebook.Cell) []*notebook.Cell {
+// NeedingRun returns those of the cells that need a run: they are not fresh, or they end in an error.
+func (g *Graph) NeedingRun(cells []*notebook.Cell) []*notebook.Cell {
 	return slices.DeleteFunc(slices.Clone(cells), func(c *notebook.Cell) bool {
 		_, failed := c.ErrorName()
 		return g.Verdicts[c.Index()].State == Fresh && (!failed || c.HasTag(RaisesTag))
 	})
 }
 
-// Mend plans the fewest runs after which the targets have run on what a clean run would give them.
+// PlanUpdate plans the fewest runs after which the targets have run on what a clean run would give them.
 // It restarts if given a reason to, and if the kernel holds something that no run can take away.
 // Settled cells have just run, and count as fresh whatever their state.
-func (g *Graph) Mend(l *Ledger, targets []*notebook.Cell, settled map[*notebook.Cell]bool, restart string) Plan {
+func (g *Graph) PlanUpdate(l *Ledger, targets []*notebook.Cell, settled map[*notebook.Cell]bool, restart string) Plan {
 	if restart != "" {
 		l = &Ledger{}
 	}
@@ -54,7 +54,7 @@ func (g *Graph) Mend(l *Ledger, targets []*notebook.Cell, settled map[*notebook.
 		p.check()
 	}
 	if p.restart != "" {
-		return g.Mend(l, targets, settled, p.restart)
+		return g.PlanUpdate(l, targets, settled, p.restart)
 	}
 	plan := Plan{Restart: restart}
 	for _, c := range g.Notebook.Cells() {
@@ -158,7 +158,7 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 		} else if from != nil {
 			add(from)
 		}
-	case isState(need.Name) && p.ledger.spoiltFor(p.Subject, c, need.Name):
+	case isState(need.Name) && p.ledger.isAheadOf(p.Subject, c, need.Name):
 		p.restart = fmt.Sprintf("%s needs %s as a clean run would have it", textview.CellName(c), Describe(need.Name))
 	case h.Cell == c.ID() && len(p.ledger.options[[2]string{c.ID(), need.Name}]) > 0: // it sets its options anew
 	case need.From != nil:
@@ -173,9 +173,9 @@ func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 	}
 }
 
-// Misled reports whether a cell is stale because the kernel held the wrong value for it, which a
+// ReadWrongValue reports whether a cell is stale because the kernel held the wrong value for it, which a
 // plan made with what its run has shown can put right.
-func (g *Graph) Misled(c *notebook.Cell) bool {
+func (g *Graph) ReadWrongValue(c *notebook.Cell) bool {
 	v := g.Verdicts[c.Index()]
 	return v.State != Fresh && slices.ContainsFunc(v.Reasons, func(r Reason) bool {
 		blamed := g.Notebook.Cell(r.Cell)
