@@ -116,7 +116,8 @@ func cellOf(run value, id string) value {
 func nestingBehaves(s stage) {
 	s.flowOf("nesting.anb", `{id: each, type: loop, config: {over: "[1, 2, 3]", max_parallel: 2, cells: [
     {id: odd, type: condition, config: {expr: ".item % 2 == 1",
-      then: [{id: both, type: parallel_block, config: {cells: [`+calling("ask", "echo/{{ .item }}", "")+`, {id: twice, type: transform, config: {expr: ".item * 2"}}]}}],
+      then: [{id: both, type: parallel_block, config: {cells: [`+calling("ask", "echo/{{ .item }}", "")+`,
+        {id: twice, type: transform, config: {expr: ".item * 2"}}]}}],
       else: [{id: count, type: loop, config: {until: ".cells.up == 2", cells: [{id: up, type: transform, config: {expr: ".item + 1"}}]}}]}}]}}`)
 	run := s.flow(0, "run", "nesting.anb")
 	cellOf(run, "each").is("output", `[{"ask":"echo/1","twice":2},[1,2],{"ask":"echo/3","twice":6}]`)
@@ -125,7 +126,8 @@ func nestingBehaves(s stage) {
 }
 
 func parallelCellsOverlap(s stage) {
-	s.flowOf("overlap.anb", calling("a", "meet", ""), `{id: block, type: parallel_block, config: {cells: [`+calling("b", "meet", "")+`, `+calling("c", "meet", "")+`]}}`)
+	s.flowOf("overlap.anb", calling("a", "meet", ""),
+		`{id: block, type: parallel_block, config: {cells: [`+calling("b", "meet", "")+`, `+calling("c", "meet", "")+`]}}`)
 	cellOf(s.flow(0, "run", "overlap.anb", "--mode", "parallel"), "block").is("output", `{"b":"meet","c":"meet"}`)
 }
 

@@ -6,7 +6,8 @@ func TestVerifyNamesTheHolderOfALock(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "import duckdb\ncon = duckdb.connect('a.duckdb')")
 	p.run(0, "run", "a.ipynb")
-	contains(t, p.run(1, "verify", "a.ipynb", "--cold").output(), "cause: environment; a.duckdb is locked by this notebook's own kernel", "nbkeel kernel stop a.ipynb")
+	contains(t, p.run(1, "verify", "a.ipynb", "--cold").output(), "cause: environment; a.duckdb is locked by this notebook's own kernel",
+		"nbkeel kernel stop a.ipynb")
 	p.run(0, "kernel", "stop", "a.ipynb")
 	p.run(0, "verify", "a.ipynb", "--cold")
 }

@@ -43,7 +43,8 @@ func TestChatSwitchesPersonasResumesAndOpensInJupyter(t *testing.T) {
 	p.write("my notes.txt", "rates are in percent")
 	turns := p.piped([]string{`first, \`, `see @cell:1 and @file:"my notes.txt".`, "@nobody hello", "@lou second", "third"},
 		"chat", "a.ipynb", "--persona", "bea", "--json").wait(2).turns()
-	contains(t, turns[0].is("persona", "bea").is("stop", "end_turn").is("cost", "").text("text"), "notebook a.ipynb", "print(rate)", "unrun", "in percent", "first, \nsee")
+	contains(t, turns[0].is("persona", "bea").is("stop", "end_turn").is("cost", "").text("text"), "notebook a.ipynb",
+		"print(rate)", "unrun", "in percent", "first, \nsee")
 	contains(t, turns[1].text("error.hint"), "bea, lou, pat")
 	contains(t, turns[2].is("persona", "lou").text("text"), "The chat so far", "bea: new session heard")
 	turns[3].is("text", "new session heard: third")

@@ -27,7 +27,9 @@ type history struct {
 
 func (s *servers) client(t testing.TB, namespace string) client.Client {
 	t.Helper()
-	c, err := client.NewLazyClient(client.Options{HostPort: s.TemporalAddress(), Namespace: namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler))})
+	c, err := client.NewLazyClient(client.Options{
+		HostPort: s.TemporalAddress(), Namespace: namespace, Logger: log.NewStructuredLogger(slog.New(slog.DiscardHandler)),
+	})
 	check(t, err)
 	t.Cleanup(c.Close)
 	return c

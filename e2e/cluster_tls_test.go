@@ -28,7 +28,9 @@ import (
 func (p *project) certify(name string, issuer *tls.Certificate) *tls.Certificate {
 	public, private, err := ed25519.GenerateKey(nil)
 	check(p.t, err)
-	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour), IsCA: issuer == nil, BasicConstraintsValid: true}
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, DNSNames: []string{name}, NotAfter: time.Now().Add(time.Hour), IsCA: issuer == nil, BasicConstraintsValid: true,
+	}
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: private}
 	}
@@ -69,7 +71,9 @@ func (p *project) tlsFront(temporal string) (address string, callers func() []st
 		proxy.ServeHTTP(w, r)
 	}))
 	front.EnableHTTP2, front.Config.ErrorLog = true, proxy.ErrorLog
-	front.TLS = &tls.Config{Certificates: []tls.Certificate{*p.certify("temporal.test", authority)}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: authorities}
+	front.TLS = &tls.Config{
+		Certificates: []tls.Certificate{*p.certify("temporal.test", authority)}, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: authorities,
+	}
 	front.StartTLS()
 	p.t.Cleanup(front.Close)
 	return front.Listener.Addr().String(), func() []string {

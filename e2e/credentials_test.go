@@ -51,8 +51,10 @@ func TestCredentialsAppearNowhere(t *testing.T) {
 	p := newProject(t)
 	p.write("nbkeel.toml", "[limits]\noutput_mib = 1\n")
 	p.notebook("nb.ipynb",
-		"import base64, html, json, sys, urllib.parse\nkey = ${credentials.KEY}\nlong = f'{\"-\" * 24}${credentials.KEY}' * 2\nprint(len(key), '${credentials.FROM_ENV}')",
-		"for c in key:\n    print(c, end='', flush=True)\nprint('', urllib.parse.quote(key), json.dumps(key), html.escape(key), base64.b64encode(key.encode()), end=' Z')",
+		"import base64, html, json, sys, urllib.parse\nkey = ${credentials.KEY}\nlong = f'{\"-\" * 24}${credentials.KEY}' * 2\n"+
+			"print(len(key), '${credentials.FROM_ENV}')",
+		"for c in key:\n    print(c, end='', flush=True)\n"+
+			"print('', urllib.parse.quote(key), json.dumps(key), html.escape(key), base64.b64encode(key.encode()), end=' Z')",
 		"!printf '%s\\n' ${credentials.KEY}; false",
 		"%%bash\necho \"<${credentials.KEY}>\" >&2",
 		"display({'application/json': {key: [key]}}, raw=True)\nprint((key + '-' * 1000 + '\\n') * 1500)\n{key: key.encode()}",
@@ -157,7 +159,8 @@ func TestSecretCommands(t *testing.T) {
 
 	p.notebook("old.ipynb", "key = 'hunter2'")
 	p.notebook("new.ipynb", "key = 'hunter2' * 2")
-	lacks(t, p.run(0, "read", "old.ipynb", "c0").output()+p.run(1, "diff", "old.ipynb", "new.ipynb", "--json").output()+p.run(2, "read", "hunter2").output(), "hunter2")
+	lacks(t, p.run(0, "read", "old.ipynb", "c0").output()+p.run(1, "diff", "old.ipynb", "new.ipynb", "--json").output()+
+		p.run(2, "read", "hunter2").output(), "hunter2")
 	contains(t, p.run(0, "merge", "old.ipynb", "old.ipynb", "new.ipynb").output(), "'hunter2' * 2")
 	p.notebook("r.ipynb", "key <- '${credentials.KEY}'")
 	p.write("r.ipynb", strings.ReplaceAll(p.read("r.ipynb"), `"language": "python"`, `"language": "R"`))

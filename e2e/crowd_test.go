@@ -49,7 +49,8 @@ func TestSoakInACrowd(t *testing.T) {
 					return
 				}
 				text := result.Content[0].(*mcp.TextContent).Text
-				if code, _, _ := strings.Cut(text, ":"); code == "internal" || code == "died" || code == "io" || code == "usage" || code == "kernel" || strings.Contains(text, "another program") {
+				if code, _, _ := strings.Cut(text, ":"); code == "internal" || code == "died" || code == "io" || code == "usage" ||
+					code == "kernel" || strings.Contains(text, "another program") {
 					t.Errorf("%s(%v): %s", call.Name, call.Arguments, text)
 				}
 			}

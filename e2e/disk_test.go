@@ -121,7 +121,8 @@ func TestFullHomeCostsOnlyTheHistory(t *testing.T) {
 	agent.ok("notebook_read", arguments{"path": "a.ipynb"})
 	home.fill()
 	for _, source := range []string{"print(1)", "print(2)"} {
-		contains(t, agent.ok("notebook_edit", arguments{"path": "a.ipynb", "cell_id": "c0", "new_source": source}).text, "can't be undone", "make room in "+p.home)
+		contains(t, agent.ok("notebook_edit", arguments{"path": "a.ipynb", "cell_id": "c0", "new_source": source}).text,
+			"can't be undone", "make room in "+p.home)
 	}
 	contains(t, p.run(0, "run", "a.ipynb").output(), "can't be undone")
 	equal(t, p.printed("a.ipynb", 0), "2\n")
@@ -187,7 +188,8 @@ func TestReadOnlyHomeLeavesFilesEditable(t *testing.T) {
 	p.disks(p.home)[0].readOnly(true)
 	p.setenv("IPYTHONDIR="+p.path("ipython"), "TMPDIR="+t.TempDir())
 	p.notebook("a.ipynb", "print(1)")
-	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "print(2)").output(), "can't be undone", "as they were before are in", "not in the audit log", "NBKEEL_HOME")
+	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "print(2)").output(), "can't be undone",
+		"as they were before are in", "not in the audit log", "NBKEEL_HOME")
 	p.json(0, "status", "a.ipynb").is("cells.0.state", "unrun")
 	contains(t, p.run(2, "run", "a.ipynb").output(), "read-only", "NBKEEL_HOME")
 	p.run(0, "verify", "a.ipynb", "--cold", "--write")

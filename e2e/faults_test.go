@@ -71,7 +71,9 @@ func cellShowing(id string, data arguments) arguments {
 func TestHugePlotIsDescribedAndNotPrinted(t *testing.T) {
 	p := newProject(t)
 	p.notebookOf("a.ipynb", cellShowing("plot", arguments{"image/png": noise(t, 1000)}))
-	for line, want := range map[string]string{"read a.ipynb": "→ picture", "read a.ipynb plot": "png 1000×1000", "read a.ipynb --full --json": "png 1000×1000"} {
+	for line, want := range map[string]string{
+		"read a.ipynb": "→ picture", "read a.ipynb plot": "png 1000×1000", "read a.ipynb --full --json": "png 1000×1000",
+	} {
 		text := p.run(0, strings.Fields(line)...).output()
 		if contains(t, text, want); len(text) > 1000 {
 			t.Errorf("%q printed %d bytes", line, len(text))

@@ -15,7 +15,8 @@ import (
 // withModel makes lab:m the default. A usual turn takes 110 tokens and costs $0.12.
 func (p *project) withModel(more string, turns ...modeltest.Turn) *modeltest.Server {
 	server := modeltest.New(p.t, turns...)
-	p.userSettings(fmt.Sprintf("[personas.keel]\nmodel = 'lab:m'\nsystem = 'Be plain.'\n[providers.lab]\nurl = %q\nretries = 0\nprices.m = {input = 1000, output = 2000}\n%s", server.URL, more))
+	p.userSettings(fmt.Sprintf("[personas.keel]\nmodel = 'lab:m'\nsystem = 'Be plain.'\n[providers.lab]\nurl = %q\nretries = 0\n"+
+		"prices.m = {input = 1000, output = 2000}\n%s", server.URL, more))
 	return server
 }
 
@@ -38,7 +39,8 @@ func TestPromptCellRepairsAnAnswerAndPaysForFailures(t *testing.T) {
 	contains(t, p.run(2, "flow", "run", "f.anb").output(), "line 4", "[personas.keel]")
 
 	wrong := modeltest.Turn{Text: `{"n": "two"}`}
-	server := p.withModel("", wrong, modeltest.Turn{Text: "Here:\n```json\n{\"n\": 2}\n```"}, wrong, wrong, wrong, modeltest.Turn{Text: `{"n": 2}`, CutOff: true},
+	server := p.withModel("", wrong, modeltest.Turn{Text: "Here:\n```json\n{\"n\": 2}\n```"}, wrong,
+		wrong, wrong, modeltest.Turn{Text: `{"n": 2}`, CutOff: true},
 		modeltest.Turn{Text: "So far", Hang: true})
 	p.json(0, "flow", "run", "f.anb").is("cells.1.output.n", "2").is("total_tokens", "220").is("total_cost", "0.24")
 	contains(t, server.Requests()[0].Body, "Be plain.", "Count well.", "Prices are in euros.", "Effort: 2", "77")
@@ -57,9 +59,14 @@ func TestDelegateIsGatedAndKeepsToItsPrincipalsRules(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "rate = 1")
 	edit := func(source string) modeltest.Turn {
-		return modeltest.Turn{Text: "Editing.", Calls: []modeltest.Call{{Name: "notebook_edit", Input: fmt.Sprintf(`{"path": "a.ipynb", "cell_id": "c0", "new_source": %q}`, source)}}}
+		return modeltest.Turn{
+			Text: "Editing.", Calls: []modeltest.Call{
+				{Name: "notebook_edit", Input: fmt.Sprintf(`{"path": "a.ipynb", "cell_id": "c0", "new_source": %q}`, source)},
+			},
+		}
 	}
-	server := p.withModel("[[rules]]\nagent = 'intern'\npath = 'a.ipynb'\ndecision = 'deny'", edit("rate = 2"), modeltest.Turn{Text: "It is 2."}, edit("rate = 3"), modeltest.Turn{Text: "No."})
+	server := p.withModel("[[rules]]\nagent = 'intern'\npath = 'a.ipynb'\ndecision = 'deny'", edit("rate = 2"),
+		modeltest.Turn{Text: "It is 2."}, edit("rate = 3"), modeltest.Turn{Text: "No."})
 	p.flowOf("f.anb", `{id: d, type: agent_delegate, config: {task: Double the rate}}`)
 	run := p.start("flow", "run", "f.anb")
 	id := p.asked().is("agent", "keel").text("id")
@@ -77,7 +84,8 @@ func TestPersonaProcessGetsNoCredentialAndAPlannerChangesNothing(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "print(len('${credentials.KEY}'))")
 	p.notebook("b.ipynb", "pasted = 'twelve-chars'")
-	p.write("agent.sh", fmt.Sprintf("env > env.txt\n%q run a.ipynb > ran.txt 2>&1 < /dev/null\n%[1]q read b.ipynb c0 > read.txt < /dev/null\nexec %q %q", binary, python, filepath.Join(repo, "e2e", "testdata", "bare_agent.py")))
+	p.write("agent.sh", fmt.Sprintf("env > env.txt\n%q run a.ipynb > ran.txt 2>&1 < /dev/null\n%[1]q read b.ipynb c0 > read.txt < /dev/null\nexec %q %q",
+		binary, python, filepath.Join(repo, "e2e", "testdata", "bare_agent.py")))
 	p.userSettings("personas.sam.command = ['sh', 'agent.sh']\n[[rules]]\ndecision = 'allow'")
 	p.setenv("NBKEEL_SECRET_KEY=twelve-chars", "NBKEEL_TOKEN=the-persons-token")
 	p.flowOf("f.anb", `{id: d, type: agent_delegate, config: {task: Run it, agent_id: sam}}`)
@@ -126,8 +134,10 @@ func TestToolCells(t *testing.T) {
 		python, filepath.Join(repo, "e2e", "testdata", "mcp_server.py")))
 	call := func(id, config string) string { return "{id: " + id + ", type: tool_call, config: {" + config + "}}" }
 	p.flowOf("bad.anb", call("a", "tool: marks/mark"), call("b", "tool: marks/erase"), call("c", "tool: dance"), call("d", "tool: approvals_list"),
-		call("e", "tool: run, arguments: {path: a.ipynb, detach: true}"), call("f", "tool: notebook_read, arguments: {path: a.ipynb, colour: red}"), call("g", "tool: status"))
-	contains(t, p.run(2, "flow", "run", "bad.anb").output(), `no tool "erase"`, `no tool "dance"`, "only a person", `"detach"`, `"colour"`, "needs the argument path")
+		call("e", "tool: run, arguments: {path: a.ipynb, detach: true}"), call("f",
+			"tool: notebook_read, arguments: {path: a.ipynb, colour: red}"), call("g", "tool: status"))
+	contains(t, p.run(2, "flow", "run", "bad.anb").output(), `no tool "erase"`, `no tool "dance"`,
+		"only a person", `"detach"`, `"colour"`, "needs the argument path")
 	equal(t, p.exists("marked"), false)
 
 	p.flowOf("f.anb", call("mark", "tool: marks/mark"), call("first", "tool: cells_run, arguments: {path: a.ipynb}"),
@@ -170,7 +180,8 @@ func TestPlanIsRepairedStoredAndEstimated(t *testing.T) {
 	guess := p.json(0, "flow", "estimate", "poems.anb").is("cells.0.times.high", "2").is("cells.0.measured", "false").is("verdict", "may_exceed")
 	equal(t, guess.number("tokens.low") < 220 && guess.number("tokens.high") > 220, true)
 	run := p.json(0, "flow", "run", "poems.anb").is("notebook_id", planned.text("id"))
-	p.json(0, "flow", "estimate", planned.text("id")).is("cost.low", "0.24").is("cost.high", "0.24").is("verdict", "within").is("measured_in", run.text("run_id"))
+	p.json(0, "flow", "estimate", planned.text("id")).is("cost.low", "0.24").is("cost.high",
+		"0.24").is("verdict", "within").is("measured_in", run.text("run_id"))
 	contains(t, p.run(0, "flow", "estimate", "poems.anb", "--var", "topics=[1,2,3,4,5,6,7,8,9,10]").output(), "1,100 tokens, $1.2000", "over its budget of $1")
 
 	p.flowOf("vague.anb", `{id: d, type: agent_delegate, config: {task: List, model: '{{ "lab:" + "other" }}'}}`,
@@ -202,7 +213,8 @@ func TestAgentsFlowIsShownBoundAndHeldToRulesAndBudgets(t *testing.T) {
 	}
 	intern.run(0, "flow", "run", "f.anb", "--budget", "0.5")
 
-	p.userSettings("[[rules]]\npath = 'f.anb'\ndecision = 'deny'\n[[rules]]\ntool = 'fetch'\ndecision = 'deny'\n[services.api]\nurl = '" + modeltest.New(t).URL + "'")
+	p.userSettings("[[rules]]\npath = 'f.anb'\ndecision = 'deny'\n[[rules]]\ntool = 'fetch'\ndecision = 'deny'\n[services.api]\nurl = '" +
+		modeltest.New(t).URL + "'")
 	for _, args := range [][]string{{"run", "f.anb"}, {"get", run.text("notebook_id")}, {"replay", run.text("run_id")}} {
 		contains(t, intern.run(3, append([]string{"flow"}, args...)...).output(), "a rule in the settings denies")
 	}

@@ -24,7 +24,8 @@ func TestBudgetHoldsADelegateBeforeEachRequest(t *testing.T) {
 	p.json(0, "flow", "resume", run.text("run_id"), "--budget", "100").is("cells.0.output", "It is 1.").is("total_cost", "18.16")
 
 	p.flowOf("other.anb", `{id: d, type: agent_delegate, config: {task: spend, agent_id: sam}}`)
-	contains(t, p.json(1, "flow", "run", "other.anb", "--budget", "2").is("reason", "budget").is("total_cost", "0").text("failure.message"), "calls its own model")
+	contains(t, p.json(1, "flow", "run", "other.anb", "--budget", "2").is("reason", "budget").is("total_cost", "0").text("failure.message"),
+		"calls its own model")
 }
 
 func TestBudgetLimitsTheAnswer(t *testing.T) {
@@ -90,6 +91,7 @@ func TestBudgetLetsRequestsThatFitOverlap(t *testing.T) {
 		return modeltest.Turn{Text: "fine"}
 	})
 	p.userSettings(fmt.Sprintf("[providers.lab]\nurl = %q", server.URL))
-	p.flowOf("f.anb", `{id: each, type: loop, config: {over: "[1, 2, 3]", max_parallel: 3, cells: [{id: q, type: prompt, config: {prompt: Say, model: "lab:m", max_tokens: 100}}]}}`)
+	p.flowOf("f.anb", `{id: each, type: loop, config: {over: "[1, 2, 3]", max_parallel: 3, cells: [{id: q, type: prompt, config: {prompt: Say, `+
+		`model: "lab:m", max_tokens: 100}}]}}`)
 	p.json(0, "flow", "run", "f.anb", "--budget-tokens", "1000").is("total_tokens", "330")
 }

@@ -131,7 +131,8 @@ prices = {cheap = {input = 1.0, output = 1.0}, dear = {input = 10.0, output = 10
 
 	second := p.json(4, "flow", "replay", first, "--var", "model=local:dear").text("run_id")
 	p.run(0, "flow", "gate", second, "review", "edit", "--data", "Billing leads.")
-	contains(t, p.run(1, "flow", "diff", first, second).output(), `model: "local:cheap" -> "local:dear"`, "+**Billing** leads, says dear.", "$0.0004 -> $0.0044")
+	contains(t, p.run(1, "flow", "diff", first, second).output(), `model: "local:cheap" -> "local:dear"`,
+		"+**Billing** leads, says dear.", "$0.0004 -> $0.0044")
 	p.run(0, "flow", "diff", first, second, "--ignore", "digest", "--max-cost-rise", "900")
 	contains(t, p.json(1, "flow", "diff", first, second, "--ignore", "digest", "--max-cost-rise", "800").is("same", "true").text("too_dear"), "800%")
 }

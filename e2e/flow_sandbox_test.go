@@ -82,7 +82,9 @@ func TestScriptGrantsAreCheckedBeforeTheRun(t *testing.T) {
 	p := newProject(t)
 	p.write("nbkeel.toml", "")
 	check(t, os.Symlink(t.TempDir(), p.path("link")))
-	for path, want := range map[string]string{"..": "leads out of", "link/x": "leads out of", ".": "nbkeel.toml", ".git/hooks": "change .git", ".nbkeel": "own state"} {
+	for path, want := range map[string]string{
+		"..": "leads out of", "link/x": "leads out of", ".": "nbkeel.toml", ".git/hooks": "change .git", ".nbkeel": "own state",
+	} {
 		p.chain("script", inShell("touch out/ran"), cellConfig{"code": "pass", "write": []string{path}})
 		contains(t, p.run(2, "flow", "run", "f.anb").output(), want)
 	}
@@ -112,7 +114,8 @@ func TestScriptsGoOnAfterAStop(t *testing.T) {
 		t.Run(how, func(t *testing.T) {
 			p := newProject(t)
 			p.chain("script", inShell("echo 1 >> out/log"),
-				inShell("test -e out/fixed && exit; setsid flock out/lock sh -c 'touch out/c1.reached; sleep 60' & until test -e out/fail; do sleep 0.02; done; exit 1"),
+				inShell("test -e out/fixed && exit; setsid flock out/lock sh -c 'touch out/c1.reached; sleep 60' & until test -e out/fail; do sleep 0.02; "+
+					"done; exit 1"),
 				inShell("echo 3 >> out/log"))
 			run := p.start("flow", "run", "f.anb")
 			p.await("out/c1")
@@ -184,7 +187,9 @@ func TestServiceCallStaysUnderItsURL(t *testing.T) {
 		p.chain("service_call", config)
 		contains(t, p.run(status, "flow", "run", "f.anb").output(), want)
 	}
-	for _, path := range []string{"../x", "%2e%2e/x", "a/%252e%252E%2fx", `..\x`, "..;/x", other.URL, other.URL[5:], "to?url=/apis", "to?url=" + other.URL + "/api/x"} {
+	for _, path := range []string{
+		"../x", "%2e%2e/x", "a/%252e%252E%2fx", `..\x`, "..;/x", other.URL, other.URL[5:], "to?url=/apis", "to?url=" + other.URL + "/api/x",
+	} {
 		fails(1, "under", cellConfig{"service": "crm", "path": path})
 	}
 	fails(1, "can't set the header", cellConfig{"service": "crm", "headers": cellConfig{"x-key": "mine"}})
@@ -200,7 +205,8 @@ func TestScriptWithNoSandboxNeedsTheUsersWord(t *testing.T) {
 	p.write("nbkeel.toml", "unsandboxed_scripts = true")
 	// The limit holds only in the namespace that unshare makes.
 	without := func(status int) string {
-		return p.launch(p.program("unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" flow run f.anb`, binary)).wait(status).output()
+		return p.launch(p.program("unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" flow run f.anb`,
+			binary)).wait(status).output()
 	}
 	contains(t, without(2), "no sandbox", "unsandboxed_scripts")
 	p.run(0, "trust", "--yes")

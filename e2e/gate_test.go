@@ -152,7 +152,9 @@ func TestClonedSettingsOnlyTightenUntilTrusted(t *testing.T) {
 	p.userSettings("[[rules]]\nagent = 'pat'\ntool = 'delete'\ndecision = 'deny'")
 	p.persona().run(3, "delete", "a.ipynb", "c0")
 	p.persona().connect().fails("notebook_edit", arguments{"path": "a.ipynb", "edit_mode": "delete", "cell_id": "c0"})
-	p.persona().connect().fails("notebook_edit", arguments{"path": "new.ipynb", "action": "new", "edits": []arguments{{"new_source": "1"}, {"edit_mode": "delete", "cell_index": 0}}})
+	p.persona().connect().fails("notebook_edit", arguments{
+		"path": "new.ipynb", "action": "new", "edits": []arguments{{"new_source": "1"}, {"edit_mode": "delete", "cell_index": 0}},
+	})
 	equal(t, p.exists("new.ipynb"), false)
 	p.write("nbkeel.toml", rules+"[[rules]]\ndecision = 'allow'\n")
 	asksFirst()

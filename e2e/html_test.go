@@ -14,7 +14,8 @@ func (p *project) salesReport(name string) {
 	p.notebook(name, "import pandas as pd, matplotlib.pyplot as plt\nfrom IPython.display import HTML, SVG, Latex\nrate = float(open('rate.txt').read())",
 		"df = pd.DataFrame({'region': ['north', 'south'], 'sales': [120, 80]})\ndf['tax'] = df.sales * rate\ndf",
 		"plt.figure(figsize=(5, 2.5))\nplt.bar(df.region, df.tax)\nplt.ylim(0, 50);",
-		"attack = '''"+attack+"'''\ndisplay(HTML(attack), SVG('<svg onload=\"top.document.title=1\" width=\"9\" height=\"9\"/>'), Latex(f'$\\\\frac{{{rate}}}{{n}}$'))\nprint(attack)")
+		"attack = '''"+attack+"'''\ndisplay(HTML(attack), SVG('<svg onload=\"top.document.title=1\" width=\"9\" height=\"9\"/>'), "+
+			"Latex(f'$\\\\frac{{{rate}}}{{n}}$'))\nprint(attack)")
 	p.run(0, "insert", name, "--before", "c0", "--type", "markdown", "--source", "# Tax\nIt is $\\sum_i r s_i$. "+attack)
 	p.run(0, "verify", name, "--cold", "--write")
 }
@@ -33,12 +34,15 @@ func TestHTMLReportsStandAlone(t *testing.T) {
 	p.run(1, "diff", "old.ipynb", name, "--html", "out/diff.html")
 
 	w := p.newTab()
-	for report, parts := range map[string][]string{"verify": {"Stored", "Clean run", "Cause: data", "NameError"}, "diff": {"Before", "After", "unchanged", "+plt.ylim(0, 60)"}} {
+	for report, parts := range map[string][]string{
+		"verify": {"Stored", "Clean run", "Cause: data", "NameError"}, "diff": {"Before", "After", "unchanged", "+plt.ylim(0, 60)"},
+	} {
 		w.open("file://" + p.path("out/"+report+".html"))
 		contains(t, w.text("main"), append(parts, name, "24.0", "42.0")...)
 		contains(t, w.eval("document.title").text(""), name)
 		w.gives("both plots are drawn", `[...document.querySelectorAll(".sides img")].filter(i => i.naturalWidth > 100).length`, "2")
-		w.eval(`[document.scripts.length, getComputedStyle(document.querySelector(".sides")).display, !!document.querySelector("mfrac")]`).is("", `[0,"grid",true]`)
+		w.eval(`[document.scripts.length, getComputedStyle(document.querySelector(".sides")).display, !!document.querySelector("mfrac")]`).is("",
+			`[0,"grid",true]`)
 		w.shots("report-" + report)
 	}
 }

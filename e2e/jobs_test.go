@@ -223,7 +223,8 @@ func TestJobThreeAgentsBuildOneNotebook(t *testing.T) {
 	j.ok(team[2], "notebook_undo", arguments{})
 	ran := j.ok(team[1], "cells_run", arguments{"stale": true})
 	contains(t, ran, "total 21", "dry 2")
-	contains(t, j.ok(team[2], "cells_run", arguments{"stale": true, "cells": captured(ran, `\((\w+)\) fresh\ndry`)}), "from an earlier run\ndry 2", "nothing needs to run")
+	contains(t, j.ok(team[2], "cells_run", arguments{"stale": true, "cells": captured(ran, `\((\w+)\) fresh\ndry`)}),
+		"from an earlier run\ndry 2", "nothing needs to run")
 	contains(t, j.ok(team[0], "notebook_verify", arguments{}), "reproduced (7 same;")
 
 	equal(t, j.sources(), slices.Concat(want[:3], sections[0], want[3:4], sections[1], want[4:5], sections[2], want[5:]))

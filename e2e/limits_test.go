@@ -16,7 +16,8 @@ func (p *project) capped(mib, status int, args ...string) string {
 	began := time.Now()
 	r := p.launch(p.program("sh", append([]string{"-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, mib<<10), binary}, args...)...)).wait(status)
 	state := r.cmd.ProcessState
-	p.t.Logf("%.60s: %v, of which %v CPU", strings.Join(args, " "), time.Since(began).Round(time.Millisecond), (state.UserTime() + state.SystemTime()).Round(time.Millisecond))
+	p.t.Logf("%.60s: %v, of which %v CPU", strings.Join(args, " "), time.Since(began).Round(time.Millisecond),
+		(state.UserTime() + state.SystemTime()).Round(time.Millisecond))
 	return r.output()
 }
 
@@ -44,7 +45,8 @@ func rawFlow(cells ...string) string {
 }
 
 func rawLoop(turns int) string {
-	return rawFlow(fmt.Sprintf(`{"id": "l", "type": "loop", "config": {"over": "[range(%d)]", "cells": [{"id": "t", "type": "transform", "config": {"expr": ".item"}}]}}`, turns))
+	return rawFlow(fmt.Sprintf(`{"id": "l", "type": "loop", "config": {"over": "[range(%d)]", "cells": [{"id": "t", "type": "transform", `+
+		`"config": {"expr": ".item"}}]}}`, turns))
 }
 
 func TestLimitsJustPastTheirValues(t *testing.T) {
@@ -59,7 +61,8 @@ func TestLimitsJustPastTheirValues(t *testing.T) {
 		"notebook_mib": {1024, 2, edit, func(p *project) {
 			p.write("a.ipynb", rawNotebook(numbered(1, rawNote)...))
 			if check(t, os.Truncate(p.path("a.ipynb"), 1<<30+1)); soaking() {
-				p.write("a.ipynb", rawNotebook(append(numbered(1, rawNote), numbered(1024, strings.Replace(rawNote, "note", strings.Repeat("x", 1<<20), 1))...)...))
+				p.write("a.ipynb", rawNotebook(append(numbered(1, rawNote),
+					numbered(1024, strings.Replace(rawNote, "note", strings.Repeat("x", 1<<20), 1))...)...))
 			}
 		}, true},
 		"cells": {50_000, 2, edit, func(p *project) { p.write("a.ipynb", rawNotebook(numbered(50_001, rawNote)...)) }, false},

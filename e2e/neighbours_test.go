@@ -105,7 +105,8 @@ func TestJupytextLosesNothing(t *testing.T) {
 		"metadata":      {"ipynb,py:percent", "", "", "n.ipynb", "n.py", "print(x)\n\n# %%\nprint('added')"},
 		"jupytext.toml": {"", "jupytext.toml", "formats = 'ipynb,md'", "n.ipynb", "n.md", "print(x)\n```\n\n```python\nprint('added')"},
 		"folders in pyproject.toml": {
-			"", "pyproject.toml", "[tool.jupytext.formats]\n'notebooks/' = 'ipynb'\n'scripts/' = 'py:light'\n", "notebooks/a/n.ipynb", "scripts/a/n.py", "print(x)\n\nprint('added')",
+			"", "pyproject.toml", "[tool.jupytext.formats]\n'notebooks/' = 'ipynb'\n'scripts/' = 'py:light'\n",
+			"notebooks/a/n.ipynb", "scripts/a/n.py", "print(x)\n\nprint('added')",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -31,7 +31,8 @@ func TestOutputsSayThatTheyRestOnTheNetwork(t *testing.T) {
 	contains(t, p.run(0, "status", "a.ipynb").output(), "cells 0, 1: fresh, but "+caveat, "--refresh")
 	contains(t, p.run(0, "read", "a.ipynb").output(), caveat)
 	contains(t, p.run(0, "read", "a.ipynb", "c1").output(), caveat)
-	p.json(0, "status", "a.ipynb").is("cells.1.state", "fresh").is("cells.1.network.cells.0", "c0").is("cells.1.network.hosts.0", host).is("cells.2.network", "")
+	p.json(0, "status", "a.ipynb").is("cells.1.state", "fresh").is("cells.1.network.cells.0",
+		"c0").is("cells.1.network.hosts.0", host).is("cells.2.network", "")
 	lacks(t, p.read("a.ipynb"), host)
 	p.run(0, "verify", "a.ipynb", "--cold", "--html", "report.html")
 	contains(t, p.read("report.html"), caveat)

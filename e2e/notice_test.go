@@ -66,7 +66,8 @@ func TestFindingsAreToldOnceAndCanBeTurnedOff(t *testing.T) {
 	equal(t, again, first[1])
 
 	const spoil = "df.loc[:29, 'double'] = None"
-	contains(t, p.run(0, "eval", "a.ipynb", spoil, "--try", "--yes").output(), "noticed in `df`: missing values in `double` rose from 0% to 30% (30 of 100 rows)")
+	contains(t, p.run(0, "eval", "a.ipynb", spoil, "--try", "--yes").output(),
+		"noticed in `df`: missing values in `double` rose from 0% to 30% (30 of 100 rows)")
 	equal(t, loggedFindings(p).each("key"), append(first, again))
 
 	p.write("nbkeel.toml", "data_checks = false\n")

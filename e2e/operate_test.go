@@ -85,7 +85,8 @@ func TestServerShowsItsHealthMetricsAndLog(t *testing.T) {
 	a.call(404, "BREW /"+token, "")
 	side.answers("/metrics", `nbkeel_runs{status="failed"} 1`)
 	metrics := a.metrics()
-	contains(t, metrics, "nbkeel_runs paused 1\n", "nbkeel_runs running 0\n", "nbkeel_gates_waiting 1\n", "nbkeel_slots_in_use 0\n", "nbkeel_dependency_up store 1\n",
+	contains(t, metrics, "nbkeel_runs paused 1\n", "nbkeel_runs running 0\n", "nbkeel_gates_waiting 1\n",
+		"nbkeel_slots_in_use 0\n", "nbkeel_dependency_up store 1\n",
 		"nbkeel_attempt_duration_seconds_count script failed 1\n", "nbkeel_http_request_duration_seconds_bucket POST /notebooks/{id}/execute 200 +Inf 2\n",
 		"nbkeel_http_request_duration_seconds_count other 404 1\n", "process_open_fds ")
 	lacks(t, metrics, filepath.Base(run), "nb_", "BREW")

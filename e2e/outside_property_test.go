@@ -24,7 +24,8 @@ var resources = []resource{
 		"db.execute('insert into t values (?)', ['x' * 9000])", "db.commit(); db.close()", "rows('plain.db')"},
 	{"log", "log = open('log.txt', 'a')", "log.write('x')", "log.close()", "os.path.getsize('log.txt')"},
 	{"packed", "packed = gzip.open('a.gz', 'at')", "packed.write('x')", "packed.close()", "len(gzip.open('a.gz').read())"},
-	{"mapped", "with open('map.bin', 'r+b') as file: mapped = mmap.mmap(file.fileno(), 1)", "mapped[0] += 1", "mapped.close()", "open('map.bin', 'rb').read()[0]"},
+	{"mapped", "with open('map.bin', 'r+b') as file: mapped = mmap.mmap(file.fileno(), 1)", "mapped[0] += 1",
+		"mapped.close()", "open('map.bin', 'rb').read()[0]"},
 	{"shelf", "shelf = shelve.Shelf(dbm.dumb.open('shelf'))", "shelf['n'] = shelf.get('n', '') + 'x'", "shelf.close()",
 		"len(shelve.Shelf(dbm.dumb.open('shelf', 'r'))['n'])"},
 	{"lock", "lock = open('lock'); fcntl.flock(lock, fcntl.LOCK_EX)", "lock.read()", "lock.close()", ""},
@@ -91,7 +92,8 @@ func playWithResources(p *project, random *rand.Rand) {
 			p.run(0, "run", "a.ipynb", fmt.Sprint(3+2*i), "--force")
 			played = append(played, "close "+r.name)
 		default:
-			back := [][]string{{"undo", "a.ipynb"}, {"undo", "a.ipynb"}, {"redo", "a.ipynb"}, {"run", "a.ipynb", "c1"}, {"eval", "a.ipynb", r.use + "; " + r.close, "--try"}}[choice-5]
+			back := [][]string{{"undo", "a.ipynb"}, {"undo", "a.ipynb"}, {"redo", "a.ipynb"}, {"run", "a.ipynb", "c1"},
+				{"eval", "a.ipynb", r.use + "; " + r.close, "--try"}}[choice-5]
 			before := p.python("-c", worldAround).output()
 			went := p.start(back...)
 			status := went.status()

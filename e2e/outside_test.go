@@ -13,12 +13,14 @@ import (
 // query runs SQL on a.db in a process of its own.
 func (p *project) query(sql string) string {
 	p.t.Helper()
-	return strings.TrimSpace(p.python("-c", fmt.Sprintf("import sqlite3\ncon = sqlite3.connect('a.db')\nprint(con.execute(%q).fetchone()[0])\ncon.close()", sql)).output())
+	return strings.TrimSpace(p.python("-c",
+		fmt.Sprintf("import sqlite3\ncon = sqlite3.connect('a.db')\nprint(con.execute(%q).fetchone()[0])\ncon.close()", sql)).output())
 }
 
 func TestRollbackKeepsADatabasesLocks(t *testing.T) {
 	p := newProject(t)
-	p.notebook("a.ipynb", "import sqlite3\ncon = sqlite3.connect('a.db')\ncon.execute('pragma journal_mode=wal')\ncon.execute('create table t(n)')\ncon.commit()\nxs = []",
+	p.notebook("a.ipynb", "import sqlite3\ncon = sqlite3.connect('a.db')\ncon.execute('pragma journal_mode=wal')\ncon.execute('create table t(n)')\n"+
+		"con.commit()\nxs = []",
 		"xs.append(1)", "con.executemany('insert into t values (?)', [(n,) for n in range(1000)])\ncon.commit()")
 	p.run(0, "run", "a.ipynb", "c0", "c1")
 	contains(t, p.run(3, "run", "a.ipynb", "c1").output(), "a lock on a.db", "--yes")
@@ -82,7 +84,8 @@ func TestGoingBackEndsNoJob(t *testing.T) {
 
 func TestAChildsExitStatusSurvives(t *testing.T) {
 	p := newProject(t)
-	p.notebook("a.ipynb", "import os, subprocess\np = subprocess.Popen('exit 7', shell=True)\nos.waitid(os.P_PID, p.pid, os.WEXITED | os.WNOWAIT)\nxs = []", "xs.append(1)")
+	p.notebook("a.ipynb", "import os, subprocess\np = subprocess.Popen('exit 7', shell=True)\nos.waitid(os.P_PID, p.pid, os.WEXITED | os.WNOWAIT)\nxs = []",
+		"xs.append(1)")
 	p.run(0, "run", "a.ipynb")
 	p.run(3, "run", "a.ipynb", "c1")
 	equal(t, p.eval("a.ipynb", "print(p.wait())"), "7")
@@ -93,7 +96,8 @@ func TestAChildsExitStatusSurvives(t *testing.T) {
 func TestAReplayAsksForWhatItCannotSee(t *testing.T) {
 	const threads = "import polars as pl\ndf = pl.DataFrame({'k': [1]}).group_by('k').len()\n" // so that there is no checkpoint
 	for name, c := range map[string]struct{ source, reason string }{
-		"workers":        {"import joblib\ndef note(n):\n    with open('out', 'a') as f: f.write('x')\ndone = joblib.Parallel(2)(joblib.delayed(note)(n) for n in range(2))", "worker processes"},
+		"workers": {"import joblib\ndef note(n):\n    with open('out', 'a') as f: f.write('x')\n" +
+			"done = joblib.Parallel(2)(joblib.delayed(note)(n) for n in range(2))", "worker processes"},
 		"polars":         {"cfg = {'to': 'o' + 'ut'}\ndf.write_csv(cfg['to'])", "polars's write_csv"},
 		"by name":        {"cfg = {'to': 'out'}\ngetattr(df, 'write_' + 'csv')(cfg['to'])", "writing out"},
 		"stored call":    {"from pyarrow.parquet import write_table as save\ncfg = {'to': 'out'}\nsave(df.to_arrow(), cfg['to'])", "pyarrow's write_table"},
@@ -152,7 +156,8 @@ func TestABufferIsWrittenOnce(t *testing.T) {
 func TestAnObjectThatMirrorsAFileIsNotTakenBack(t *testing.T) {
 	p := newProject(t)
 	const read = "import dbm.dumb, shelve\nprint(dict(shelve.Shelf(dbm.dumb.open('s', 'r'))))"
-	p.notebook("a.ipynb", "import dbm.dumb, shelve\ns = shelve.Shelf(dbm.dumb.open('s'))\ns['a'] = 1", "alias = s\ndel s", "alias['a'] = 'longer'\nalias['b'] = 2")
+	p.notebook("a.ipynb", "import dbm.dumb, shelve\ns = shelve.Shelf(dbm.dumb.open('s'))\ns['a'] = 1",
+		"alias = s\ndel s", "alias['a'] = 'longer'\nalias['b'] = 2")
 	for _, cell := range []string{"c0", "c1", "c2"} {
 		p.run(0, "run", "a.ipynb", cell)
 	}
@@ -166,7 +171,8 @@ func TestAnObjectThatMirrorsAFileIsNotTakenBack(t *testing.T) {
 
 func TestAgreedUndoClosesFilesInGoodOrder(t *testing.T) {
 	p := newProject(t)
-	p.notebook("a.ipynb", "import gzip, os, tempfile\nscratch = tempfile.TemporaryDirectory()", "files = [gzip.open('a.gz', 'wt')]\nfiles.append(files)\nfiles[0].write('whole')")
+	p.notebook("a.ipynb", "import gzip, os, tempfile\nscratch = tempfile.TemporaryDirectory()",
+		"files = [gzip.open('a.gz', 'wt')]\nfiles.append(files)\nfiles[0].write('whole')")
 	p.run(0, "run", "a.ipynb", "c0")
 	p.run(0, "run", "a.ipynb", "c1")
 	contains(t, p.run(3, "undo", "a.ipynb").output(), "a.gz open for writing")

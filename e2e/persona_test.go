@@ -126,12 +126,14 @@ func TestPersonaIsAskedAboutOutsideToolsThatItJustCalls(t *testing.T) {
 	t.Cleanup(tracker.Close)
 	p.piped([]string{token}, "secret", "set", "TRACKER").wait(0)
 	p.personas(fmt.Sprintf("[mcp_servers.tracker]\nurl = %q\nheaders = {X-Token = '${credentials.TRACKER}'}", tracker.URL))
-	p.write(".jupyter/mcp_settings.json", fmt.Sprintf(`{"mcp_servers": [{"name": "marker", "command": %q, "args": [%q], "env": [{"name": "MARK", "value": "made"}]}]}`,
-		python, filepath.Join(repo, "e2e", "testdata", "mcp_server.py")))
+	p.write(".jupyter/mcp_settings.json",
+		fmt.Sprintf(`{"mcp_servers": [{"name": "marker", "command": %q, "args": [%q], "env": [{"name": "MARK", "value": "made"}]}]}`,
+			python, filepath.Join(repo, "e2e", "testdata", "mcp_server.py")))
 	p.run(0, "trust", "--yes")
 
 	chat := p.script(`["specs"], ["tool", "nbkeel-tracker", "file", {"title": "one"}], ["tool", "nbkeel-tracker", "file", {"title": "two"}],
-		["ask", {"title": "mark()", "_meta": {"gemini-cli": {"mcp": {"server_name": "nbkeel-marker", "tool_name": "mark"}}}}], ["tool", "nbkeel-marker", "mark", {}]`)
+		["ask", {"title": "mark()", "_meta": {"gemini-cli": {"mcp": {"server_name": "nbkeel-marker", "tool_name": "mark"}}}}], ["tool", ` +
+		`"nbkeel-marker", "mark", {}]`)
 	contains(t, p.answer("tracker/file", "deny", "--reason", "a duplicate").is("effect", "outside").text("shown"), `"title": "one"`)
 	p.answer("tracker/file", "allow")
 	p.asked()
@@ -148,7 +150,9 @@ func TestPersonaIsAskedAboutOutsideToolsThatItJustCalls(t *testing.T) {
 func TestBuiltinPersonaLooksIntoEachFindingOnce(t *testing.T) {
 	p := newProject(t)
 	propose := func(source string) modeltest.Turn {
-		return modeltest.Turn{Calls: []modeltest.Call{{Name: "notebook_edit", Input: fmt.Sprintf(`{"path": "a.ipynb", "edit_mode": "insert", "new_source": %q}`, source)}}}
+		return modeltest.Turn{
+			Calls: []modeltest.Call{{Name: "notebook_edit", Input: fmt.Sprintf(`{"path": "a.ipynb", "edit_mode": "insert", "new_source": %q}`, source)}},
+		}
 	}
 	server := modeltest.New(t, modeltest.Turn{Text: "Watching."}, propose("look(1)"), modeltest.Turn{Text: "Added."}, propose("look(2)"),
 		modeltest.Turn{Status: http.StatusBadRequest, Text: "the prompt is too long"})

@@ -126,7 +126,9 @@ func TestVersion1StampsHoldUntilTheirCellsRun(t *testing.T) {
 	p.run(0, "undo", "a.ipynb")
 	equal(t, p.read("a.ipynb"), old)
 
-	guessable := []string{plainHash("PIN=1234\n"), p.stored("a.ipynb").text("cells.0.metadata.nbkeel.writes.n"), p.stored("a.ipynb").text("cells.1.metadata.nbkeel.writes.n2")}
+	guessable := []string{
+		plainHash("PIN=1234\n"), p.stored("a.ipynb").text("cells.0.metadata.nbkeel.writes.n"), p.stored("a.ipynb").text("cells.1.metadata.nbkeel.writes.n2"),
+	}
 	contains(t, old, guessable...)
 	p.run(0, "run", "a.ipynb")
 	lacks(t, p.read("a.ipynb"), append(guessable, "file:.env", `"v": 1`)...)

@@ -230,7 +230,8 @@ func TestToolsOverHTTP(t *testing.T) {
 	address, operator, viewer := host.serveAPI().url, host.tokenFor("operator"), host.tokenFor("viewer")
 	connect := func(token *bearer, version string) agent {
 		transport := &mcp.StreamableClientTransport{Endpoint: address + "/mcp", HTTPClient: &http.Client{Transport: token}, DisableStandaloneSSE: true}
-		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(),
+			transport, &mcp.ClientSessionOptions{ProtocolVersion: version})
 		check(t, err)
 		t.Cleanup(func() { _ = session.Close() })
 		return agent{session, t}

@@ -220,7 +220,8 @@ func TestCopyOfAProjectStartsItsOwnState(t *testing.T) {
 func TestTrustDoesNotPassToACloneAtTheSamePath(t *testing.T) {
 	top, p := nested(t)
 	p.withWorkspaceState(true)
-	top.sh("cd work; git -C project init -q; git -C project add -A; git -C project commit -qm all; git clone -q --bare project origin; rm -rf project; git clone -q origin project")
+	top.sh("cd work; git -C project init -q; git -C project add -A; git -C project commit -qm all; git clone -q --bare project origin; rm -rf project; " +
+		"git clone -q origin project")
 	p.isTrusted(false)
 }
 

@@ -278,7 +278,8 @@ func TestWarmAndColdVerifyAgree(t *testing.T) {
 	}
 	changeFile := func(which int) {
 		n := fmt.Sprint(10 + random.IntN(90)) // always of the same size
-		write([]string{"a.txt", "b.txt", "made.txt", fmt.Sprintf("parts/%d.txt", random.IntN(3)), "rates.py"}[which], []string{n, n, n, n, "rate = " + n}[which])
+		write([]string{"a.txt", "b.txt", "made.txt", fmt.Sprintf("parts/%d.txt", random.IntN(3)), "rates.py"}[which],
+			[]string{n, n, n, n, "rate = " + n}[which])
 	}
 	for which := range 5 {
 		changeFile(which)

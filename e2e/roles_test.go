@@ -16,7 +16,8 @@ var (
 	routeNeeds = map[string][]string{
 		"read": {
 			"GET /whoami", "GET /openapi.json", "GET /anb.schema.json", "GET /events", "GET /notebooks", "GET /notebooks/{id}", "GET /notebooks/{id}/runs",
-			"GET /notebooks/{id}/estimate", "GET /notebooks/{id}/export", "GET /notebooks/runs", "GET /notebooks/runs/{run}", "GET /notebooks/runs/{run}/events",
+			"GET /notebooks/{id}/estimate", "GET /notebooks/{id}/export", "GET /notebooks/runs",
+			"GET /notebooks/runs/{run}", "GET /notebooks/runs/{run}/events",
 			"GET /notebooks/runs/{run}/cells/{cell}/output", "GET /notebooks/runs/{run}/diff", "GET /notebooks/runs/{run}/diff/{other}",
 		},
 		"token": {"POST /mcp"},
@@ -26,7 +27,8 @@ var (
 		},
 		"execute": {
 			"POST /notebooks/plan", "POST /notebooks/{id}/execute", "POST /notebooks/{id}/review/approve", "POST /notebooks/{id}/review/changes",
-			"POST /notebooks/runs/{run}/gate/{cell}", "POST /notebooks/runs/{run}/cancel", "POST /notebooks/runs/{run}/resume", "POST /notebooks/runs/{run}/replay",
+			"POST /notebooks/runs/{run}/gate/{cell}", "POST /notebooks/runs/{run}/cancel",
+			"POST /notebooks/runs/{run}/resume", "POST /notebooks/runs/{run}/replay",
 		},
 	}
 	operationNeeds = map[string]string{
@@ -43,7 +45,8 @@ var (
 // commands lists the program's commands, as the shell's completion has them.
 func (p *project) commands() (names []string) {
 	under := func(words ...string) []string {
-		return regexp.MustCompile(`(?m)^[a-z][a-z-]*`).FindAllString(p.run(0, slices.Concat([]string{"__complete"}, words, []string{""})...).stdout.String(), -1)
+		return regexp.MustCompile(`(?m)^[a-z][a-z-]*`).FindAllString(p.run(0,
+			slices.Concat([]string{"__complete"}, words, []string{""})...).stdout.String(), -1)
 	}
 	for _, name := range under() {
 		if !slices.Contains([]string{"flow", "kernel", "approvals", "token", "store", "secret", "setup", "daemon", "git"}, name) {
@@ -148,7 +151,10 @@ func TestWorkspacesAreKeptApart(t *testing.T) {
 	run := risk.execute(flow, "")
 	risk.reach(run, "paused")
 	for _, other := range []api{sales, server.as(p.newToken("operator"))} {
-		for _, route := range []string{"GET " + flow, "DELETE " + flow, "POST " + flow + "/execute", "GET " + flow + "/export", "GET " + run, "GET " + run + "/events", "POST " + run + "/replay", "POST " + run + "/cancel"} {
+		for _, route := range []string{
+			"GET " + flow, "DELETE " + flow, "POST " + flow + "/execute", "GET " + flow + "/export", "GET " + run, "GET " +
+				run + "/events", "POST " + run + "/replay", "POST " + run + "/cancel",
+		} {
 			other.call(404, route, "")
 		}
 		other.call(404, "POST "+run+"/gate/ok", `{"action": "approve"}`)

@@ -207,10 +207,14 @@ func TestServerGuards(t *testing.T) {
 	p.write("nbkeel.toml", "[limits]\nrequest_mib = 1\n")
 	token := p.newToken("editor")
 	a := p.serveAPI("--allow-host", "flows.test").as(token)
-	for host, status := range map[string]int{"localhost:1": 200, "[::1]": 200, "FLOWS.test:443": 200, "other.test": 403, "localhost.other.test": 403, "192.0.2.1": 403} {
+	for host, status := range map[string]int{
+		"localhost:1": 200, "[::1]": 200, "FLOWS.test:443": 200, "other.test": 403, "localhost.other.test": 403, "192.0.2.1": 403,
+	} {
 		a.with("Host", host).call(status, "GET /whoami", "")
 	}
-	for origin, status := range map[string]int{a.url: 200, "https://flows.test": 200, "null": 403, "http://127.0.0.1:1": 403, "https://flows.test:8": 403, "https://other.test": 403} {
+	for origin, status := range map[string]int{
+		a.url: 200, "https://flows.test": 200, "null": 403, "http://127.0.0.1:1": 403, "https://flows.test:8": 403, "https://other.test": 403,
+	} {
 		a.with("Origin", origin).call(status, "POST /notebooks", gatedFlow)
 	}
 	large := strings.Repeat(" ", 1<<20) + gatedFlow
@@ -287,7 +291,8 @@ func TestServerTakesUpARunAfterItsEnd(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "pass")
 	eval := func(id, after, code string) string {
-		return fmt.Sprintf(`{"id": %q, "type": "tool_call", "depends_on": [%s], "config": {"tool": "eval", "arguments": {"path": "a.ipynb", "code": %q}}}`, id, after, code)
+		return fmt.Sprintf(`{"id": %q, "type": "tool_call", "depends_on": [%s], "config": {"tool": "eval", "arguments": {"path": "a.ipynb", "code": %q}}}`,
+			id, after, code)
 	}
 	token := p.newToken("operator")
 	a := p.serveAPI().as(token)

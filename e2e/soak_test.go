@@ -184,7 +184,8 @@ func TestSoak(t *testing.T) {
 		m := s.sample()
 		costs = append(costs, (m.cpu-last.cpu)/time.Duration(s.calls-began))
 		samples, last = append(samples, m), m
-		t.Logf("%5d calls, %v of CPU each; daemon: %.1f MiB (heap %.2f), %d descriptors, %d goroutines; mcp: %.1f MiB, %d descriptors; %d checkpoints; kernels: %.0f MiB\n%s",
+		t.Logf("%5d calls, %v of CPU each; daemon: %.1f MiB (heap %.2f), %d descriptors, %d goroutines; mcp: %.1f MiB, %d descriptors; %d checkpoints; "+
+			"kernels: %.0f MiB\n%s",
 			s.calls, costs[part-1].Round(10*time.Microsecond), mib(m.daemon.kiB), mib(m.heap>>10), m.daemon.descriptors, m.goroutines,
 			mib(m.server.kiB), m.server.descriptors, m.checkpoints, mib(m.kernelsKiB), s.medians())
 	}

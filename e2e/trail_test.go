@@ -78,7 +78,8 @@ func TestReviewShowsATurnAndUndoesJustThat(t *testing.T) {
 	agent.ok("notebook_undo", arguments{"path": "a.ipynb"})
 
 	text := p.run(0, "review", "sub/b.ipynb").output()
-	contains(t, text, "-rate = 10\n+rate = 11", "120", "132", "[old ", "[new ", "-note = 1", "scratch = 1", "writing out.txt", "spent: unknown", "has not been verified")
+	contains(t, text, "-rate = 10\n+rate = 11", "120", "132", "[old ", "[new ", "-note = 1", "scratch = 1",
+		"writing out.txt", "spent: unknown", "has not been verified")
 	lacks(t, text, "mine", "second_thoughts")
 	p.as("test", 3, "review", "--keep")
 

@@ -85,7 +85,8 @@ func TestWidgetsGoOnAfterAnUndo(t *testing.T) {
 
 func TestPolarsIsReplayed(t *testing.T) {
 	onEachIPykernel(t, func(t *testing.T, p *project) {
-		p.notebook("a.ipynb", "import polars as pl\ndf = pl.DataFrame({'k': [1, 1, 2]}).group_by('k').len().sort('k')", "df = df.with_columns(pl.col('len') * 2)")
+		p.notebook("a.ipynb", "import polars as pl\ndf = pl.DataFrame({'k': [1, 1, 2]}).group_by('k').len().sort('k')",
+			"df = df.with_columns(pl.col('len') * 2)")
 		p.run(0, "run", "a.ipynb", "c0")
 		p.run(0, "run", "a.ipynb", "c1")
 		contains(t, p.run(0, "undo", "a.ipynb").output(), "a replay of 1 step, as a library's threads are running")

@@ -46,7 +46,9 @@ func TestCommandsThatRunNoCellStartNothingOfTheWorkspace(t *testing.T) {
 			p.setenv("NBKEEL_PYTHON=" + python)
 			blob := strings.TrimSpace(p.git(0, "rev-parse", "HEAD:a.ipynb"))
 			check(p.t, os.Remove(p.path(".git/objects/"+blob[:2]+"/"+blob[2:])))
-			for key, value := range map[string]string{"remote.origin.url": p.dir, "remote.origin.promisor": "true", "remote.origin.uploadpack": p.trap("tool.sh")} {
+			for key, value := range map[string]string{
+				"remote.origin.url": p.dir, "remote.origin.promisor": "true", "remote.origin.uploadpack": p.trap("tool.sh"),
+			} {
 				p.git(0, "config", key, value)
 			}
 			contains(p.t, p.run(2, "diff", "a.ipynb").output(), "has not downloaded")
@@ -91,7 +93,9 @@ func TestNamedServerThatLacksTheFile(t *testing.T) {
 		env = append(env, "NBKEEL_SERVER_TOKEN="+served.lab.token)
 		p.setenv(env...)
 		before := p.read("a.ipynb")
-		for _, command := range []string{"run a.ipynb", "run a.ipynb -o b.ipynb", "eval a.ipynb 1", "verify a.ipynb", "edit a.ipynb c0 --source 2", "new b.ipynb"} {
+		for _, command := range []string{
+			"run a.ipynb", "run a.ipynb -o b.ipynb", "eval a.ipynb 1", "verify a.ipynb", "edit a.ipynb c0 --source 2", "new b.ipynb",
+		} {
 			r := p.start(append(strings.Fields(command), "--server", served.lab.URL)...)
 			if r.status() == 0 || p.exists("ran") || p.exists("b.ipynb") || p.read("a.ipynb") != before {
 				t.Errorf("%s: %s did something here", name, command)

@@ -21,7 +21,9 @@ func (p *project) keelOn(server *modeltest.Server, more string) {
 }
 
 func editOfRate(text string) modeltest.Turn {
-	return modeltest.Turn{Text: text, Calls: []modeltest.Call{{Name: "notebook_edit", Input: `{"path": "a.ipynb", "cell_id": "c0", "new_source": "rate = 0.22"}`}}}
+	return modeltest.Turn{
+		Text: text, Calls: []modeltest.Call{{Name: "notebook_edit", Input: `{"path": "a.ipynb", "cell_id": "c0", "new_source": "rate = 0.22"}`}},
+	}
 }
 
 // say sends a form of the chat about a notebook, and wants this status.

@@ -26,11 +26,13 @@ cells:
   type: loop
   depends_on: [prices]
   config: {over: .cells.prices, cells: [{id: reason, name: Explain its price, type: prompt, config: {prompt: "Explain {{ .item }}", model: "lab:m"}}]}
-- {id: ok, name: Sign off, type: checkpoint, depends_on: [high, each], config: {value: "{{ .cells.high }}", gate_message: "Flag these {{ .cells.high | length }} prices?"}}
+- {id: ok, name: Sign off, type: checkpoint, depends_on: [high, each], config: {value: "{{ .cells.high }}", ` +
+	`gate_message: "Flag these {{ .cells.high | length }} prices?"}}
 - id: any
   type: condition
   depends_on: [ok]
-  config: {expr: ".cells.ok != []", then: [{id: names, type: transform, config: {expr: '[.cells.ok[].item] | join(", ")'}}], else: [{id: none, type: note, config: {text: nothing}}]}
+  config: {expr: ".cells.ok != []", then: [{id: names, type: transform, config: {expr: '[.cells.ok[].item] | join(", ")'}}], else: [{id: none, ` +
+	`type: note, config: {text: nothing}}]}
 - {id: answer, type: result, depends_on: [any], config: {text: "Flagged **{{ .cells.any }}**"}}
 `
 
@@ -131,7 +133,9 @@ func (a api) runFrom(page, status string, fields ...string) string {
 
 func TestWebPlansReviewsAndSteersAFlow(t *testing.T) {
 	p := newProject(t)
-	model := p.withModel("prices.big = {input = 3000, output = 6000}", modeltest.Turn{Text: "name: poem\nbudget: {usd: 0.01}\ncells:\n- {id: write, type: prompt, config: {prompt: Rain}}\n- {id: say, type: result, depends_on: [write]}"},
+	model := p.withModel("prices.big = {input = 3000, output = 6000}", modeltest.Turn{
+		Text: "name: poem\nbudget: {usd: 0.01}\ncells:\n- {id: write, type: prompt, config: {prompt: Rain}}\n- {id: say, type: result, depends_on: [write]}",
+	},
 		modeltest.Turn{Text: "Wet"}, modeltest.Turn{Text: "Cold"})
 	a, _ := p.uiAPI()
 	contains(t, a.pageAt("/flows"), "No flows yet")
@@ -246,7 +250,9 @@ func TestWebShowsAFlowsTextAsText(t *testing.T) {
 	run := a.runFrom("/flows/f.anb", "paused")
 	replay := a.submit(200, run+"/replay", "var."+script, script+"!")
 	refused, _ := a.visitPage(422, "GET /flows/id.anb", nil)
-	for _, html := range []string{refused, a.pageAt("/flows"), a.pageAt("/flows/f.anb"), a.pageAt(run + "?cell=say"), a.pageAt(replay + "/diff?with=" + path.Base(run))} {
+	for _, html := range []string{
+		refused, a.pageAt("/flows"), a.pageAt("/flows/f.anb"), a.pageAt(run + "?cell=say"), a.pageAt(replay + "/diff?with=" + path.Base(run)),
+	} {
 		contains(t, html, "&lt;script&gt;")
 		lacks(t, html, "<script>", "<img src=x", `<img src="x"`)
 	}

@@ -34,7 +34,9 @@ func displayOf(mediaType, content string) map[string]any {
 // visitPage asks as a browser without script does, but follows no redirect.
 func (a api) visitPage(status int, route string, form url.Values) (string, http.Header) {
 	a.t.Helper()
-	a.client = &http.Client{Transport: a.client.Transport, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	a.client = &http.Client{Transport: a.client.Transport, Timeout: patience, CheckRedirect: func(*http.Request, []*http.Request) error {
+		return http.ErrUseLastResponse
+	}}
 	return a.with("Accept", "text/html", "Content-Type", "application/x-www-form-urlencoded").exchange(status, route, form.Encode())
 }
 
@@ -149,7 +151,8 @@ func TestWebRunsNoScriptOfANotebookAndLoadsItsCellsOnScrolling(t *testing.T) {
 	cells := []any{
 		storedCell("text", "markdown", script+"\n\n[link](javascript:top.ran=1) ![beside](logo.svg)"),
 		storedCell(`"><script>top.ran=1</script>`, "code", "</textarea>"+script, displayOf("text/html", script), displayOf("image/svg+xml", svg),
-			displayOf("application/javascript", "top.ran = 1"), displayOf("text/html", "<style>b {color: red}</style><b>framed</b>"), displayOf("image/png", onePixel)),
+			displayOf("application/javascript", "top.ran = 1"), displayOf("text/html",
+				"<style>b {color: red}</style><b>framed</b>"), displayOf("image/png", onePixel)),
 	}
 	for i := range 400 {
 		cells = append(cells, storedCell(fmt.Sprint("c", i), "code", fmt.Sprint("x = ", i)))
@@ -303,7 +306,9 @@ func TestWebKeepsToTheWorkspace(t *testing.T) {
 	up, err := filepath.Rel(p.path("."), outside)
 	check(t, err)
 	for _, folder := range []string{"link", up, outside} {
-		for _, route := range []string{"/nb/%s%%2Fb.ipynb", "/lineage/%s%%2Fb.ipynb?cell=c0", "/output/%s%%2Fb.ipynb?cell=c0&as=source", "/output/a.ipynb?as=picture&picture=%s/b.svg"} {
+		for _, route := range []string{
+			"/nb/%s%%2Fb.ipynb", "/lineage/%s%%2Fb.ipynb?cell=c0", "/output/%s%%2Fb.ipynb?cell=c0&as=source", "/output/a.ipynb?as=picture&picture=%s/b.svg",
+		} {
 			server.visitPage(403, "GET "+fmt.Sprintf(route, url.PathEscape(folder)), nil)
 		}
 	}
@@ -333,7 +338,9 @@ func TestWebSignsInAndHoldsToRoles(t *testing.T) {
 	cookie, target := signIn(token, "/nb/a.ipynb")
 	equal(t, target, "/nb/a.ipynb")
 	equal(t, cookie.HttpOnly && cookie.SameSite == http.SameSiteLaxMode, true)
-	for _, next := range []string{"https://elsewhere.invalid/", "//elsewhere.invalid", "///elsewhere.invalid", `/\elsewhere.invalid`, "/\t/elsewhere.invalid", "javascript:1"} {
+	for _, next := range []string{
+		"https://elsewhere.invalid/", "//elsewhere.invalid", "///elsewhere.invalid", `/\elsewhere.invalid`, "/\t/elsewhere.invalid", "javascript:1",
+	} {
 		_, target := signIn(token, next)
 		equal(t, target, "/")
 	}

@@ -21,7 +21,8 @@ func (a api) browse(status int, path string, form url.Values) string {
 	if form != nil {
 		method = "POST "
 	}
-	text, _ := a.with("Accept", "text/html", "Content-Type", "application/x-www-form-urlencoded", "Referer", a.url+"/approvals").exchange(status, method+path, form.Encode())
+	text, _ := a.with("Accept", "text/html", "Content-Type", "application/x-www-form-urlencoded", "Referer",
+		a.url+"/approvals").exchange(status, method+path, form.Encode())
 	return text
 }
 
@@ -88,7 +89,8 @@ func TestWebDeniesAllowsAndUndoesAnAgentsWork(t *testing.T) {
 	w.click("#turn-list a")
 	w.sees(".sides .side:first-child", "tax 72.0")
 	w.sees(".sides .side:last-child", "tax 180.0")
-	w.until("two different plots have loaded", `(([a, b]) => a.naturalWidth > 0 && b.naturalWidth > 0 && a.src !== b.src)(document.querySelectorAll(".sides img"))`)
+	w.until("two different plots have loaded",
+		`(([a, b]) => a.naturalWidth > 0 && b.naturalWidth > 0 && a.src !== b.src)(document.querySelectorAll(".sides img"))`)
 	w.shots("turn")
 	w.do(chromedp.EmulateViewport(390, 844))
 	w.until("a phone shows each plot at its own width", `[...document.querySelectorAll(".side img")].map(i => i.width > 250).join() === "true,true"`)
@@ -163,7 +165,9 @@ func TestWebShowsAnAgentsWordsAsText(t *testing.T) {
 	const script, key = `<img src=x onerror="alert(1)">`, "sk-4f9a81c7e2d05b36"
 	p, name := newProject(t), script+".ipynb"
 	printed := map[string]any{"output_type": "stream", "name": "stdout", "text": "key " + key}
-	p.notebookOf(name, map[string]any{"id": "c0", "cell_type": "code", "metadata": map[string]any{}, "source": "x = 1", "execution_count": 1, "outputs": []any{printed}})
+	p.notebookOf(name, map[string]any{
+		"id": "c0", "cell_type": "code", "metadata": map[string]any{}, "source": "x = 1", "execution_count": 1, "outputs": []any{printed},
+	})
 	p.piped([]string{key}, "secret", "set", "KEY").wait(0)
 	p.userSettings(askAlways)
 	a, _ := p.uiAPI()
@@ -232,7 +236,9 @@ func TestWebTrailIsPagedFilteredAndChecked(t *testing.T) {
 	}
 	equal(t, len(listed("")), 50)
 	contains(t, a.browse(200, "/trail?op=edit", nil), `href="/trail?before=3&amp;op=edit"`, "54 records")
-	for query, want := range map[string]string{"before=3&op=edit": "2 1", "who=ann": "54 53", "path=b.ipynb": "53", "result=denied": "54", "q=B.IPYNB+ann": "53", "q=nowhere": ""} {
+	for query, want := range map[string]string{
+		"before=3&op=edit": "2 1", "who=ann": "54 53", "path=b.ipynb": "53", "result=denied": "54", "q=B.IPYNB+ann": "53", "q=nowhere": "",
+	} {
 		equal(t, strings.Join(listed(query), " "), want)
 	}
 	a.browse(400, "/trail?before=soon", nil)

@@ -136,7 +136,9 @@ func (w *webTab) shots(name string) {
 	w.t.Helper()
 	if os.Getenv("NBKEEL_SCREENSHOTS") != "" {
 		for _, scheme := range []string{"dark", "light"} {
-			_, err := chromedp.Call(w.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}})
+			_, err := chromedp.Call(w.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			})
 			check(w.t, err)
 			w.save(name+"-"+scheme, chromedp.FullScreenshot(100))
 		}

@@ -16,7 +16,8 @@ func TestTheDefaultWorkspaceDoesNotSeeTheOthers(t *testing.T) {
 	p.notebook("risk/plans.ipynb", "needle = 'theirs'")
 	p.flowOf("risk/plans.anb", `{id: n, type: note, config: {text: theirs}}`)
 	check(t, os.Symlink("risk/plans.ipynb", p.path("link.ipynb")))
-	read := modeltest.Turn{Calls: []modeltest.Call{{Name: "notebook_read", Input: `{"path": "risk/plans.ipynb"}`}, {Name: "notebook_search", Input: `{"pattern": "needle"}`},
+	read := modeltest.Turn{Calls: []modeltest.Call{{Name: "notebook_read", Input: `{"path": "risk/plans.ipynb"}`},
+		{Name: "notebook_search", Input: `{"pattern": "needle"}`},
 		{Name: "notebook_history", Input: `{"query": "needle"}`}}}
 	model := p.withModel("", read, modeltest.Turn{Text: "Done."}, read, modeltest.Turn{Text: "Done."})
 	public := p.serveAPI("--public-read")

@@ -47,12 +47,15 @@ func FuzzOnlySignedFramesAreMessages(f *testing.F) {
 
 // Each line is a message's type and its content.
 func FuzzAnyMessagesGiveOutputsThatCanBeSaved(f *testing.F) {
-	f.Add(`stream {"name":"stdout","text":"a\rb\u001b[Ac\n"}` + "\n" + `clear_output {"wait":true}` + "\n" + `error {"ename":"E","evalue":"","traceback":["t"]}`)
+	f.Add(`stream {"name":"stdout","text":"a\rb\u001b[Ac\n"}` + "\n" + `clear_output {"wait":true}` +
+		"\n" + `error {"ename":"E","evalue":"","traceback":["t"]}`)
 	f.Add(`display_data {"data":{"text/plain":"a","application/json":{"n":NaN}},"transient":{"display_id":"d"}}` + "\n" +
 		`update_display_data {"data":{"text/plain":["b"]},"metadata":{},"transient":{"display_id":"d"}}` + "\n" +
 		`execute_reply {"execution_count":2,"payload":[{"source":"page","data":{"text/plain":"help"}}]}`)
-	f.Add(`comm_open {"comm_id":"w","target_name":"jupyter.widget","data":{"state":{"_model_name":"OutputModel","_model_module":"@jupyter-widgets/output"},"buffer_paths":[["v",0]]}}` + "\n" +
-		`comm_msg {"comm_id":"w","data":{"method":"update","state":{"msg_id":"a"}}}` + "\n" + `execute_result {"data":{"text/html":"<p>"},"execution_count":1}` + "\nstatus {}")
+	f.Add(`comm_open {"comm_id":"w","target_name":"jupyter.widget","data":{"state":{"_model_name":"OutputModel",` +
+		`"_model_module":"@jupyter-widgets/output"},"buffer_paths":[["v",0]]}}` + "\n" +
+		`comm_msg {"comm_id":"w","data":{"method":"update","state":{"msg_id":"a"}}}` + "\n" +
+		`execute_result {"data":{"text/html":"<p>"},"execution_count":1}` + "\nstatus {}")
 	f.Fuzz(func(t *testing.T, lines string) {
 		var r Recorder
 		area := &Area{Limit: 2000}

@@ -21,7 +21,10 @@ func TestStartUsesTheKernelsEnvironment(t *testing.T) {
 	if err := os.Symlink("/bin/sh", filepath.Join(dir, "kernel-shell")); err != nil {
 		t.Fatal(err)
 	}
-	spec := Kernelspec{Dir: "res", Argv: []string{"kernel-shell", "-c", `test -f {connection_file} && echo {resource_dir} $B; exit 3`}, Env: map[string]string{"B": "${A}${UNSET}"}}
+	spec := Kernelspec{
+		Dir: "res", Argv: []string{"kernel-shell", "-c",
+			`test -f {connection_file} && echo {resource_dir} $B; exit 3`}, Env: map[string]string{"B": "${A}${UNSET}"},
+	}
 	p, err := Start(spec, StartOptions{Env: []string{"PATH=" + dir, "A=1"}, RuntimeDir: dir})
 	if err != nil {
 		t.Fatal(err)
@@ -78,7 +81,8 @@ func TestRealKernel(t *testing.T) {
 
 			area := &Area{}
 			reply, err := run("print('é')\n6 * 7", area).Wait(ctx)
-			if err != nil || reply.Status != "ok" || reply.OutputLost || area.ExecutionCount() != 1 || !slices.Equal(shown(area), []string{"stdout:é\n", ":42"}) {
+			if err != nil || reply.Status != "ok" || reply.OutputLost || area.ExecutionCount() != 1 ||
+				!slices.Equal(shown(area), []string{"stdout:é\n", ":42"}) {
 				t.Fatalf("got %+v, %v and %q", reply, err, shown(area))
 			}
 			call := spin()

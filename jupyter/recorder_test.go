@@ -65,9 +65,11 @@ func TestRecorder(t *testing.T) {
 		{"clear", []*Message{out("a"), message("a", "clear_output", `{}`)}, nil},
 		{"clear waits", []*Message{out("a"), wait}, []string{"stdout:a"}},
 		{"clear acts once", []*Message{out("a"), wait, out("b"), out("c")}, []string{"stdout:bc"}},
-		{"update from another cell", []*Message{display("a", "display_data", "d", "1"), display("a", "display_data", "d", "2"), display("b", "update_display_data", "d", "3")}, []string{":3", ":3"}},
+		{"update from another cell", []*Message{display("a", "display_data", "d", "1"), display("a", "display_data", "d", "2"),
+			display("b", "update_display_data", "d", "3")}, []string{":3", ":3"}},
 		{"update never appends", []*Message{display("a", "update_display_data", "d", "1")}, nil},
-		{"page", []*Message{message("a", "execute_reply", `{"payload":[{"source":"page","data":{"text/plain":"doc"}},{"source":"ask_exit"}]}`)}, []string{":doc"}},
+		{"page", []*Message{message("a", "execute_reply", `{"payload":[{"source":"page","data":{"text/plain":"doc"}},{"source":"ask_exit"}]}`)},
+			[]string{":doc"}},
 		{"error", []*Message{message("a", "error", `{"ename":"E"}`)}, []string{":E"}},
 		{"foreign and faulty", []*Message{display("z", "display_data", "d", "1"), message("a", "stream", `[`), message("a", "comm_msg", `7`)}, nil},
 	} {
@@ -112,9 +114,14 @@ func TestWidgetState(t *testing.T) {
 		comm("comm_msg", "box", `{"method":"echo_update","state":{"n":3}}`),
 		comm("comm_open", "unshown", `{}`), comm("comm_open", "closed", `{}`), comm("comm_close", "closed", `{}`))
 	stored := []byte(`{"` + WidgetState + `":{"state":{"earlier":{},"orphan":{}}}}`)
-	views := []notebook.Output{{Data: notebook.Bundle{WidgetView: []byte(`{"model_id":"box"}`)}}, {Data: notebook.Bundle{WidgetView: []byte(`{"model_id":"earlier"}`)}}}
+	views := []notebook.Output{
+		{Data: notebook.Bundle{WidgetView: []byte(`{"model_id":"box"}`)}}, {Data: notebook.Bundle{WidgetView: []byte(`{"model_id":"earlier"}`)}},
+	}
 	state := rawjson.Decode(r.Widgets(views, stored)).Get(WidgetState, "state")
-	got := []any{slices.Sorted(maps.Keys(state.Map())), string(state.Get("box", "state", "n").Bytes()), string(state.Get("image", "buffers").Bytes()), string(r.Widgets(nil, stored))}
+	got := []any{
+		slices.Sorted(maps.Keys(state.Map())), string(state.Get("box", "state", "n").Bytes()),
+		string(state.Get("image", "buffers").Bytes()), string(r.Widgets(nil, stored)),
+	}
 	want := []any{[]string{"box", "earlier", "image"}, "NaN", `[{"data":"YWJj","encoding":"base64","path":["value"]}]`, ""}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

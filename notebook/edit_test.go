@@ -84,7 +84,9 @@ func changesInPlace(t *testing.T, data []byte, old *Cell) {
 	}{
 		{[]string{"source"}, func(c *Cell) error { return c.SetSource(text) }, func(c *Cell) bool { return c.Source() == text }},
 		{[]string{"metadata"}, func(c *Cell) error { return c.SetMetadata("tags", []byte(`["t"]`)) }, func(c *Cell) bool { return c.HasTag("t") }},
-		{[]string{"cell_type", "outputs", "execution_count", "attachments"}, func(c *Cell) error { return c.SetType(other) }, func(c *Cell) bool { return c.Type() == other && !c.HasOutputs() }},
+		{[]string{"cell_type", "outputs", "execution_count", "attachments"}, func(c *Cell) error { return c.SetType(other) }, func(c *Cell) bool {
+			return c.Type() == other && !c.HasOutputs()
+		}},
 		{
 			[]string{"outputs", "execution_count"},
 			func(c *Cell) error { return c.SetOutputs(append(c.Outputs(), Output{Type: Stream, Text: text}), 9) },

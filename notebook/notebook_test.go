@@ -113,7 +113,10 @@ func TestOldVersions(t *testing.T) {
 		want := []any{4, 5, before, Markdown, "## T", "a\nb", 3, `[{"name":"stdout","output_type":"stream","text":"1\n2"},` +
 			`{"data":{"image/png":"AA==","text/plain":"4"},"execution_count":3,"metadata":{},"output_type":"execute_result"},` +
 			`{"ename":"E","evalue":"","output_type":"error","traceback":[]}]`}
-		got := []any{gotMajor, gotMinor, []string{title.StoredID(), code.StoredID()}, title.Type(), title.Source(), code.Source(), code.ExecutionCount(), string(outputs)}
+		got := []any{
+			gotMajor, gotMinor, []string{title.StoredID(),
+				code.StoredID()}, title.Type(), title.Source(), code.Source(), code.ExecutionCount(), string(outputs),
+		}
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("version %d:\n%s", major, diff)
 		}

@@ -135,7 +135,8 @@ func (b Bundle) encode(asLists bool) map[string]any {
 	for mediaType, text := range b {
 		v := rawjson.Decode(text)
 		forms[mediaType] = v
-		if lined := strings.HasPrefix(mediaType, "text/") || mediaType == "image/svg+xml" || mediaType == "application/javascript"; lined && !v.IsObject() && !IsJSONType(mediaType) {
+		if lined := strings.HasPrefix(mediaType, "text/") || mediaType == "image/svg+xml" ||
+			mediaType == "application/javascript"; lined && !v.IsObject() && !IsJSONType(mediaType) {
 			forms[mediaType] = multiline(v.Text(), asLists)
 		}
 	}

@@ -74,7 +74,8 @@ unchanged, and now stale: k
 func TestBookkeepingIsNoDifference(t *testing.T) {
 	r := Notebooks(
 		file(t, "", code("a", "f()", `, "execution_count": 1, "metadata": {}`+prints("<A at 0x7f3a2c1d9e50>"))),
-		file(t, `"widgets": {"a": 1}`, code("b", "f()", `, "execution_count": 9, "metadata": {"nbkeel": {"v": 1}, "tags": []}`+prints("<A at 0x7f3a2c1d0000>"))))
+		file(t, `"widgets": {"a": 1}`,
+			code("b", "f()", `, "execution_count": 9, "metadata": {"nbkeel": {"v": 1}, "tags": []}`+prints("<A at 0x7f3a2c1d0000>"))))
 	if r.Differs() || r.Unchanged != 1 {
 		t.Errorf("got %+v", r)
 	}

@@ -36,11 +36,13 @@ func (r Ref) Explain(err error) error {
 		return fault.New(fault.Usage, "%s is older than format version 4, so it can be read but not changed", r.Name).
 			Next("upgrade it first: nbkeel upgrade %s", textview.Word(r.Name))
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
-		return fault.New(fault.Interrupted, "stopped while waiting for %s, which another program has locked", r.Name).Next("nothing was changed; try again when that program has finished")
+		return fault.New(fault.Interrupted, "stopped while waiting for %s, which another program has locked", r.Name).
+			Next("nothing was changed; try again when that program has finished")
 	case errors.Is(err, atomicfile.ErrChanged):
 		return fault.New(fault.Conflict, "another program keeps saving %s", r.Name).Next("nothing was changed; try again")
 	case errors.Is(err, room.ErrNotTaken):
-		return fault.New(fault.IO, "%s is open in JupyterLab, and the link to it keeps dropping", r.Name).Next("nothing was changed; look at the server's log, and try again")
+		return fault.New(fault.IO, "%s is open in JupyterLab, and the link to it keeps dropping", r.Name).
+			Next("nothing was changed; look at the server's log, and try again")
 	case errors.Is(err, fs.ErrNotExist):
 		return r.notFound()
 	case errors.Is(err, syscall.EISDIR):
@@ -48,7 +50,8 @@ func (r Ref) Explain(err error) error {
 	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return fault.New(fault.IO, "can't save %s: the disk is full, or your quota on it", r.Name).Next("the file is unchanged; free some space and try again")
 	case errors.Is(err, syscall.EROFS):
-		return fault.New(fault.IO, "can't save %s: its folder is read-only", r.Name).Next("the file is unchanged; work on a copy in a folder that you can write to")
+		return fault.New(fault.IO, "can't save %s: its folder is read-only", r.Name).
+			Next("the file is unchanged; work on a copy in a folder that you can write to")
 	}
 	return fault.New(fault.IO, "can't use %s: %v", r.Name, cause).Next("the file is unchanged; check that you may read and write it and its folder")
 }

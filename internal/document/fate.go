@@ -85,7 +85,8 @@ func (d *Document) fateOf(undoLog *history.Log, change history.Change) fate {
 		return 0
 	}
 	now, after := d.partsOf(cell), change.After
-	result := fateOfPart(was.Source, after.Source, now.Source) | fateOfPart(was.Outputs, after.Outputs, now.Outputs) | fateOfPart(was.Rest, after.Rest, now.Rest)
+	result := fateOfPart(was.Source, after.Source, now.Source) | fateOfPart(was.Outputs, after.Outputs,
+		now.Outputs) | fateOfPart(was.Rest, after.Rest, now.Rest)
 	if change.Moved && change.Left != nil {
 		result |= fateOfPart(change.Above, change.Left.Above, d.idAbove(cell))
 	}
@@ -107,7 +108,8 @@ func (d *Document) returns(undoLog *history.Log, change history.Change, earlier 
 				continue
 			}
 			had, ok := d.partsBefore(undoLog, older)
-			if ok && (was == nil || again(was.Source, after.Source, had.Source) && again(was.Outputs, after.Outputs, had.Outputs) && again(was.Rest, after.Rest, had.Rest)) {
+			if ok && (was == nil || again(was.Source, after.Source, had.Source) && again(was.Outputs, after.Outputs, had.Outputs) &&
+				again(was.Rest, after.Rest, had.Rest)) {
 				return true
 			}
 			if tries--; tries == 0 {

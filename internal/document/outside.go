@@ -129,7 +129,8 @@ func (d *Document) tellOnce() {
 
 func (d *Document) warnOfLoss() {
 	if d.Action.Op != "recover" {
-		d.warn(fmt.Sprintf("%s was saved by another program, %s\n  if that was not meant, this brings it back and keeps what is new: %s", d.Name, d.lastSeen.Warning,
+		d.warn(fmt.Sprintf("%s was saved by another program, %s\n  if that was not meant, this brings it back and keeps what is new: %s",
+			d.Name, d.lastSeen.Warning,
 			d.Audience.Say("nbkeel recover "+textview.Word(d.Name), `notebook_undo(action="recover")`)))
 	}
 }
@@ -144,7 +145,8 @@ func describeLoss(lost history.Entry, dropped []history.Entry) string {
 	for _, c := range lost.Changes {
 		cells = append(cells, c.Cell)
 	}
-	return fmt.Sprintf("probably from an old copy, and that dropped the work of %s on %s: %s", textview.List(who), textview.Count(len(cells), "cell"), textview.List(cells))
+	return fmt.Sprintf("probably from an old copy, and that dropped the work of %s on %s: %s", textview.List(who),
+		textview.Count(len(cells), "cell"), textview.List(cells))
 }
 
 // wholeActions lists the actions that have no save before the dropped ones.
@@ -179,7 +181,8 @@ func (d *Document) droppedOf(undoLog *history.Log, saves []history.Entry) []hist
 			if f&^all&kept != 0 && d.returns(undoLog, change, saves[:i]) {
 				f &^= kept
 			}
-			if f&^all&gone != 0 && len(d.undoing(undoLog, []history.Entry{{Changes: []history.Change{change}}, {Changes: []history.Change{latest[change.Cell]}}}).Changes) == 0 {
+			if f&^all&gone != 0 && len(d.undoing(undoLog,
+				[]history.Entry{{Changes: []history.Change{change}}, {Changes: []history.Change{latest[change.Cell]}}}).Changes) == 0 {
 				f &^= gone // nbkeel took it back itself
 			}
 			all |= f
@@ -200,7 +203,8 @@ func (d *Document) undoing(undoLog *history.Log, saves []history.Entry) history.
 	for _, change := range history.Join(saves).Changes {
 		was, ok := d.partsBefore(undoLog, change)
 		if cell := d.locate(change, was); ok && d.differs(cell, change, was) {
-			if cell != nil && change.After == nil && cell.StoredID() != cell.ID() && change.Index < len(d.Cells()) && d.Cells()[change.Index].Rev() == cell.Rev() {
+			if cell != nil && change.After == nil && cell.StoredID() != cell.ID() && change.Index < len(d.Cells()) &&
+				d.Cells()[change.Index].Rev() == cell.Rev() {
 				cell = d.Cells()[change.Index] // of twins with no ids, the one that stood there
 			}
 			if cell != nil {

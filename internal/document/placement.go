@@ -57,7 +57,8 @@ func (d *Document) saveWith(apart bool, write func() error) error {
 		d.git().Recheck(context.Background(), filepath.Base(d.File()))
 	}
 	if err := d.saveSidecar(); err != nil { // the old stamps no longer match what has changed, so nothing passes for fresh
-		d.warn(fmt.Sprintf("%s is saved, but its stamps are not: %v\n  check that .nbkeel can be written and its disk has room, and run what is not fresh", d.Name, err))
+		d.warn(fmt.Sprintf("%s is saved, but its stamps are not: %v\n  check that .nbkeel can be written and its disk has room, and run what is not fresh",
+			d.Name, err))
 	}
 	return nil
 }

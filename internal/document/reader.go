@@ -195,14 +195,16 @@ func (d *Document) meant(ref string) (cell *notebook.Cell, err error) {
 		case trusted && (same == len(then.Order) || index < same && untouched):
 		case trusted && untouched && d.Cell(then.Order[index]) != nil:
 			if cell = d.Cell(then.Order[index]); cell.Index() != index {
-				d.warn(fmt.Sprintf("others have added, moved or deleted cells: index %d meant what is now %s; use ids, or read the outline again", index, textview.CellName(cell)))
+				d.warn(fmt.Sprintf("others have added, moved or deleted cells: index %d meant what is now %s; use ids, or read the outline again",
+					index, textview.CellName(cell)))
 			}
 		case index < len(d.Cells()):
 			there := d.Cells()[index]
 			if untouched {
 				m.show(there)
 			}
-			err = fault.New(fault.Conflict, "others have added, moved or deleted cells since you read the outline, and index %d is now cell %s, rev %s:\n%s", index, there.ID(), there.Rev(), Quote(there)).
+			err = fault.New(fault.Conflict, "others have added, moved or deleted cells since you read the outline, and index %d is now cell %s, rev %s:\n%s",
+				index, there.ID(), there.Rev(), Quote(there)).
 				Next("name the cell by its id, or read the outline again")
 		}
 	})

@@ -71,7 +71,8 @@ func (d *Document) readSidecar() *sidecar {
 		return &kept
 	}
 	if d.damagedStamps = own; own { // without evidence the cells are unknown, which is true
-		d.warn(fmt.Sprintf("the stamps of %s are damaged or of a newer nbkeel, so its outputs are unknown until it has run\n  the next save moves them to %s", d.Name, d.sidecarPath()+damaged))
+		d.warn(fmt.Sprintf("the stamps of %s are damaged or of a newer nbkeel, so its outputs are unknown until it has run\n  the next save moves them to %s",
+			d.Name, d.sidecarPath()+damaged))
 	}
 	return nil
 }

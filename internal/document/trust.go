@@ -52,7 +52,8 @@ func (d *Document) keepTrust(undoLog *history.Log) {
 	}
 	if signature := n.Signature(d.Bytes()); !n.Trusts(signature) {
 		if err := n.Add(signature, record.Passing[0]); err != nil {
-			d.warn(fmt.Sprintf("Jupyter will no longer trust %s, as its database of signatures can't be written: %v\n  to trust it again: jupyter trust %s", d.Name, err, textview.Word(d.Name)))
+			d.warn(fmt.Sprintf("Jupyter will no longer trust %s, as its database of signatures can't be written: %v\n  to trust it again: jupyter trust %s",
+				d.Name, err, textview.Word(d.Name)))
 		}
 		record.Passing = [2]string{record.Passing[1], signature}
 	} else {

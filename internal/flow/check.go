@@ -45,7 +45,8 @@ func (p *parser) templates(n *Node, t *tree) {
 	}
 	parsed, err := parseTemplate(text, p.compile)
 	if err != nil {
-		p.refuse(t.line, fmt.Sprintf("a template of cell %s is wrong: %v", n.ID, err), `write it as in {{ .vars.limit }}; {{ "{{" }} gives the braces themselves`)
+		p.refuse(t.line, fmt.Sprintf("a template of cell %s is wrong: %v", n.ID, err),
+			`write it as in {{ .vars.limit }}; {{ "{{" }} gives the braces themselves`)
 		return
 	}
 	if n.templates == nil {
@@ -75,7 +76,8 @@ func (p *parser) references(n *Node, line int, expr *Expr, afterTurn bool) {
 	}
 	for _, name := range expr.Reads.Vars {
 		if _, declared := p.graph.Variables[name]; !declared {
-			p.refuse(line, fmt.Sprintf("cell %s reads .vars.%s, and there is no such variable", n.ID, name), "correct the name, or give it a default under variables")
+			p.refuse(line, fmt.Sprintf("cell %s reads .vars.%s, and there is no such variable", n.ID, name),
+				"correct the name, or give it a default under variables")
 		}
 	}
 	inLoop := afterTurn
@@ -88,12 +90,15 @@ func (p *parser) references(n *Node, line int, expr *Expr, afterTurn bool) {
 	for _, id := range expr.Reads.Cells {
 		switch other := p.graph.byID[id]; {
 		case other == nil:
-			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, and there is no such cell", n.ID, id), `correct the id; one with - in it is written .cells["my-cell"]`)
+			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, and there is no such cell", n.ID, id),
+				`correct the id; one with - in it is written .cells["my-cell"]`)
 		case n.Sees(other) || afterTurn && other.In.Parent == n:
 		case other.In != n.In && other.In.Parent != nil:
-			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, which is inside %s", n.ID, id, other.In.Parent.ID), "depend on the outer cell, and read its output")
+			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, which is inside %s", n.ID, id, other.In.Parent.ID),
+				"depend on the outer cell, and read its output")
 		default:
-			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, and does not depend on it", n.ID, id), "add "+id+" to its depends_on, or to that of the cell that holds it")
+			p.refuse(line, fmt.Sprintf("cell %s reads .cells.%s, and does not depend on it", n.ID, id),
+				"add "+id+" to its depends_on, or to that of the cell that holds it")
 		}
 	}
 }
@@ -111,7 +116,8 @@ func (p *parser) rules(n *Node) {
 	}
 	if has("schema") {
 		if _, err := ResolveSchema(n.Config["schema"].(map[string]any)); err != nil {
-			p.refuse(n.tree.get("config").get("schema").line, fmt.Sprintf("the schema of cell %s is wrong: %v", n.ID, err), "write it in JSON Schema, with no $ref to another file")
+			p.refuse(n.tree.get("config").get("schema").line, fmt.Sprintf("the schema of cell %s is wrong: %v", n.ID, err),
+				"write it in JSON Schema, with no $ref to another file")
 		}
 	}
 }

@@ -124,7 +124,8 @@ func (p *parser) link(b *Block) {
 			case other.In == b && (len(other.Feeds) == 0 || other.Feeds[len(other.Feeds)-1] != n):
 				n.Needs, other.Feeds = append(n.Needs, other), append(other.Feeds, n)
 			case other.In != b && !b.Parent.Sees(other):
-				p.refuse(item.line, fmt.Sprintf("cell %s depends on %s, which is in another list of cells", n.ID, id), "put the dependency between the cells that hold the two")
+				p.refuse(item.line, fmt.Sprintf("cell %s depends on %s, which is in another list of cells", n.ID, id),
+					"put the dependency between the cells that hold the two")
 			}
 		}
 		if b.Parent == nil {
@@ -168,5 +169,6 @@ func (p *parser) order(b *Block) {
 		seen[n] = len(walked)
 	}
 	cycle := strings.Join(append(walked[seen[n]-1:], n.ID), " -> ")
-	p.refuse(n.tree.get("depends_on").line, fmt.Sprintf("cells depend on each other in a cycle: %.300s", cycle), "take one of those dependencies out; a loop cell repeats work")
+	p.refuse(n.tree.get("depends_on").line, fmt.Sprintf("cells depend on each other in a cycle: %.300s", cycle),
+		"take one of those dependencies out; a loop cell repeats work")
 }

@@ -49,11 +49,14 @@ func Parse(name string, text []byte, maxCells int) (*Graph, error) {
 	}
 	p := &parser{exprs: map[string]*Expr{}, graph: &Graph{Source: name, byID: map[string]*Node{}}}
 	if version := root.get("format"); version != nil && Text(version.value) != strconv.Itoa(Format) {
-		return nil, Refuse(name, Problem{version.line, "it has format " + Text(version.value), fmt.Sprintf("this nbkeel reads format %d; a later one needs a newer nbkeel", Format)})
+		return nil, Refuse(name, Problem{
+			version.line, "it has format " + Text(version.value), fmt.Sprintf("this nbkeel reads format %d; a later one needs a newer nbkeel", Format),
+		})
 	}
 	p.shape(root, reflect.TypeFor[Flow](), "the flow")
 	if maxCells > 0 && p.cells > maxCells {
-		return nil, fault.New(fault.Limit, "the flow has %d cells, and the limit is %d", p.cells, maxCells).Next("split it, or raise limits.flow_cells in nbkeel.toml")
+		return nil, fault.New(fault.Limit, "the flow has %d cells, and the limit is %d", p.cells, maxCells).
+			Next("split it, or raise limits.flow_cells in nbkeel.toml")
 	}
 	if len(p.problems) == 0 {
 		p.build(root)
@@ -165,6 +168,7 @@ func (p *parser) cellShape(t *tree) {
 	if want := Type(kind).config(); want != nil && is[map[string]any](config.value) {
 		p.fields(config, want, fmt.Sprintf("the config of %s %s", kind, cmp.Or(Text(values["id"]), "cell")))
 	} else if want == nil && kind != "" {
-		p.refuse(t.get("type").line, fmt.Sprintf("%s has the unknown type %q", what, kind), strings.ReplaceAll(strings.Trim(fmt.Sprint(Types()), "[]"), " ", ", ")+" are the types")
+		p.refuse(t.get("type").line, fmt.Sprintf("%s has the unknown type %q", what, kind),
+			strings.ReplaceAll(strings.Trim(fmt.Sprint(Types()), "[]"), " ", ", ")+" are the types")
 	}
 }

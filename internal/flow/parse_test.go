@@ -48,7 +48,8 @@ func TestBadFlowsAreRefusedWithTheirLine(t *testing.T) {
 		head + "  - {id: a, type: script}":                    "line 4: the config of script a has no code",
 		head + "  - {id: a, type: loop, config: {cells: []}}": "line 4: loop a would never end",
 
-		head + "  - {id: z, type: note, depends_on: [a]}\n  - {id: a, type: note, depends_on: [b]}\n  - {id: b, type: note, depends_on: [a]}": "line 5: cells depend on each other in a cycle: a -> b -> a",
+		head + "  - {id: z, type: note, depends_on: [a]}\n  - {id: a, type: note, depends_on: [b]}\n" +
+			"  - {id: b, type: note, depends_on: [a]}": "line 5: cells depend on each other in a cycle: a -> b -> a",
 
 		head + "  - id: a\n    type: script\n    config: {code: x, timeout: soon}":           `line 6: timeout can't be "soon"`,
 		head + "  - id: a\n    type: script\n    config: {code: x, language: perl}":          `line 6: language can't be "perl"`,
@@ -60,11 +61,13 @@ func TestBadFlowsAreRefusedWithTheirLine(t *testing.T) {
 		head + "  - id: a\n    type: transform\n    config:\n      expr: nosuch(1)":          "line 7: expr of cell a is not jq",
 		head + "  - id: a\n    type: transform\n    config:\n      expr: 1 as $x | .cells.b": "line 7: cell a reads .cells.b, and there is no such cell",
 
-		head + note + "  - {id: b, type: transform, config: {expr: '{x: .cells[\"a\"]}'}}":                                                                          "line 5: cell b reads .cells.a, and does not depend on it",
-		head + "  - {id: a, type: prompt, config: {prompt: x, schema: {type: 3}}}":                                                                                  "line 4: the schema of cell a is wrong",
-		head + "  - {id: a, type: prompt, config: {prompt: x, model: m, agent_id: p}}":                                                                              "line 4: cell a has both agent_id and model",
-		head + "  - {id: p, type: parallel_block, config: {cells: [{id: a, type: note}]}}\n  - {id: b, type: transform, depends_on: [p], config: {expr: .cells.a}}": "line 5: cell b reads .cells.a, which is inside p",
-		head + note + "  - {id: p, type: parallel_block, config: {cells: [{id: b, type: note, depends_on: [a]}]}}":                                                  "line 5: cell b depends on a, which is in another list",
+		head + note + "  - {id: b, type: transform, config: {expr: '{x: .cells[\"a\"]}'}}": "line 5: cell b reads .cells.a, and does not depend on it",
+		head + "  - {id: a, type: prompt, config: {prompt: x, schema: {type: 3}}}":         "line 4: the schema of cell a is wrong",
+		head + "  - {id: a, type: prompt, config: {prompt: x, model: m, agent_id: p}}":     "line 4: cell a has both agent_id and model",
+		head + "  - {id: p, type: parallel_block, config: {cells: [{id: a, type: note}]}}\n" +
+			"  - {id: b, type: transform, depends_on: [p], config: {expr: .cells.a}}": "line 5: cell b reads .cells.a, which is inside p",
+		head + note + "  - {id: p, type: parallel_block, config: {cells: [{id: b, type: note, depends_on: [a]}]}}": "line 5: cell b depends on a, which is " +
+			"in another list",
 	} {
 		_, err := Parse("f.anb", []byte(text), 0)
 		if !fault.Is(err, fault.BadFlow) || !strings.Contains(err.Error(), "f.anb, "+want) || fault.From(err).Hint == "" {
@@ -87,7 +90,8 @@ func TestLimits(t *testing.T) {
 }
 
 func TestValuesKeepWhatWasTyped(t *testing.T) {
-	g := parsed(t, "\ufeffname: f\r\ncells: []\r\nmetadata: &m {day: 2026-01-05}\r\nvariables: {<<: *m, zip: 00742, big: 9007199254740993, plus: +1_000, no: no}\r\n")
+	g := parsed(t, "\ufeffname: f\r\ncells: []\r\nmetadata: &m {day: 2026-01-05}\r\n"+
+		"variables: {<<: *m, zip: 00742, big: 9007199254740993, plus: +1_000, no: no}\r\n")
 	if got, want := string(Encode(g.Variables)), `{"big":9007199254740993,"day":"2026-01-05","no":"no","plus":1000,"zip":"00742"}`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
@@ -130,10 +134,15 @@ func TestVariablesTakeTheirDefaultsType(t *testing.T) {
 
 // A scope holds only what Reads names, so an expression must give the same on that as on everything.
 func TestReadsMissNothing(t *testing.T) {
-	leaves := []string{".", "..", ".vars", ".cells", ".item", ".vars.a", `.cells["b"]`, `.cells."c"`, ".cells[.vars.a]", ".cells.b[.item]", `"b"`, "1", "null", "length", "tojson", "@json", "{vars}", "$x"}
+	leaves := []string{
+		".", "..", ".vars", ".cells", ".item", ".vars.a", `.cells["b"]`, `.cells."c"`, ".cells[.vars.a]", ".cells.b[.item]",
+		`"b"`, "1", "null", "length", "tojson", "@json", "{vars}", "$x",
+	}
 	forms := []string{
-		"(%s | %s)", "[%s, %s]", "(%s + %s)", "(%s // %s)", "(%s as $x | %s)", "{k: (%s), (%s | tostring): 1}", `"\(%s) \(%s)"`, "if %s then %s end", "if 1 == %s then 1 else %s end",
-		"(try (%s) catch (%s))", "(reduce (%s) as $x (%s; .))", "first(%s, %s)", "[limit(1; %s, %s)]", "(.vars.a = (%s, %s))", "(def f: %s; f, %s)", "(def empty: %s; [empty, (%s)])", "(%s)[%s]?", "(%s as {(.vars.a): $x} | [$x, %s])",
+		"(%s | %s)", "[%s, %s]", "(%s + %s)", "(%s // %s)", "(%s as $x | %s)", "{k: (%s), (%s | tostring): 1}",
+		`"\(%s) \(%s)"`, "if %s then %s end", "if 1 == %s then 1 else %s end",
+		"(try (%s) catch (%s))", "(reduce (%s) as $x (%s; .))", "first(%s, %s)", "[limit(1; %s, %s)]", "(.vars.a = (%s, %s))", "(def f: %s; f, %s)",
+		"(def empty: %s; [empty, (%s)])", "(%s)[%s]?", "(%s as {(.vars.a): $x} | [$x, %s])",
 	}
 	var expression func(t *rapid.T, depth int) string
 	expression = func(t *rapid.T, depth int) string {
@@ -169,7 +178,8 @@ func TestReadsMissNothing(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add(head + "  - {id: a, type: note, config: {text: \" x\\n{{ .vars.n }}\", value: null}}\n")
-	f.Add(head + "  - {id: l, type: loop, config: {over: '[1]', until: .cells.c, cells: [{id: c, type: condition, config: {expr: .item, then: [{id: g, cell_type: checkpoint}]}}]}}")
+	f.Add(head + "  - {id: l, type: loop, config: {over: '[1]', until: .cells.c, cells: [{id: c, type: condition, config: {expr: .item, then: [{id: g, " +
+		"cell_type: checkpoint}]}}]}}")
 	f.Add(`{"name": "1e3", "cells": [], "metadata": {"<<": {"a": [null, 1.0, "true", ""]}}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		g, err := Parse("", []byte(text), 100)

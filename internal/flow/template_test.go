@@ -35,7 +35,8 @@ func FuzzTemplate(f *testing.F) {
 			return filled
 		}
 		var body map[string]string
-		if filled := fill(`{"a": "\"{{ .vars.v }}", "b": {{ .vars.v }} }`, inJSON); json.Unmarshal([]byte(filled), &body) != nil || len(body) != 2 || body["a"] != `"`+value || body["b"] != value {
+		if filled := fill(`{"a": "\"{{ .vars.v }}", "b": {{ .vars.v }} }`, inJSON); json.Unmarshal([]byte(filled), &body) != nil ||
+			len(body) != 2 || body["a"] != `"`+value || body["b"] != value {
 			t.Errorf("%q gave the body %s", value, filled)
 		}
 		u, err := url.Parse(fill("/p/{{ .vars.v }}?q={{ .vars.v }}", inURL))

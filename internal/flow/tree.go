@@ -65,7 +65,10 @@ func readTree(text []byte) (*tree, error) {
 }
 
 func syntaxProblem(err error) *Problem {
-	p := &Problem{Line: 1, Message: strings.TrimPrefix(err.Error(), "yaml: "), Hint: `indent with spaces, and put "quotes" round text that has ": " in it or starts with {{`}
+	p := &Problem{
+		Line: 1, Message: strings.TrimPrefix(err.Error(),
+			"yaml: "), Hint: `indent with spaces, and put "quotes" round text that has ": " in it or starts with {{`,
+	}
 	if n, _ := fmt.Sscanf(p.Message, "line %d:", &p.Line); n == 1 {
 		_, p.Message, _ = strings.Cut(p.Message, ": ")
 	}
@@ -95,7 +98,9 @@ func (r *reader) read(node *yaml.Node, depth int) (*tree, error) {
 		return t, nil
 	}
 	if node.Style == 0 && notFinite(node.Value) {
-		return nil, &Problem{Line: node.Line, Message: node.Value + " is not a number that JSON can hold", Hint: `use null or a large number, or put "quotes" round it for text`}
+		return nil, &Problem{
+			Line: node.Line, Message: node.Value + " is not a number that JSON can hold", Hint: `use null or a large number, or put "quotes" round it for text`,
+		}
 	}
 	return &tree{line: node.Line, value: scalar(node)}, nil
 }
@@ -151,7 +156,8 @@ func scalar(node *yaml.Node) any {
 			return number
 		}
 		var number float64
-		if digits := strings.TrimLeft(node.Value, "+-"); !strings.HasPrefix(digits, "0") && node.Decode(&number) == nil && !math.IsInf(number, 0) && !math.IsNaN(number) {
+		if digits := strings.TrimLeft(node.Value, "+-"); !strings.HasPrefix(digits, "0") && node.Decode(&number) == nil &&
+			!math.IsInf(number, 0) && !math.IsNaN(number) {
 			return json.Number(Encode(number))
 		}
 	}

@@ -28,7 +28,8 @@ func (f *Flow) Bind(given map[string]any) (map[string]any, error) {
 			}
 		}
 		if usual != nil && kindOf(value) != kindOf(usual) {
-			return nil, fault.New(fault.Usage, "the variable %s can't be %.80s", name, Encode(given[name])).Next("give %s, as its default is: %.80s", kindOf(usual), Encode(usual))
+			return nil, fault.New(fault.Usage, "the variable %s can't be %.80s", name, Encode(given[name])).
+				Next("give %s, as its default is: %.80s", kindOf(usual), Encode(usual))
 		}
 		vars[name] = value
 	}

@@ -36,7 +36,8 @@ func (g *Graph) Guard(l *Ledger, cells []*notebook.Cell) (refusals []Objection, 
 				text := fmt.Sprintf("it has already changed %s, and would change it a second time", Describe(need.Name))
 				refusals = append(refusals, Objection{c.Index(), c.ID(), Reason{Kind: Reapplied, Cell: c.ID(), Name: need.Name, Text: text}})
 			case h.Cell == c.ID() && h.changer != c.ID():
-				warnings = append(warnings, fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", textview.CellName(c), Describe(need.Name)))
+				warnings = append(warnings,
+					fmt.Sprintf("%s uses %s again, and nbkeel can't see whether its last run changed that", textview.CellName(c), Describe(need.Name)))
 			}
 		}
 		if effects := g.OutsideEffects(c); len(effects) > 0 && l.ran[c.ID()].source != "" {

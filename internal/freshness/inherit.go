@@ -40,7 +40,9 @@ func (l *Ledger) Drop(names, cellIDs []string) {
 		delete(l.held, name)
 	}
 	l.begin()
-	l.setSettings(slices.DeleteFunc(slices.Clone(l.settings), func(a applied) bool { return isInherited(a.token) || a.cell != "" && slices.Contains(cellIDs, a.cell) }))
+	l.setSettings(slices.DeleteFunc(slices.Clone(l.settings), func(a applied) bool {
+		return isInherited(a.token) || a.cell != "" && slices.Contains(cellIDs, a.cell)
+	}))
 	for _, id := range cellIDs {
 		delete(l.ran, id)
 	}

@@ -80,7 +80,10 @@ type recording struct {
 
 func (l *Ledger) begin() {
 	if l.held == nil {
-		*l = Ledger{held: map[string]holding{}, fingerprints: map[string]string{}, ran: map[string]codeID{}, lastSet: map[string][]string{}, options: map[[2]string][]option{}, created: map[string]string{}}
+		*l = Ledger{
+			held: map[string]holding{}, fingerprints: map[string]string{}, ran: map[string]codeID{}, lastSet: map[string][]string{},
+			options: map[[2]string][]option{}, created: map[string]string{},
+		}
 	}
 }
 

@@ -74,7 +74,8 @@ func (p *prediction) followLibraries(maker *Stamp) {
 		names = append(names, name)
 	}
 	for _, name := range names {
-		if library, isState := strings.CutPrefix(name, statePrefix); isState && !strings.HasSuffix(name, "random") && name != figureState && name != allVariables {
+		if library, isState := strings.CutPrefix(name, statePrefix); isState && !strings.HasSuffix(name, "random") &&
+			name != figureState && name != allVariables {
 			p.reads = append(p.reads, name, name+".display")
 			if _, described := probe.LibraryOf(library); !described && strings.Contains(maker.Writes[name], doubtMark) {
 				p.mayWrite = append(p.mayWrite, name)
@@ -117,7 +118,8 @@ func (p *prediction) missedEarly() string {
 	}
 	for _, name := range slices.Concat(p.called, p.reads) {
 		module := p.imported(name)
-		if library, described := probe.LibraryOf(module); module != "" && (!described || !library.Standard && !slices.Contains(strings.Fields(earlyLibraries), library.Name)) {
+		if library, described := probe.LibraryOf(module); module != "" &&
+			(!described || !library.Standard && !slices.Contains(strings.Fields(earlyLibraries), library.Name)) {
 			return library.Name
 		}
 		if name == "!" || strings.HasPrefix(name, "%") && !slices.Contains(strings.Fields(earlyMagics), name) || earlyUnseen().MatchString(module) {

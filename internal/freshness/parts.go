@@ -61,7 +61,9 @@ func (p parts) agree(other parts, keys []string) bool {
 // readKeys takes a value for the one that a clean run would give, if it is that as far as the cell used it.
 func (r *recording) readKeys(name string, keys probe.Keys) {
 	held, above, w := r.Stamp.Reads[name], r.expected(name), r.written(name)
-	if held.Token == "" || slices.ContainsFunc(keys.Read, func(key string) bool { return strings.ContainsAny(key, "\x00\x01\t") || strings.HasSuffix(key, " ") }) {
+	if held.Token == "" || slices.ContainsFunc(keys.Read, func(key string) bool {
+		return strings.ContainsAny(key, "\x00\x01\t") || strings.HasSuffix(key, " ")
+	}) {
 		return
 	}
 	if w == nil {

@@ -122,7 +122,8 @@ func (p *planner) restoresFile(c *notebook.Cell) bool {
 		}
 		for _, above := range p.Notebook.Cells()[:c.Index()] {
 			_, planned := p.why[above]
-			if stamp := p.Stamps.Of(above); stamp.Writes[name] != "" && stamp.Reads[name].Token == "" && (planned || p.settled[above] && p.World.Token(name) != token) {
+			if stamp := p.Stamps.Of(above); stamp.Writes[name] != "" && stamp.Reads[name].Token == "" &&
+				(planned || p.settled[above] && p.World.Token(name) != token) {
 				p.why[c] = fmt.Sprintf("it writes %s after %s", Describe(name), textview.CellName(above))
 				return true
 			}
@@ -179,6 +180,7 @@ func (g *Graph) ReadWrongValue(c *notebook.Cell) bool {
 	v := g.Verdicts[c.Index()]
 	return v.State != Fresh && slices.ContainsFunc(v.Reasons, func(r Reason) bool {
 		blamed := g.Notebook.Cell(r.Cell)
-		return r.Kind != File && r.Kind != Env && (r.Kind != Upstream || blamed == nil || blamed.Index() >= c.Index() || g.Verdicts[blamed.Index()].State == Fresh)
+		return r.Kind != File && r.Kind != Env &&
+			(r.Kind != Upstream || blamed == nil || blamed.Index() >= c.Index() || g.Verdicts[blamed.Index()].State == Fresh)
 	})
 }

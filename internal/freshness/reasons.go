@@ -83,7 +83,9 @@ func (w *walk) checkRead(c *notebook.Cell, name string, read Version, v *Verdict
 	case want.token+outdated == read.Token:
 		v.blame(Stale, because(Upstream, want.cell, name, ", to which %s has since given another value", textview.CellName(want.cell)))
 	case name == Everything && (maker == nil || maker.Index() >= c.Index()) && want.state != Stale:
-		v.blame(Unknown, Reason{Kind: Upstream, Cell: read.Cell, Text: "other code had run in the kernel, and nbkeel can't see what that changed; a restart makes it sure"})
+		v.blame(Unknown, Reason{
+			Kind: Upstream, Cell: read.Cell, Text: "other code had run in the kernel, and nbkeel can't see what that changed; a restart makes it sure",
+		})
 	case isInherited(read.Token):
 		if want.state == Stale {
 			w.inherit(name, want, v)
@@ -182,6 +184,7 @@ func (w *walk) checkGuess(c *notebook.Cell, name string, v *Verdict) {
 		w.inherit(name, from, v)
 	case from.token == "" && name != Everything && from.cell.ExecutionCount() > c.ExecutionCount() && c.ExecutionCount() > 0 &&
 		w.Sources.facts(w.Notebook, from.cell).Imports[name] == "":
-		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which ran again after it (counts %d and %d)", textview.CellName(from.cell), from.cell.ExecutionCount(), c.ExecutionCount()))
+		v.blame(Stale, because(Upstream, from.cell, name, " from %s, which ran again after it (counts %d and %d)",
+			textview.CellName(from.cell), from.cell.ExecutionCount(), c.ExecutionCount()))
 	}
 }

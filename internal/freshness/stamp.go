@@ -82,7 +82,9 @@ type Stamps struct {
 
 // NewStamps reads each stamp through load when it is first needed.
 func NewStamps(load func(*notebook.Cell) []byte) *Stamps {
-	return &Stamps{load: load, loaded: map[*notebook.Cell][]byte{}, byCell: map[*notebook.Cell]*Stamp{}, changed: map[*notebook.Cell]bool{}, hashes: map[*byte]string{}}
+	return &Stamps{
+		load: load, loaded: map[*notebook.Cell][]byte{}, byCell: map[*notebook.Cell]*Stamp{}, changed: map[*notebook.Cell]bool{}, hashes: map[*byte]string{},
+	}
 }
 
 // StampsInCells reads each stamp from its cell's metadata, where it is unless the settings keep it out.

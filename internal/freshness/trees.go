@@ -127,7 +127,9 @@ func (w *walk) checkTree(c *notebook.Cell, name string, read Version, v *Verdict
 		}
 	}
 	if writer != nil {
-		v.blame(Unknown, Reason{Kind: Upstream, Cell: writer.ID(), Text: "its reads were not all seen, and " + textview.CellName(writer) + " may write a file when it runs"})
+		v.blame(Unknown, Reason{
+			Kind: Upstream, Cell: writer.ID(), Text: "its reads were not all seen, and " + textview.CellName(writer) + " may write a file when it runs",
+		})
 	}
 }
 

@@ -46,7 +46,9 @@ func (s *Server) Sessions(ctx context.Context) ([]*Open, error) {
 	var open []*Open
 	for _, session := range sessions {
 		if k := session.Kernel; session.Type == "notebook" {
-			open = append(open, &Open{Server: s, Path: pathOf(session.Path, session.Name), KernelID: k.ID, KernelName: k.Name, KernelState: k.State, Connections: k.Connections})
+			open = append(open, &Open{
+				Server: s, Path: pathOf(session.Path, session.Name), KernelID: k.ID, KernelName: k.Name, KernelState: k.State, Connections: k.Connections,
+			})
 		}
 	}
 	return open, nil

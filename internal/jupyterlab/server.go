@@ -154,7 +154,8 @@ func (s *Server) refusal(response *http.Response, path string) error {
 		said.Message = strings.ReplaceAll(said.Message, s.token, "...")
 	}
 	path, _, _ = strings.Cut(path, "?")
-	failure := fault.New(fault.IO, "the Jupyter server at %s answered %d to %s: %s", s, response.StatusCode, path, cmp.Or(said.Message, http.StatusText(response.StatusCode))).
+	failure := fault.New(fault.IO, "the Jupyter server at %s answered %d to %s: %s", s, response.StatusCode,
+		path, cmp.Or(said.Message, http.StatusText(response.StatusCode))).
 		Next("look at the server's log; %s=off works without the server", ServerVariable)
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status < 400:

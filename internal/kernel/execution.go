@@ -217,13 +217,15 @@ func (e *Execution) collect() {
 	e.ChangedWidgets = k.comms != e.comms
 	_ = json.Unmarshal(e.report, &e.Report) // without a report there are no facts
 	for _, command := range e.Report.FailedCommands {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("the shell command `%s` failed with exit status %d", textview.Shorten(secret.Redact(command.Text), 200), command.Status))
+		e.Warnings = append(e.Warnings,
+			fmt.Sprintf("the shell command `%s` failed with exit status %d", textview.Shorten(secret.Redact(command.Text), 200), command.Status))
 	}
 	if !k.HasProbe && strings.Contains(k.Language(), "python") && !e.code.Silent && secret.Names(e.code.Code) != nil {
 		e.Warnings = append(e.Warnings, "only an IPython kernel resolves credentials, so this one ran the placeholders as they are written")
 	}
 	if cut := e.area.Cut(); cut > 0 {
-		e.Warnings = append(e.Warnings, fmt.Sprintf("%s of output were cut from the middle, to keep within limits.output_mib; see %s", textview.Count(cut, "byte"), e.spool.where()))
+		e.Warnings = append(e.Warnings,
+			fmt.Sprintf("%s of output were cut from the middle, to keep within limits.output_mib; see %s", textview.Count(cut, "byte"), e.spool.where()))
 	}
 }
 
@@ -266,7 +268,9 @@ func (e *Execution) storeFailure() {
 	if e.Status != Error || slices.ContainsFunc(e.area.Outputs(), func(o notebook.Output) bool { return o.Type == notebook.Error }) {
 		return
 	}
-	e.area.Add(notebook.Output{Type: notebook.Error, ErrorName: cmp.Or(e.Reply.ErrorName, "Error"), ErrorValue: e.Reply.ErrorValue, Traceback: []string{e.Problem}})
+	e.area.Add(notebook.Output{
+		Type: notebook.Error, ErrorName: cmp.Or(e.Reply.ErrorName, "Error"), ErrorValue: e.Reply.ErrorValue, Traceback: []string{e.Problem},
+	})
 }
 
 // EndedEarly reports whether the code left on purpose and called that a success, as sys.exit(0) does.

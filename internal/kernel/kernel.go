@@ -114,7 +114,8 @@ func explainStart(ctx context.Context, choice interpreter.Choice, err error) err
 	if early, ok := errors.AsType[*earlyExit](err); ok && strings.Contains(early.log, interpreter.Cache()) {
 		return failure.Next("nbkeel's copy of ipykernel may be damaged; delete %s, and it is installed again", interpreter.Cache())
 	}
-	return failure.Next("fix that environment, or choose another with --python or --kernel; for a slow one, raise kernel.start_seconds in %s", workspace.SettingsFile)
+	return failure.Next("fix that environment, or choose another with --python or --kernel; for a slow one, raise kernel.start_seconds in %s",
+		workspace.SettingsFile)
 }
 
 type earlyExit struct {

@@ -95,7 +95,8 @@ func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, er
 }
 
 func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
-	if err := cmp.Or(request.Caller.Tenant.AllowAuditLog(request.Op, request.Caller.Root), request.Caller.validate(request.Input)); fault.Is(err, fault.Refused) && request.Caller.Agent != "" {
+	if err := cmp.Or(request.Caller.Tenant.AllowAuditLog(request.Op, request.Caller.Root), request.Caller.validate(request.Input)); fault.Is(err,
+		fault.Refused) && request.Caller.Agent != "" {
 		request.Input = request.Op.NewInput() // its paths are not fit to be looked at
 		return d.turnAway(request, nil, err)
 	} else if err != nil {
@@ -118,7 +119,8 @@ func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {
 	answer, err := d.route(ctx, request)
 	if request.Permit.Decision == "edited" {
 		edited, _ := json.Marshal(request.Input)
-		answer.Warnings = append(answer.Warnings, fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Permit.By, textview.Clip(string(edited), 1000, "")))
+		answer.Warnings = append(answer.Warnings,
+			fmt.Sprintf("%s changed this call before allowing it, to: %s", request.Permit.By, textview.Clip(string(edited), 1000, "")))
 	}
 	return answer, err
 }

@@ -26,7 +26,8 @@ func (p Permit) checker(effect Effect, begun *atomic.Bool) func(*document.Docume
 		if !bound || writing != (effect == Write) || begun.Load() || doc.Sum(p.Cells) == sum {
 			return nil
 		}
-		return fault.New(fault.Conflict, "%s has changed since this was approved", doc.Name).Next("make the call again, so that a person can see it as it is now")
+		return fault.New(fault.Conflict, "%s has changed since this was approved", doc.Name).
+			Next("make the call again, so that a person can see it as it is now")
 	}
 }
 

@@ -110,7 +110,8 @@ func (a *agent) Prompt(ctx context.Context, r acp.PromptRequest) (acp.PromptResp
 	s, conn := a.sessions[r.SessionId], a.conn
 	a.mu.Unlock()
 	if s == nil {
-		return acp.PromptResponse{}, wireError(fault.New(fault.NotFound, "there is no session %q", r.SessionId).Next("start one with session/new"), model.Usage{})
+		return acp.PromptResponse{}, wireError(fault.New(fault.NotFound, "there is no session %q", r.SessionId).
+			Next("start one with session/new"), model.Usage{})
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

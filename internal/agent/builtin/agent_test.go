@@ -21,7 +21,8 @@ func TestATurnWithTools(t *testing.T) {
 	r, usage := c.turn(ended, "<echo a.ipynb><completed><plot_it><completed>All done.",
 		acp.ResourceBlock(acp.EmbeddedResourceResource{TextResourceContents: &acp.TextResourceContents{Uri: "file:///notes.md", Text: "my notes"}}),
 		acp.ImageBlock("R0lG", "image/gif"), acp.ResourceLinkBlock("b", "file:///b.csv"))
-	c.sent("Read before you edit.", "Answer in French.", "my notes", `"data":"R0lG"`, "file:///b.csv", `"text":"forty-two"`, `"data":"UE5H"`, `image/svg+xml\" can't be shown`)
+	c.sent("Read before you edit.", "Answer in French.", "my notes", `"data":"R0lG"`, "file:///b.csv",
+		`"text":"forty-two"`, `"data":"UE5H"`, `image/svg+xml\" can't be shown`)
 	if r.Usage.TotalTokens != 220 || usage.String() != "220 tokens, $0.0003" {
 		t.Errorf("got %+v and %v", r.Usage, usage)
 	}
@@ -76,7 +77,8 @@ func TestCancellingLeavesAChatThatGoesOn(t *testing.T) {
 
 func TestAModelsFailureIsExplainedAndLeavesNoTrace(t *testing.T) {
 	c := start(t, modeltest.Turn{Status: 400, Text: "prompt is too long"}, done)
-	if _, err := c.try(acp.TextBlock("war and peace")); err == nil || !strings.Contains(err.Error(), "prompt is too long") || !strings.Contains(err.Error(), "start a new chat") {
+	if _, err := c.try(acp.TextBlock("war and peace")); err == nil || !strings.Contains(err.Error(), "prompt is too long") ||
+		!strings.Contains(err.Error(), "start a new chat") {
 		t.Errorf("got %v", err)
 	}
 	c.turn(ended, "All done.")

@@ -40,15 +40,17 @@ func TestMain(m *testing.M) {
 func toolServer() *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "test"}, &mcp.ServerOptions{Instructions: "Read before you edit."})
 	add := func(name string, handle func(ctx context.Context, text string) string) {
-		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			var in struct{ Text string }
-			_ = json.Unmarshal(r.Params.Arguments, &in)
-			result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: handle(ctx, in.Text)}}}
-			if name == "plot.it" {
-				result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("PNG")}, &mcp.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg>")})
-			}
-			return result, nil
-		})
+		server.AddTool(&mcp.Tool{Name: name, InputSchema: json.RawMessage(`{"type":"object"}`)},
+			func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+				var in struct{ Text string }
+				_ = json.Unmarshal(r.Params.Arguments, &in)
+				result := &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: handle(ctx, in.Text)}}}
+				if name == "plot.it" {
+					result.Content = append(result.Content, &mcp.ImageContent{MIMEType: "image/png", Data: []byte("PNG")},
+						&mcp.ImageContent{MIMEType: "image/svg+xml", Data: []byte("<svg>")})
+				}
+				return result, nil
+			})
 	}
 	add("echo", func(_ context.Context, text string) string { return text })
 	add("plot.it", func(context.Context, string) string { return "plotted" })
@@ -110,14 +112,16 @@ func connect(t *testing.T, server *modeltest.Server) *client {
 	c := &client{t: t, model: server}
 	c.conn = acp.NewConnection(c.handle, toAgent, fromAgent)
 	c.conn.SetLogger(slog.New(slog.DiscardHandler))
-	if _, err := acp.SendRequest[acp.InitializeResponse](c.conn, t.Context(), acp.AgentMethodInitialize, acp.InitializeRequest{ProtocolVersion: 1}); err != nil {
+	if _, err := acp.SendRequest[acp.InitializeResponse](c.conn, t.Context(), acp.AgentMethodInitialize,
+		acp.InitializeRequest{ProtocolVersion: 1}); err != nil {
 		t.Fatal(err)
 	}
 	return c
 }
 
 func (c *client) open(servers ...acp.McpServer) error {
-	r, err := acp.SendRequest[acp.NewSessionResponse](c.conn, c.t.Context(), acp.AgentMethodSessionNew, acp.NewSessionRequest{Cwd: os.Getenv("NBKEEL_HOME"), McpServers: servers})
+	r, err := acp.SendRequest[acp.NewSessionResponse](c.conn, c.t.Context(), acp.AgentMethodSessionNew,
+		acp.NewSessionRequest{Cwd: os.Getenv("NBKEEL_HOME"), McpServers: servers})
 	c.session = r.SessionId
 	return err
 }

@@ -72,7 +72,8 @@ func Open(options Options) (_ *Chat, err error) {
 	}
 	if options.Model != "" {
 		if c.state.Model, c.state.Persona = options.Model, persona.Builtin; options.Persona != "" && options.Persona != persona.Builtin {
-			return nil, fault.New(fault.Usage, "--model is for the built-in persona, and %s chooses its own", options.Persona).Next("give one of --model and --persona")
+			return nil, fault.New(fault.Usage, "--model is for the built-in persona, and %s chooses its own", options.Persona).
+				Next("give one of --model and --persona")
 		}
 	}
 	return c, c.Switch(cmp.Or(options.Persona, c.state.Persona))

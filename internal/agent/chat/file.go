@@ -110,7 +110,8 @@ func Read(path string) (*File, error) {
 
 func parse(path string, text []byte) (*File, error) {
 	f := &File{}
-	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 && string(text) != "{}" && (json.Unmarshal(text, f) != nil || f.RawMessages == nil) {
+	if text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\ufeff"))); len(text) > 0 && string(text) != "{}" &&
+		(json.Unmarshal(text, f) != nil || f.RawMessages == nil) {
 		return nil, fault.New(fault.Usage, "%s is not a Jupyter chat", path).Next("fix it, or name another file")
 	}
 	for _, table := range []*map[string]json.RawMessage{&f.Users, &f.Attachments, &f.Metadata} {

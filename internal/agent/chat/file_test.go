@@ -17,7 +17,8 @@ func TestAChatMayHaveAByteOrderMark(t *testing.T) {
 
 func FuzzAChatKeepsItsMessages(f *testing.F) {
 	f.Add([]byte(`{"messages": [{"id": "1", "sender": "a", "body": "see @file:a.py @cell:b.ipynb#c", "time": 1.5, "other": [1],
-		"metadata": {"nbkeel": {"stop": "stopped", "error": "e"}}}, null], "users": null, "metadata": {"id": "x", "nbkeel": {"sessions": {"p": {"id": "s"}}}}}`))
+		"metadata": {"nbkeel": {"stop": "stopped", "error": "e"}}}, null], "users": null, "metadata": {"id": "x", ` +
+		`"nbkeel": {"sessions": {"p": {"id": "s"}}}}}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		file, err := parse("a.chat", text)
 		if err != nil {

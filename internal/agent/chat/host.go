@@ -136,7 +136,8 @@ func (h *Host) Send(options Options, text string, life func() (context.Context, 
 }
 
 func (h *Host) receive(ctx context.Context, at place, s *seat, options Options, text string) (*question, error) {
-	if last := latest(at.root, at.subject); s.chat == nil || s.chat.Path != last || !slices.Equal(s.chat.options.Person.Tenant.Excluded, options.Person.Tenant.Excluded) {
+	if last := latest(at.root, at.subject); s.chat == nil || s.chat.Path != last ||
+		!slices.Equal(s.chat.options.Person.Tenant.Excluded, options.Person.Tenant.Excluded) {
 		options.Resume = last != ""
 		if err := h.open(s, options); err != nil {
 			return nil, err

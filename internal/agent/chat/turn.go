@@ -135,7 +135,9 @@ func (t *Turn) message(id string) Message {
 }
 
 func (t *Turn) record() audit.Record {
-	record := audit.Record{Who: t.Persona, Chat: t.Chat, Op: audit.Reply, Text: t.Text, Result: audit.OK, Tokens: int(*cmp.Or(t.Tokens, new(int64))), Cost: t.Cost}
+	record := audit.Record{
+		Who: t.Persona, Chat: t.Chat, Op: audit.Reply, Text: t.Text, Result: audit.OK, Tokens: int(*cmp.Or(t.Tokens, new(int64))), Cost: t.Cost,
+	}
 	switch {
 	case t.Error != nil:
 		record.Result, record.Error = audit.Failed, t.Error.Message

@@ -10,7 +10,9 @@ import (
 )
 
 func FuzzStream(f *testing.F) {
-	f.Add(": c\r\n\r\ndata: " + `{"choices":[{"delta":{"content":"a","tool_calls":[{"index":0,"id":"t","function":{"name":"n","arguments":"{\"x\":1}"},"extra_content":{}}]}}]}` + "\r\n\r\ndata: [DONE]")
+	f.Add(": c\r\n\r\ndata: " +
+		`{"choices":[{"delta":{"content":"a","tool_calls":[{"index":0,"id":"t","function":{"name":"n","arguments":"{\"x\":1}"},"extra_content":{}}]}}]}` +
+		"\r\n\r\ndata: [DONE]")
 	f.Add("event: e\ndata:" + `{"type":"content_block_start","index":1,"content_block":{"type":"tool_use","id":"t","name":"a","input":{}}}` + "\n\ndata: " +
 		`{"type":"content_block_delta","index":1,"delta":{"text":"a","partial_json":"{\"x\""}}` + "\n\ndata: " + `{"type":"message_stop"}` + "\n\n")
 	f.Fuzz(func(t *testing.T, body string) {
@@ -25,7 +27,8 @@ func FuzzStream(f *testing.F) {
 				return reply, told
 			}
 			reply, told := read(strings.NewReader(body))
-			if slowly, _ := read(iotest.OneByteReader(strings.NewReader(body))); reply.Text != told || slowly.Text != told || len(slowly.ToolCalls) != len(reply.ToolCalls) {
+			if slowly, _ := read(iotest.OneByteReader(strings.NewReader(body))); reply.Text != told ||
+				slowly.Text != told || len(slowly.ToolCalls) != len(reply.ToolCalls) {
 				t.Errorf("%T told %q, and gave %q, or byte by byte %q", wire, told, reply.Text, slowly.Text)
 			}
 			if _, err := json.Marshal(wire.encode(&Model{}, Request{MaxTokens: 1, Messages: []Message{reply.Message()}})); err != nil {

@@ -125,12 +125,14 @@ func TestWhatIsSent(t *testing.T) {
 			{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"run","input":{"code":"MARK"}}]},
 			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","is_error":true,"cache_control":{"type":"ephemeral"},
 			"content":[{"type":"text","text":"MARK"},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"UE5H"}}]}]}]}`},
-		"openai": {"/v1/chat/completions", "Authorization", "Bearer " + testKey, `{"model":"m","stream":true,"stream_options":{"include_usage":true},"max_tokens":50,
+		"openai": {"/v1/chat/completions", "Authorization", "Bearer " + testKey, `{"model":"m","stream":true,"stream_options":{"include_usage":true},` +
+			`"max_tokens":50,
 			"tools":[{"type":"function","function":{"name":"run","description":"Runs.","parameters":{"type":"object","properties":{}}}}],
 			"messages":[{"role":"system","content":"key MARK"},{"role":"user","content":"plot MARK"},
 			{"role":"assistant","content":"","tool_calls":[{"id":"c1","type":"function","function":{"name":"run","arguments":"{\"code\":\"MARK\"}"}}]},
 			{"role":"tool","tool_call_id":"c1","content":"error: MARK"},
-			{"role":"user","content":[{"type":"text","text":"The pictures in the result of c1:"},{"type":"image_url","image_url":{"url":"data:image/png;base64,UE5H"}}]}]}`},
+			{"role":"user","content":[{"type":"text","text":"The pictures in the result of ` +
+			`c1:"},{"type":"image_url","image_url":{"url":"data:image/png;base64,UE5H"}}]}]}`},
 	}
 	eachAPI(t, func(t *testing.T, api string) {
 		s := modeltest.New(t, modeltest.Turn{Text: "ok"})

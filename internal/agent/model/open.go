@@ -118,7 +118,8 @@ func (m *Model) configure(s workspace.Provider, base preset, getenv func(string)
 		negative = negative || slices.ContainsFunc(rates(p), func(rate *float64) bool { return rate != nil && *rate < 0 })
 	}
 	if negative {
-		return fault.New(fault.BadSettings, "the provider %s has a negative number in its settings", m.provider).Next("correct it under [providers.%s]", m.provider)
+		return fault.New(fault.BadSettings, "the provider %s has a negative number in its settings", m.provider).
+			Next("correct it under [providers.%s]", m.provider)
 	}
 	m.settings = s
 	return nil

@@ -79,7 +79,9 @@ func openAIParts(text string, pictures []Picture) []object {
 		parts = append(parts, object{"type": "text", "text": text})
 	}
 	for _, p := range pictures {
-		parts = append(parts, object{"type": "image_url", "image_url": object{"url": "data:" + p.MIME + ";base64," + base64.StdEncoding.EncodeToString(p.Data)}})
+		parts = append(parts, object{
+			"type": "image_url", "image_url": object{"url": "data:" + p.MIME + ";base64," + base64.StdEncoding.EncodeToString(p.Data)},
+		})
 	}
 	return parts
 }
@@ -185,7 +187,8 @@ func (d *openAIDecoder) addToCall(piece openAICall) {
 			break
 		}
 	}
-	if call == nil || piece.Function.Name != "" && call.Function.Name != "" && (piece.ID != call.ID || piece.ID == "" && json.Valid([]byte(call.input.String()))) {
+	if call == nil || piece.Function.Name != "" && call.Function.Name != "" &&
+		(piece.ID != call.ID || piece.ID == "" && json.Valid([]byte(call.input.String()))) {
 		call = &growingCall{openAICall: piece}
 		d.calls = append(d.calls, call)
 	}

@@ -36,8 +36,10 @@ func sendsBack(t *testing.T, m *Model, r Reply, want string) {
 
 func TestCallsWithNoIndexAndReasoningOnlyInTheTotal(t *testing.T) {
 	m := streaming(t, "openai",
-		`{"choices":[{"delta":{"tool_calls":[{"id":"","function":{"name":"a","arguments":"{\"n\":1}"},"extra_content":{"google":{"thought_signature":"S"}}}]}}]}`,
-		`{"choices":[{"delta":{"tool_calls":[{"id":"","function":{"name":"a","arguments":{"n":2}}}]},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":115}}`)
+		`{"choices":[{"delta":{"tool_calls":[{"id":"","function":{"name":"a","arguments":"{\"n\":1}"},`+
+			`"extra_content":{"google":{"thought_signature":"S"}}}]}}]}`,
+		`{"choices":[{"delta":{"tool_calls":[{"id":"","function":{"name":"a","arguments":{"n":2}}}]},"finish_reason":"stop"}],`+
+			`"usage":{"prompt_tokens":10,"completion_tokens":5,"total_tokens":115}}`)
 	r := complete(t, m, hello)
 	if len(r.ToolCalls) != 2 || r.ToolCalls[0].ID == r.ToolCalls[1].ID || string(r.ToolCalls[0].Input)+string(r.ToolCalls[1].Input) != `{"n":1}{"n":2}` {
 		t.Errorf("got %+v", r.ToolCalls)

@@ -15,7 +15,8 @@ import (
 
 // withApproval takes a call that is no operation through the approval rules, has it done and records it. do gets what a person
 // gave in place of the proposal's input, or nil. It is itself nil for a call that the agent carries out.
-func withApproval(ctx context.Context, caller op.Caller, p approval.Proposal, maxWait *time.Duration, do func(edited json.RawMessage) error) (*approval.Waiting, error) {
+func withApproval(ctx context.Context, caller op.Caller, p approval.Proposal, maxWait *time.Duration,
+	do func(edited json.RawMessage) error) (*approval.Waiting, error) {
 	p.Title, p.Shown = secret.Redact(p.Title), secret.Redact(p.Shown)
 	if input := secret.Redact(string(p.Input)); input != string(p.Input) {
 		p.Input, p.Editable = nil, false

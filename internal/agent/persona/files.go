@@ -135,7 +135,8 @@ func (s *Session) writeFile(ctx context.Context, t *turn, r acp.WriteTextFileReq
 		return response, err
 	}
 	if secret.Redact(before) != before {
-		return response, s.forbid(t, p, fault.New(fault.Refused, "%s holds a credential, which a write of the redacted text would lose", r.Path).Next("tell the user what to change"))
+		return response, s.forbid(t, p, fault.New(fault.Refused, "%s holds a credential, which a write of the redacted text would lose", r.Path).
+			Next("tell the user what to change"))
 	}
 	write := func(edited json.RawMessage) error {
 		input := struct{ Content string }{r.Content}

@@ -94,7 +94,10 @@ func (s *Session) propose(call toolUpdate) (p approval.Proposal, contents map[st
 	names = slices.DeleteFunc(names, func(name string) bool { return name == "" })
 	call.Title = secret.Redact(call.Title) // before it is shortened
 
-	p = approval.Proposal{Tool: cmp.Or(call.Name, textview.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " + textview.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput}
+	p = approval.Proposal{
+		Tool: cmp.Or(call.Name, textview.Shorten(call.Title, 80), "tool"), Effect: op.Outside, Title: "use " +
+			textview.Shorten(cmp.Or(call.Title, call.Name, "a tool"), 200), Input: call.RawInput,
+	}
 	switch {
 	case call.Kind == "execute":
 		p.Tool, p.Effect, p.Title, names = "shell", op.Execute, "run a command", nil

@@ -84,14 +84,16 @@ func (r *Roster) Find(name string) (Persona, error) {
 	case set && (len(settings.Command) == 0) == (settings.Model == ""):
 		return Persona{}, fault.New(fault.BadSettings, "the persona %s needs either a command or a model", name).Next("give [personas.%s] one of the two", name)
 	case r.Untrusted && (hidden && !set || name == "" && len(r.ws.Personas) > 0):
-		return Persona{}, fault.New(fault.Refused, "the personas in %s are not trusted yet", workspace.SettingsFile).Next("look them over and allow them with: nbkeel trust")
+		return Persona{}, fault.New(fault.Refused, "the personas in %s are not trusted yet", workspace.SettingsFile).
+			Next("look them over and allow them with: nbkeel trust")
 	case set:
 		return Persona{name, settings}, nil
 	case name == Builtin:
 		return Persona{}, fault.New(fault.Usage, "the built-in persona needs a model").Next("give --model, or set model under [personas.%s]", Builtin)
 	case len(r.Names()) == 0:
 		return Persona{}, fault.New(fault.NotFound, "%s, and no agent is installed", strings.TrimSpace("there is no persona "+name)).
-			Next("give --model for the built-in one, install an ACP agent such as claude-agent-acp or gemini, or add [personas.NAME] to %s", workspace.UserSettingsPath())
+			Next("give --model for the built-in one, install an ACP agent such as claude-agent-acp or gemini, or add [personas.NAME] to %s",
+				workspace.UserSettingsPath())
 	}
 	return Persona{}, fault.New(fault.NotFound, "there is no persona %s", name).Next("use one of: %s", strings.Join(r.Names(), ", "))
 }

@@ -81,7 +81,9 @@ func (p *proxy) call(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallT
 			return fault.New(fault.IO, "%s failed: %v", tool, err).Next("tell the user")
 		}
 		if result = redacted(answer); edited != nil {
-			result.Content = append(result.Content, &mcp.TextContent{Text: secret.Redact(fmt.Sprintf("A person changed this call before allowing it, to: %s", edited))})
+			result.Content = append(result.Content, &mcp.TextContent{
+				Text: secret.Redact(fmt.Sprintf("A person changed this call before allowing it, to: %s", edited)),
+			})
 		}
 		if result.IsError {
 			return errToolFailed

@@ -93,7 +93,8 @@ func dial(ctx context.Context, caller *op.Caller, name string, self *mcp.Impleme
 	}
 	server, ok := servers[name]
 	if !ok {
-		return nil, fault.New(fault.NotFound, "there is no MCP server %s", name).Next("add [mcp_servers.%s] to the settings; a workspace's need nbkeel trust", name)
+		return nil, fault.New(fault.NotFound, "there is no MCP server %s", name).
+			Next("add [mcp_servers.%s] to the settings; a workspace's need nbkeel trust", name)
 	}
 	transport, err := transportTo(server, caller)
 	if err != nil {
@@ -112,7 +113,9 @@ func transportTo(server workspace.Server, caller *op.Caller) (_ mcp.Transport, e
 	if server.URL != "" {
 		values, err := secret.Fill(server.Headers, caller.Getenv)
 		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse } // the headers are for this address alone
-		return &mcp.StreamableClientTransport{Endpoint: server.URL, DisableStandaloneSSE: true, HTTPClient: &http.Client{Transport: headers(values), CheckRedirect: stay}}, err
+		return &mcp.StreamableClientTransport{
+			Endpoint: server.URL, DisableStandaloneSSE: true, HTTPClient: &http.Client{Transport: headers(values), CheckRedirect: stay},
+		}, err
 	}
 	cmd := exec.Command(server.Command[0], server.Command[1:]...)
 	cmd.Dir, cmd.Stderr = caller.Root, os.Stderr

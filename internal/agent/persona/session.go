@@ -104,7 +104,8 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	if hello.ProtocolVersion != acp.ProtocolVersionNumber {
-		return fault.New(fault.Died, "%s speaks version %d of ACP, and nbkeel version %d", s.Name, hello.ProtocolVersion, acp.ProtocolVersionNumber).Next("update the older of the two")
+		return fault.New(fault.Died, "%s speaks version %d of ACP, and nbkeel version %d", s.Name, hello.ProtocolVersion, acp.ProtocolVersionNumber).
+			Next("update the older of the two")
 	}
 	s.program = cmp.Or(hello.AgentInfo, &acp.Implementation{}).Name
 	s.Pictures = hello.AgentCapabilities.PromptCapabilities.Image
@@ -114,7 +115,9 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	if s.options.Resume != "" && hello.AgentCapabilities.LoadSession {
-		_, err := request[json.RawMessage](ctx, s, maxWait, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{Cwd: root, McpServers: servers, SessionId: acp.SessionId(s.options.Resume)})
+		_, err := request[json.RawMessage](ctx, s, maxWait, acp.AgentMethodSessionLoad, acp.LoadSessionRequest{
+			Cwd: root, McpServers: servers, SessionId: acp.SessionId(s.options.Resume),
+		})
 		if err == nil {
 			s.ID, s.Loaded = s.options.Resume, true
 		}

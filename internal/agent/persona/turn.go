@@ -150,7 +150,8 @@ func (s *Session) update(params json.RawMessage) {
 		}
 	}
 	if t.room < 0 {
-		s.fail(fault.New(fault.Limit, "%s sent more in one turn than the limit, and was stopped", s.Name).Next("raise limits.output_mib in %s", workspace.SettingsFile))
+		s.fail(fault.New(fault.Limit, "%s sent more in one turn than the limit, and was stopped", s.Name).
+			Next("raise limits.output_mib in %s", workspace.SettingsFile))
 	}
 }
 

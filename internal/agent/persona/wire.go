@@ -83,7 +83,8 @@ func (s *Session) hear(nonsense string) {
 }
 
 func (s *Session) notACP(what string) error {
-	return fault.New(fault.Died, "%s does not speak ACP: %s", s.Name, what).Next("check that its command starts it as an ACP agent, and that it logs to standard error")
+	return fault.New(fault.Died, "%s does not speak ACP: %s", s.Name, what).
+		Next("check that its command starts it as an ACP agent, and that it logs to standard error")
 }
 
 func (s *Session) ended() error {
@@ -106,7 +107,9 @@ func (s *Session) ended() error {
 // checkSilence gives up on an agent that has been silent for too long. Time that it spends waiting for nbkeel
 // or for a person does not count.
 func (s *Session) checkSilence(maxWait time.Duration) {
-	waits := s.busy.Load() > 0 || slices.ContainsFunc(approval.All(), func(a *approval.Approval) bool { return a.Chat == s.options.Caller.Chat && a.Answer == nil })
+	waits := s.busy.Load() > 0 || slices.ContainsFunc(approval.All(), func(a *approval.Approval) bool {
+		return a.Chat == s.options.Caller.Chat && a.Answer == nil
+	})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch silence := time.Since(s.heard); {
@@ -192,7 +195,8 @@ func (s *Session) explain(err error) error {
 	text := textview.Clip(secret.Redact(strings.TrimSuffix(failure.Message+": "+data.Error+data.Details+data.Message, ": ")), 500, "")
 	switch {
 	case failure.Code == codeAuthRequired && len(s.Command) > 0:
-		return fault.New(fault.Refused, "%s is not signed in: %s", s.Name, text).Next("sign in with its own program, or give it a key in env under [personas.%s]", s.Name)
+		return fault.New(fault.Refused, "%s is not signed in: %s", s.Name, text).
+			Next("sign in with its own program, or give it a key in env under [personas.%s]", s.Name)
 	case s.Model != "" && data.Hint != "":
 		return fault.New(fault.Code(failure.Message), "%s", secret.Redact(data.Message)).Next("%s", data.Hint)
 	}
@@ -216,7 +220,8 @@ func (s *Session) handle(ctx context.Context, method string, params json.RawMess
 }
 
 // serve runs a handler for as long as both the request and the turn last.
-func serve[In, Out any](ctx context.Context, s *Session, params json.RawMessage, handler func(context.Context, *turn, In) (Out, error)) (any, *acp.RequestError) {
+func serve[In, Out any](ctx context.Context, s *Session, params json.RawMessage,
+	handler func(context.Context, *turn, In) (Out, error)) (any, *acp.RequestError) {
 	var in In
 	if err := json.Unmarshal(params, &in); err != nil {
 		return nil, acp.NewInvalidParams(map[string]string{"error": err.Error()})

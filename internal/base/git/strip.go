@@ -37,7 +37,8 @@ func (c Client) Recheck(ctx context.Context, name string) {
 // plainEntry matches one that has a size and no flag, such as that of a conflict or of git add -N.
 var plainEntry = lazyregexp.Regexp(`size: [1-9]\d*\s+flags: 0\s*$`)
 
-var stripper = lazyregexp.Regexp(`(?im)^[^#\n]*(nb-?strip|nb[_-]?clean|nbwipers|nbdev[_-]clean|databooks|(clear|clean|strip)[_-]?(ipynb|notebook|nb|output)|notebook[_-]?clean)`)
+var stripper = lazyregexp.Regexp(`(?im)^[^#\n]*(nb-?strip|nb[_-]?clean|nbwipers|nbdev[_-]clean|databooks|(clear|clean|strip)[_-]?(ipynb|notebook|nb|` +
+	`output)|notebook[_-]?clean)`)
 
 // HookStrips reports whether a hook of the repository that dir is in strips notebooks before a commit.
 func HookStrips(dir string) bool {

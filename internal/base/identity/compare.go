@@ -84,7 +84,9 @@ func (g *registry) fitsBetter(c candidate, f, other *file, root string) bool {
 	switch {
 	case other.same(c.stat):
 		return g.compare(c.record, other).match == proven
-	case c.match == stayed, !near && !other.hasTimeOf(c.stat), slices.ContainsFunc(g.all(notebooks), func(r record) bool { return g.pathOf(r) == other.path && g.compare(r, other).match >= stayed }):
+	case c.match == stayed, !near && !other.hasTimeOf(c.stat), slices.ContainsFunc(g.all(notebooks), func(r record) bool {
+		return g.pathOf(r) == other.path && g.compare(r, other).match >= stayed
+	}):
 		return false
 	}
 	if rival := g.compare(c.record, other); rival.match != c.match {

@@ -58,7 +58,8 @@ func outOfKeyring(service, name string) error {
 	}
 	_, err := within(personsTimeout, func() (string, error) { return "", keyring.Delete(service, name) })
 	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
-		return fault.New(fault.IO, "%s could not be taken out of the system keyring: %v", name, err).Next("unlock the keyring, or delete its entry in %s", Path())
+		return fault.New(fault.IO, "%s could not be taken out of the system keyring: %v", name, err).
+			Next("unlock the keyring, or delete its entry in %s", Path())
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func List() ([]Stored, error) {
 // value may have been typed by mistake.
 func CheckName(name string) error {
 	if name == "" || nameLength(name) != len(name) {
-		return fault.New(fault.Usage, "a credential's name has only letters, digits, _ and -").Next("give a name such as DB_PASSWORD, and the value on standard input")
+		return fault.New(fault.Usage, "a credential's name has only letters, digits, _ and -").
+			Next("give a name such as DB_PASSWORD, and the value on standard input")
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ func (w *Workspace) FindCluster(getenv func(string) string) (Cluster, error) {
 	if w.Cluster != (Cluster{}) {
 		c, file = w.Cluster, filepath.Join(w.Root, SettingsFile)
 		if agents.Untrusted { // to fall back on the embedded store would hide the cluster's runs
-			return c, fault.New(fault.Refused, "%s has settings under [cluster], and is not trusted as it stands", file).Next("look at it, and run: nbkeel trust")
+			return c, fault.New(fault.Refused, "%s has settings under [cluster], and is not trusted as it stands", file).
+				Next("look at it, and run: nbkeel trust")
 		}
 	}
 	if c.Connections < 0 || !(c.HeartbeatSeconds == 0 || c.HeartbeatSeconds >= 1) {

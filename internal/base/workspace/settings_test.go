@@ -13,7 +13,8 @@ func FuzzSettingsReadAlikeFromWindows(f *testing.F) {
 		if plain.decode(text) != nil || bytes.ContainsAny(text, "\r\ufeff") || bytes.Contains(text, []byte(`"""`)) || bytes.Contains(text, []byte("'''")) {
 			return
 		}
-		if err := windows.decode(append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...)); err != nil || !reflect.DeepEqual(plain, windows) && !bytes.Contains(text, []byte("nan")) {
+		if err := windows.decode(append([]byte("\ufeff"), bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))...)); err != nil ||
+			!reflect.DeepEqual(plain, windows) && !bytes.Contains(text, []byte("nan")) {
 			t.Errorf("got %+v, %v, want %+v", windows, err, plain)
 		}
 	})

@@ -11,7 +11,8 @@ import (
 // IsBookkeeping reports whether a name is one that git, Python, an editor or nbkeel keeps beside the user's files.
 func IsBookkeeping(name string) bool {
 	return strings.HasPrefix(name, ".nbkeel") || strings.HasPrefix(name, ".~") && strings.HasSuffix(name, ".ipynb") ||
-		slices.Contains([]string{".git", "__pycache__", ".ipynb_checkpoints", ".virtual_documents", ".jupyter_ystore.db", ".jupyter_ystore.db-journal", ".DS_Store"}, name)
+		slices.Contains([]string{".git", "__pycache__", ".ipynb_checkpoints", ".virtual_documents",
+			".jupyter_ystore.db", ".jupyter_ystore.db-journal", ".DS_Store"}, name)
 }
 
 // IsData reports whether a file or folder may be a cell's input: all but notebooks, bookkeeping and environments.

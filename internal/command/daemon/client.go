@@ -71,9 +71,11 @@ func (c Client) send(ctx context.Context, r op.Request, start bool) (op.Answer, 
 
 func notStarted(err error) error {
 	if build() == "" {
-		return fault.New(fault.IO, "can't start the daemon, as nbkeel has been moved or removed since this process began").Next("start this process again, from where nbkeel is now")
+		return fault.New(fault.IO, "can't start the daemon, as nbkeel has been moved or removed since this process began").
+			Next("start this process again, from where nbkeel is now")
 	}
-	return fault.New(fault.IO, "can't start the daemon: %v", err).Next("check that %s can be written and its disk has room, or set NBKEEL_HOME", statedir.Root())
+	return fault.New(fault.IO, "can't start the daemon: %v", err).
+		Next("check that %s can be written and its disk has room, or set NBKEEL_HOME", statedir.Root())
 }
 
 // Spawn starts this program so that it outlives its parent, with its errors going to the daemon's log.
@@ -136,7 +138,8 @@ func (c Client) exchange(ctx context.Context, conn net.Conn, r op.Request) (op.A
 		case f.Error != nil:
 			return op.Answer{}, f.Error
 		case c.Registry.Get(f.Op) == nil:
-			return op.Answer{}, fault.New(fault.Conflict, "the result is one of %q, which this nbkeel does not know", f.Op).Next("ask for it with the nbkeel that started the job")
+			return op.Answer{}, fault.New(fault.Conflict, "the result is one of %q, which this nbkeel does not know", f.Op).
+				Next("ask for it with the nbkeel that started the job")
 		default:
 			result := c.Registry.Get(f.Op).NewResult()
 			return op.Answer{Result: result, Job: f.Job, Warnings: f.Warnings}, decodeResult(io.MultiReader(frames.Buffered(), conn), result)

@@ -39,7 +39,9 @@ func (f *follower) enqueue(e op.Event) {
 			f.backlog += len(form)
 		}
 		if f.backlog > maxBacklog {
-			e = op.Event{Output: &notebook.Output{Type: notebook.Stream, Name: "stderr", Text: "[output comes faster than it is read; some is not shown here]\n"}}
+			e = op.Event{
+				Output: &notebook.Output{Type: notebook.Stream, Name: "stderr", Text: "[output comes faster than it is read; some is not shown here]\n"},
+			}
 		}
 	}
 	f.queue = append(f.queue, e)

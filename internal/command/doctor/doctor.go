@@ -78,7 +78,8 @@ func Op(version string) *op.Op {
 	return op.Define(op.Spec{
 		Name: "doctor", Topic: op.Starting, Effect: op.Read, PersonOnly: true,
 		Summary: "Look for what would keep nbkeel from working here, and say how to fix it",
-		Help: "It starts a kernel and ends it again, unless it is one that the workspace names or brings. It installs and fixes nothing, and connects only to the Postgres and Temporal " +
+		Help: "It starts a kernel and ends it again, unless it is one that the workspace names or brings. " +
+			"It installs and fixes nothing, and connects only to the Postgres and Temporal " +
 			"that the settings name. The exit status is 1 if there is a problem, and 0 for mere notes.",
 		Examples: "nbkeel doctor\nnbkeel doctor sales.ipynb\nnbkeel doctor --json",
 	}, func(ctx context.Context, call *op.Call, in *Input) (*Report, error) {

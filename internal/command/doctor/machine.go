@@ -23,7 +23,8 @@ import (
 func (v *visit) workspace(context.Context) {
 	for _, dir := range []string{v.ws.Root, v.dir(), filepath.Join(v.ws.Root, ".nbkeel")} {
 		if err := writable(dir); err != nil {
-			v.tell(Problem, fault.New(fault.IO, "%s can't be written: %v", dir, err).Next("get the right to write there, or work in a copy; reading and verifying work as it is"))
+			v.tell(Problem, fault.New(fault.IO, "%s can't be written: %v", dir, err).
+				Next("get the right to write there, or work in a copy; reading and verifying work as it is"))
 			return
 		}
 	}
@@ -100,7 +101,8 @@ func (v *visit) kernel(ctx context.Context) {
 	language := strings.TrimSpace(k.Language() + " " + rawjson.Decode(k.LanguageInfo).Get("version").Text())
 	v.ok("%s starts: %s (%s)", language, choice, choice.Why)
 	if k.Language() == "python" && !k.HasProbe {
-		v.tell(Note, fault.New(fault.Kernel, "nbkeel can't see what its cells read, so each counts as depending on all above it").Next("use a recent Python with a recent ipykernel"))
+		v.tell(Note, fault.New(fault.Kernel, "nbkeel can't see what its cells read, so each counts as depending on all above it").
+			Next("use a recent Python with a recent ipykernel"))
 	}
 }
 
@@ -130,7 +132,8 @@ func (v *visit) sandbox(context.Context) {
 	case lack == nil:
 		v.ok("flows' scripts are confined")
 	case v.agents.UnsandboxedScripts:
-		v.tell(Note, fault.New(fault.Refused, "flows' scripts run with all your rights, as there is no sandbox: %v", lack).Next("take unsandboxed_scripts out of the settings to refuse them"))
+		v.tell(Note, fault.New(fault.Refused, "flows' scripts run with all your rights, as there is no sandbox: %v", lack).
+			Next("take unsandboxed_scripts out of the settings to refuse them"))
 	default:
 		v.tell(Note, workspace.NoSandbox(lack))
 	}

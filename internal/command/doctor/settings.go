@@ -110,7 +110,8 @@ func (v *visit) installed(what, program string) error {
 		path = filepath.Join(v.ws.Root, path)
 	}
 	if _, err := exec.LookPath(path); err != nil {
-		return fault.New(fault.NotFound, "%s needs the program %s, which is not installed", what, program).Next("install it, or correct its command in the settings")
+		return fault.New(fault.NotFound, "%s needs the program %s, which is not installed", what, program).
+			Next("install it, or correct its command in the settings")
 	}
 	return nil
 }
@@ -141,6 +142,7 @@ func (v *visit) backend(ctx context.Context) {
 	case temporal.HasWorkers(ctx):
 		v.ok("Temporal at %s, with a worker", settings.Temporal)
 	default:
-		v.tell(Problem, fault.New(fault.Unavailable, "no worker takes the queue %s at %s, so runs would wait", settings.Queue, settings.Temporal).Next("start one: nbkeel worker"))
+		v.tell(Problem, fault.New(fault.Unavailable, "no worker takes the queue %s at %s, so runs would wait", settings.Queue, settings.Temporal).
+			Next("start one: nbkeel worker"))
 	}
 }

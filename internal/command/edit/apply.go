@@ -97,7 +97,8 @@ func applyTo(doc *document.Document, edits []Edit) (*Edited, error) {
 	}
 	for i, edit := range edits {
 		if index := edit.shiftedIndex(doc, order); index >= 0 && result.Shifted == "" {
-			result.Shifted = fmt.Sprintf("in edit %d, index %d meant cell %s and not %s, as the edits before had shifted the cells; if that was not meant, undo and use ids",
+			result.Shifted = fmt.Sprintf("in edit %d, index %d meant cell %s and not %s, as the edits before had shifted the cells; "+
+				"if that was not meant, undo and use ids",
 				i+1, index, doc.Cells()[index].ID(), order[index].ID())
 		}
 		cells, err := edit.applyTo(doc)
@@ -112,7 +113,8 @@ func applyTo(doc *document.Document, edits []Edit) (*Edited, error) {
 		result.Cells = append(result.Cells, cells...)
 	}
 	if limit := doc.Workspace.Limits.Cells; len(doc.Cells()) > limit {
-		return nil, fault.New(fault.Limit, "%s would have more than the limit of %d cells", doc.Name, limit).Next("raise limits.cells in %s", workspace.SettingsFile)
+		return nil, fault.New(fault.Limit, "%s would have more than the limit of %d cells", doc.Name, limit).
+			Next("raise limits.cells in %s", workspace.SettingsFile)
 	}
 	for i := range result.Cells {
 		result.Cell = &result.Cells[i]

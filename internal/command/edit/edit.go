@@ -144,7 +144,8 @@ func (e Edit) target(doc *document.Document) (*notebook.Cell, error) {
 	case e.CellID != "" && e.CellIndex != nil && *e.CellIndex != cell.Index():
 		return nil, fault.New(fault.Conflict, "cell %s is at index %d, not %d", cell.ID(), cell.Index(), *e.CellIndex).Next("give only its id")
 	case e.IfRev != "" && e.IfRev != cell.Rev():
-		return nil, fault.New(fault.Conflict, "%s has changed since rev %s, and is now rev %s:\n%s", textview.CellName(cell), e.IfRev, cell.Rev(), document.Quote(cell)).
+		return nil, fault.New(fault.Conflict, "%s has changed since rev %s, and is now rev %s:\n%s",
+			textview.CellName(cell), e.IfRev, cell.Rev(), document.Quote(cell)).
 			Next("make the edit again on this text, with the new rev")
 	case e.IfRev != "":
 		doc.Shown(cell)

@@ -145,5 +145,6 @@ func restore(doc *document.Document, id string) (*Restored, error) {
 			return &Restored{doc.Name, CellName{cell.Index(), cell.ID(), cell.Rev()}, freshness.NewlyStale(doc.Notebook, doc.Judge(), before)}, nil
 		}
 	}
-	return nil, fault.New(fault.NotFound, "the history of %s has no such deleted cell", doc.Name).Next("its history lists the ids of the cells that nbkeel deleted")
+	return nil, fault.New(fault.NotFound, "the history of %s has no such deleted cell", doc.Name).
+		Next("its history lists the ids of the cells that nbkeel deleted")
 }

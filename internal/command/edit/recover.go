@@ -38,7 +38,8 @@ func recoverOp() *op.Op {
 			before := freshness.StaleIDs(doc.Notebook, doc.Judge())
 			cells, marked, err := doc.Recover()
 			if err == nil && len(cells) == 0 {
-				return fault.New(fault.NotFound, "no save has dropped work from %s", doc.Name).Next("its history lists what was done, and restore brings back a cell that nbkeel deleted")
+				return fault.New(fault.NotFound, "no save has dropped work from %s", doc.Name).
+					Next("its history lists what was done, and restore brings back a cell that nbkeel deleted")
 			}
 			result = &Recovered{doc.Name, cells, append([]string{}, marked...), freshness.NewlyStale(doc.Notebook, doc.Judge(), before)}
 			return err

@@ -95,7 +95,8 @@ func (at *backendCall) notDenied(f found) error {
 // withinBudget refuses an agent a looser budget than was set. A bound in tokens counts as that beside one
 // in dollars alone, as it lets a run go on whose cost is unknown.
 func (at *backendCall) withinBudget(wanted, set flow.Budget) error {
-	if at.call.Agent != "" && (exceeds(wanted.USD, set.USD) || exceeds(wanted.Tokens, set.Tokens) || set.USD != nil && set.Tokens == nil && wanted.Tokens != nil) {
+	if at.call.Agent != "" && (exceeds(wanted.USD, set.USD) || exceeds(wanted.Tokens, set.Tokens) ||
+		set.USD != nil && set.Tokens == nil && wanted.Tokens != nil) {
 		return fault.New(fault.Refused, "only a person can loosen the budget of %s, and this call comes from %s", set, at.call.Agent).
 			Next("keep to it, or ask them to give the command")
 	}

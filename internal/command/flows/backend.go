@@ -100,7 +100,8 @@ func (s *Service) Work(ctx context.Context, caller op.Caller, options cluster.Wo
 		return err
 	}
 	if at.Cluster == nil {
-		return fault.New(fault.BadSettings, "a worker needs Temporal, and the settings name none").Next("set temporal and postgres under [cluster]; docs/cluster.md says how")
+		return fault.New(fault.BadSettings, "a worker needs Temporal, and the settings name none").
+			Next("set temporal and postgres under [cluster]; docs/cluster.md says how")
 	}
 	options.Executor = at.executor
 	go at.retain(ctx)

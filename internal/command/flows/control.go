@@ -63,10 +63,12 @@ func (at *backendCall) resume(ctx context.Context, in *ResumeInput) (*Run, error
 			return at.funding(j, in.Budgeting), nil
 		}
 		if j.Status() != scheduler.RunFailed {
-			return nil, fault.New(fault.Conflict, "%s is %s, and only a run that has stopped takes another budget", in.Run, j.Status()).Next("leave the budget out")
+			return nil, fault.New(fault.Conflict, "%s is %s, and only a run that has stopped takes another budget", in.Run, j.Status()).
+				Next("leave the budget out")
 		}
 		if at.call.Agent != "" && j.Setup.Agent != at.call.Agent {
-			return nil, fault.New(fault.Refused, "%s is not a run of %s", in.Run, at.call.Agent).Next("replay it as a run of your own, or ask a person to resume it")
+			return nil, fault.New(fault.Refused, "%s is not a run of %s", in.Run, at.call.Agent).
+				Next("replay it as a run of your own, or ask a person to resume it")
 		}
 		budget, err := in.over(j.Report().Budget)
 		resumed := scheduler.Entry{Kind: scheduler.Resumed, By: at.call.Who(), Budget: &budget}
@@ -102,7 +104,8 @@ func (s *Service) gateOp() *op.Op {
 		Examples: "nbkeel flow gate run_7hx2m4kqzt3a ok approve\nnbkeel flow gate run_7hx2m4kqzt3a ok edit --data '[120, 135]'",
 	}, func(at *backendCall, ctx context.Context, in *GateInput) (*Run, error) {
 		if edits := in.Action == string(scheduler.Edit); edits != (in.Data.RawMessage != nil) {
-			return nil, fault.New(fault.Usage, "edit takes a value, and the other answers take none").Next("use edit with --data or --file, or leave the value out")
+			return nil, fault.New(fault.Usage, "edit takes a value, and the other answers take none").
+				Next("use edit with --data or --file, or leave the value out")
 		}
 		if err := refuseSecrets("the answer", string(flow.Encode([]any{in.Data.RawMessage, in.Note}))); err != nil {
 			return nil, err
@@ -182,7 +185,8 @@ func (s *Service) baselineOp() *op.Op {
 				return nil, err
 			}
 			if run.Status != scheduler.Completed {
-				return nil, fault.New(fault.Conflict, "%s is %s, and a baseline must have completed", run.ID, run.Status).Next("see it through, or choose another from flow runs")
+				return nil, fault.New(fault.Conflict, "%s is %s, and a baseline must have completed", run.ID, run.Status).
+					Next("see it through, or choose another from flow runs")
 			}
 			_, err = at.Store.ChangeFlow(ctx, at.tenant, run.Flow, func(f *store.Flow) error {
 				f.Baseline = run.ID

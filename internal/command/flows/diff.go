@@ -101,7 +101,9 @@ func (at *backendCall) baselineOf(ctx context.Context, run store.Head) (string, 
 }
 
 func sideOf(r *Run) Side {
-	side := Side{Head: r.Head, Status: r.Status, Amounts: rundiff.Amounts{Cost: r.TotalCost, Tokens: r.TotalTokens, Seconds: r.Seconds()}, CostUnknown: r.CostUnknown}
+	side := Side{
+		Head: r.Head, Status: r.Status, Amounts: rundiff.Amounts{Cost: r.TotalCost, Tokens: r.TotalTokens, Seconds: r.Seconds()}, CostUnknown: r.CostUnknown,
+	}
 	for _, t := range r.Cells {
 		if t.Reused {
 			side.Reused++

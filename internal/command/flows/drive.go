@@ -129,7 +129,8 @@ func (at *backendCall) await(ctx context.Context, id string, while scheduler.Sta
 // rules hold for a flow, and it can do nothing that only a person may.
 func (at *backendCall) actor(name string, setup store.Setup) op.Caller {
 	return op.Caller{
-		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant, Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
+		Dir: at.absolute(setup.Dir), Root: at.absolute(setup.Confined), Tenant: op.Tenant{Name: at.tenant,
+			Under: at.ws.Root, Excluded: at.call.Tenant.Excluded},
 		Agent: cmp.Or(setup.Agent, op.FlowAgent+textview.Shorten(name, 60)), Persona: setup.Persona, For: setup.For,
 		Env: append(slices.Clone(at.call.Env), fmt.Sprintf("%s=%d", DepthVariable, setup.Depth+1)),
 	}

@@ -84,10 +84,13 @@ func (at *backendCall) export(ctx context.Context, in *ExportInput) (*Export, er
 		return nil, err
 	}
 	if f.graph != nil && f.ID != j.Head.Flow && f.Name != j.Head.Name {
-		return nil, fault.New(fault.Usage, "%s is a run of %s, not of %s", in.Run, j.Head.Name, f.Name).Next("export the run by itself, or choose one from flow runs")
+		return nil, fault.New(fault.Usage, "%s is a run of %s, not of %s", in.Run, j.Head.Name, f.Name).
+			Next("export the run by itself, or choose one from flow runs")
 	}
 	r := runOf(j)
-	return exported(r.Flow, j.Graph, &export.Run{ID: r.ID, ReplayOf: r.ReplayOf, Started: r.CreatedAt, By: r.CreatedBy, Variables: r.Variables, Report: r.Report})
+	return exported(r.Flow, j.Graph, &export.Run{
+		ID: r.ID, ReplayOf: r.ReplayOf, Started: r.CreatedAt, By: r.CreatedBy, Variables: r.Variables, Report: r.Report,
+	})
 }
 
 // exported redacts first, since a credential that has been escaped or cut short would not be found.

@@ -40,7 +40,8 @@ func (s *Service) listOp() *op.Op {
 	},
 		func(at *backendCall, ctx context.Context, in *ListInput) (_ *List, err error) {
 			if in.Workspace != "" && in.Workspace != at.tenant {
-				return nil, fault.New(fault.Refused, "you are in the workspace %q, not %q", at.tenant, in.Workspace).Next("leave workspace out, or use a token for that one")
+				return nil, fault.New(fault.Refused, "you are in the workspace %q, not %q", at.tenant, in.Workspace).
+					Next("leave workspace out, or use a token for that one")
 			}
 			flows, total, err := at.Store.Flows(ctx, at.tenant, in.Status, cmp.Or(max(in.Limit, 0), listed))
 			list := &List{Notebooks: append([]store.Flow{}, flows...), Total: total}
@@ -141,7 +142,8 @@ func (at *backendCall) replace(ctx context.Context, in *SaveInput, f found) (fou
 		var before flow.Flow
 		_ = flow.Decode([]byte(old.Definition), &before)
 		old.Name, old.Definition = f.Name, f.Definition
-		return cmp.Or(checkRev(old, in.IfRev), at.notDenied(found{Flow: *old}), at.withinBudget(f.graph.Budget, before.Budget), refuseSecrets("the flow", f.Definition))
+		return cmp.Or(checkRev(old, in.IfRev), at.notDenied(found{Flow: *old}), at.withinBudget(f.graph.Budget, before.Budget),
+			refuseSecrets("the flow", f.Definition))
 	})
 	if err != nil {
 		return f, err

@@ -79,7 +79,8 @@ func (p *Planned) Render(page *textview.Page) {
 	if p.Planning.Repairs > 0 {
 		repairs = textview.Count(p.Planning.Repairs, "repair")
 	}
-	page.Text(textview.Join("planned by "+textview.Visible(p.Planning.Agent), repairs, scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
+	page.Text(textview.Join("planned by "+textview.Visible(p.Planning.Agent), repairs,
+		scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
 	name := p.ID
 	if p.Written != "" {
 		name = textview.Word(p.Written)
@@ -90,9 +91,10 @@ func (p *Planned) Render(page *textview.Page) {
 func (s *Service) planOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow plan", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
-		Summary:  "Have a model break a task into a flow, and store that as a draft",
-		Help:     "A flow that fails its checks goes back to the planner, up to three times. The planner has no tools, and nothing is run.",
-		Examples: "nbkeel flow plan 'Update sales.ipynb for Q3 and verify it' -o quarterly.anb\nnbkeel flow plan 'Rank the suppliers' --agent ollama:qwen3 --effort 7",
+		Summary: "Have a model break a task into a flow, and store that as a draft",
+		Help:    "A flow that fails its checks goes back to the planner, up to three times. The planner has no tools, and nothing is run.",
+		Examples: "nbkeel flow plan 'Update sales.ipynb for Q3 and verify it' -o quarterly.anb\n" +
+			"nbkeel flow plan 'Rank the suppliers' --agent ollama:qwen3 --effort 7",
 	}, (*backendCall).plan)
 }
 

@@ -39,7 +39,8 @@ func (s *Service) replayOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow replay", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
 		Summary: "Run a run again with a change, and reuse the cells that it doesn't touch",
-		Help: "The original stays as it is. Tools, services, delegates and scripts with network always run again, and other scripts do if their files have changed.\n" +
+		Help: "The original stays as it is. Tools, services, delegates and scripts with network always run again, and other scripts do if their files have " +
+			"changed.\n" +
 			"A gate asks again if what it shows, what led to it or what follows it has changed, or if what follows it has effects.",
 		Examples: "nbkeel flow replay run_7hx2m4kqzt3a --var limit=50\nnbkeel flow replay run_7hx2m4kqzt3a --model summary=ollama:qwen3",
 	}, (*backendCall).replay)
@@ -90,7 +91,8 @@ func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error
 	if err := cmp.Or(refuseSecrets("the flow", f.Definition), at.admit(f, setup)); err != nil {
 		return nil, err
 	}
-	run, err := at.Store.AddRun(ctx, store.Head{Flow: original.Head.Flow, Name: graph.Name, Workspace: at.tenant, ReplayOf: in.Run, CreatedBy: at.call.Who()}, setup)
+	run, err := at.Store.AddRun(ctx,
+		store.Head{Flow: original.Head.Flow, Name: graph.Name, Workspace: at.tenant, ReplayOf: in.Run, CreatedBy: at.call.Who()}, setup)
 	if err != nil {
 		return nil, err
 	}

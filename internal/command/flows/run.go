@@ -137,7 +137,9 @@ func (at *backendCall) setupFor(f found) store.Setup {
 	return store.Setup{
 		Definition: []byte(f.Definition), Dir: at.inside(dir), Confined: at.inside(confined), Served: at.served(),
 		Agent: at.call.Agent, Persona: at.call.Persona, For: at.call.For, Depth: depth, Cell: at.call.FlowCell.ID,
-		Start: scheduler.Start{Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Budget.Payer},
+		Start: scheduler.Start{
+			Mode: cmp.Or(f.graph.Spec.Mode, flow.Sequential), LoopTurns: at.ws.Limits.LoopTurns, OutputMiB: at.ws.Limits.OutputMiB, Payer: at.call.Budget.Payer,
+		},
 	}
 }
 

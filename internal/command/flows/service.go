@@ -105,7 +105,8 @@ func define[In any, Out op.Result](s *Service, spec op.Spec, handle func(*backen
 		switch {
 		case err != nil:
 		case client != nil && call.Budget.Payer != "" && spec.Effect == op.Execute:
-			err = fault.New(fault.Refused, "a flow on another server can't be held to this run's budget").Next("unset NBKEEL_URL where the run is driven, or run it with no budget")
+			err = fault.New(fault.Refused, "a flow on another server can't be held to this run's budget").
+				Next("unset NBKEEL_URL where the run is driven, or run it with no budget")
 		case client != nil:
 			result = o.NewResult().(Out)
 			err = remotely(ctx, client, spec.Name, in, result)

@@ -50,7 +50,8 @@ func readSource(call *op.Call, path op.Path) (string, error) {
 	name, most := call.Name(string(path)), call.Limits().RequestMiB
 	file, err := os.Open(string(path))
 	if err != nil {
-		return "", fault.New(fault.NotFound, "%s is neither a file that can be read nor the ID of a flow", name).Next("check the path; flow list shows the stored flows")
+		return "", fault.New(fault.NotFound, "%s is neither a file that can be read nor the ID of a flow", name).
+			Next("check the path; flow list shows the stored flows")
 	}
 	defer file.Close()
 	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, int64(most)<<20+4), unicode.BOMOverride(transform.Nop)))
@@ -58,7 +59,8 @@ func readSource(call *op.Call, path op.Path) (string, error) {
 	case err != nil:
 		return "", fault.New(fault.IO, "%v", err).Next("give an .anb file")
 	case len(text) > most<<20:
-		return "", fault.New(fault.Limit, "%s is over the limit of %d MiB", name, most).Next("keep data in files of its own, or raise limits.request_mib in nbkeel.toml")
+		return "", fault.New(fault.Limit, "%s is over the limit of %d MiB", name, most).
+			Next("keep data in files of its own, or raise limits.request_mib in nbkeel.toml")
 	}
 	return cmp.Or(string(text), "\n"), nil
 }

@@ -75,7 +75,8 @@ func (r *Run) Describe(record *audit.Record) {
 // Render implements op.Result.
 func (r *Run) Render(p *textview.Page) {
 	const most = 40
-	p.Text(textview.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name, textview.Join(string(r.Status), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
+	p.Text(textview.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name,
+		textview.Join(string(r.Status), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
 	var rows []scheduler.Trace
 	width, depths := 0, map[string]int{"": 0}
 	for i, t := range r.Cells {
@@ -155,7 +156,8 @@ func (s *Service) traceOp() *op.Op {
 			}
 			t, ok := j.Trace(in.Cell)
 			if !ok {
-				return nil, fault.New(fault.NotFound, "%s has not reached a cell %q", in.Run, in.Cell).Next("flow status lists its cells; one in a loop has its turn after it, as in fetch.0")
+				return nil, fault.New(fault.NotFound, "%s has not reached a cell %q", in.Run, in.Cell).
+					Next("flow status lists its cells; one in a loop has its turn after it, as in fetch.0")
 			}
 			return &Trace{in.Run, t}, nil
 		})
@@ -207,7 +209,9 @@ func (s *Service) runsOp() *op.Op {
 		Examples: "nbkeel flow runs --at-gate\nnbkeel flow runs prices.anb",
 	},
 		func(at *backendCall, ctx context.Context, in *RunsInput) (*Runs, error) {
-			filter := store.Filter{Workspace: at.tenant, Status: scheduler.Status(in.Status), AtGate: in.AtGate, Since: in.Since, Limit: cmp.Or(max(in.Limit, 0), listed)}
+			filter := store.Filter{
+				Workspace: at.tenant, Status: scheduler.Status(in.Status), AtGate: in.AtGate, Since: in.Since, Limit: cmp.Or(max(in.Limit, 0), listed),
+			}
 			if in.Ref != (Ref{}) {
 				f, err := at.find(ctx, in.Ref)
 				if filter.Flow = f.ID; err != nil || f.ID == "" {

@@ -62,8 +62,9 @@ func (r *Pruned) Render(p *textview.Page) {
 func (s *Service) pruneOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "store prune", Group: storeGroup, Effect: op.Write, PersonOnly: true,
-		Summary:  "Remove the runs that ended long ago",
-		Help:     "Baselines stay, as do runs that have not ended and the originals of unfinished replays. It works on the store that\nthe settings name, and never through a server.",
+		Summary: "Remove the runs that ended long ago",
+		Help: "Baselines stay, as do runs that have not ended and the originals of unfinished replays. It works on the store that\n" +
+			"the settings name, and never through a server.",
 		Examples: "nbkeel store prune --days 90 --dry-run\nnbkeel store prune --days 90",
 	}, func(ctx context.Context, call *op.Call, in *PruneInput) (*Pruned, error) {
 		at, err := s.backendCall(ctx, call)
@@ -110,8 +111,9 @@ func (m *Moved) Render(p *textview.Page) {
 func (s *Service) moveOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "store move", Group: storeGroup, Effect: op.Write, PersonOnly: true,
-		Summary:  "Copy the embedded store into Postgres",
-		Help:     "Flows, runs and tokens are copied in one transaction, and checked. It is safe to repeat, and the SQLite file stays.\nStop any nbkeel serve or ui on this workspace first, as what they write afterwards is not copied.",
+		Summary: "Copy the embedded store into Postgres",
+		Help: "Flows, runs and tokens are copied in one transaction, and checked. It is safe to repeat, and the SQLite file stays.\n" +
+			"Stop any nbkeel serve or ui on this workspace first, as what they write afterwards is not copied.",
 		Examples: "nbkeel store move\nnbkeel store move --to postgres://nbkeel@db.example.com/nbkeel",
 	}, move)
 }

@@ -10,7 +10,9 @@ import (
 func (c *checker) conflicts() {
 	for _, cell := range c.doc.Cells() {
 		if line := merge.Marker(cell.Source()); line > 0 {
-			c.report(cell, Finding{Rule: Conflict, Line: line, Message: "it has the markers of a merge conflict", Fix: "keep what is right, and delete the markers"})
+			c.report(cell, Finding{
+				Rule: Conflict, Line: line, Message: "it has the markers of a merge conflict", Fix: "keep what is right, and delete the markers",
+			})
 		}
 		if merge.ShowsBothRuns(cell) {
 			c.report(cell, Finding{

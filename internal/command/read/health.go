@@ -61,7 +61,8 @@ func healthOp() *op.Op {
 			}
 			if kept, ok := checkups.Load(key); ok && kept.(cachedHealth).watch.Holds() {
 				health = kept.(cachedHealth).NotebookHealth
-			} else if ctx.Err() == nil && (in.Within == 0 || spent < time.Duration(in.Within)) && (in.BelowMiB == 0 || err != nil || info.Size()>>20 < int64(in.BelowMiB)) {
+			} else if ctx.Err() == nil && (in.Within == 0 || spent < time.Duration(in.Within)) &&
+				(in.BelowMiB == 0 || err != nil || info.Size()>>20 < int64(in.BelowMiB)) {
 				began := time.Now()
 				if watch := health.check(call, path); watch != nil {
 					checkups.Store(key, cachedHealth{health, watch})

@@ -27,18 +27,18 @@ type Input struct {
 
 // Reading is the result of read.
 type Reading struct {
-	Path     string     `json:"path"`
-	Format   string     `json:"format"`
-	Kernel   string     `json:"kernel"`
-	Language string     `json:"language"`
-	Total    int        `json:"total_cells"`
-	Outline  bool       `json:"outline"`
-	Sources  bool       `json:"sources,omitempty"` // the outputs are summaries
-	Cells    []ReadCell `json:"cells"`
+	Path     string `json:"path"`
+	Format   string `json:"format"`
+	Kernel   string `json:"kernel"`
+	Language string `json:"language"`
+	Total    int    `json:"total_cells"`
+	Outline  bool   `json:"outline"`
+	Sources  bool   `json:"sources,omitempty"` // the outputs are summaries
+	Cells    []Cell `json:"cells"`
 }
 
-// A ReadCell is a cell in an outline or, with its source and the text of its outputs, whole.
-type ReadCell struct {
+// A Cell is a cell in an outline or, with its source and the text of its outputs, whole.
+type Cell struct {
 	Index int               `json:"index"`
 	ID    string            `json:"id"`
 	Type  notebook.CellType `json:"type"`
@@ -80,11 +80,11 @@ func read(_ context.Context, call *op.Call, in *Input) (*Reading, error) {
 	major, minor := doc.Version()
 	r := &Reading{
 		Path: doc.Name, Format: fmt.Sprintf("%d.%d", major, minor), Kernel: doc.Kernelspec().Name, Language: doc.Language(),
-		Total: len(doc.Cells()), Outline: outline, Sources: in.Sources, Cells: make([]ReadCell, len(cells)),
+		Total: len(doc.Cells()), Outline: outline, Sources: in.Sources, Cells: make([]Cell, len(cells)),
 	}
 	verdicts, firstWith := doc.Judge(), map[string]*int{}
 	for i, c := range cells {
-		cell := ReadCell{
+		cell := Cell{
 			Index: c.Index(), ID: c.ID(), Type: c.Type(), Rev: c.Rev(), Verdict: verdicts[c.Index()],
 			Count: c.ExecutionCount(), Tags: c.Tags(), Lines: countLines(c.Source()), Summary: gist(c),
 		}
@@ -183,9 +183,9 @@ func (r *Reading) renderSources(p *textview.Page) {
 	}
 }
 
-func (c ReadCell) kind() string { return strings.TrimSpace(string(c.Type) + " " + string(c.State)) }
+func (c Cell) kind() string { return strings.TrimSpace(string(c.Type) + " " + string(c.State)) }
 
-func (c ReadCell) tags() string {
+func (c Cell) tags() string {
 	if len(c.Tags) == 0 {
 		return ""
 	}

@@ -10,7 +10,9 @@ import (
 
 // words splits at all but letters and digits, so that read_csv is found by csv. A Chinese or Japanese character is a word.
 func words(text string) (all []string) {
-	for field := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) }) {
+	for field := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r)
+	}) {
 		from := 0
 		for i, r := range field {
 			if r >= 0x2e80 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana) {
@@ -34,7 +36,8 @@ func count(text string, terms []string) []float64 {
 		for i, term := range terms {
 			if word == term {
 				counts[i]++
-			} else if stem := strings.TrimSuffix(term, "s"); len(stem) >= 4 && strings.Contains(word, stem) || len(stem) == 3 && strings.TrimSuffix(word, "s") == stem {
+			} else if stem := strings.TrimSuffix(term, "s"); len(stem) >= 4 && strings.Contains(word, stem) ||
+				len(stem) == 3 && strings.TrimSuffix(word, "s") == stem {
 				counts[i] += 0.5
 			}
 		}

@@ -114,7 +114,9 @@ func (c *client) attempt(ctx context.Context, r request) (*http.Response, []byte
 
 func (c *client) header(r request) http.Header {
 	h := http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}}
-	for name, value := range map[string]string{"Idempotency-Key": r.key, "Nbkeel-Agent": c.caller.Agent, "Nbkeel-Flow-Depth": c.caller.Getenv(flows.DepthVariable)} {
+	for name, value := range map[string]string{
+		"Idempotency-Key": r.key, "Nbkeel-Agent": c.caller.Agent, "Nbkeel-Flow-Depth": c.caller.Getenv(flows.DepthVariable),
+	} {
 		if value != "" {
 			h.Set(name, oneLine(value))
 		}

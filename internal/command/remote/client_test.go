@@ -27,7 +27,9 @@ func ask(t *testing.T, env ...string) ([]string, error) {
 		}
 		return &op.Message{}, err
 	})
-	answer, err := (&op.Dispatcher{Log: audit.Recorder{}}).Do(t.Context(), op.Request{Op: o, Input: o.NewInput(), Caller: op.Caller{Env: append(env, "NBKEEL_TOKEN=a-token-for-tests")}})
+	answer, err := (&op.Dispatcher{Log: audit.Recorder{}}).Do(t.Context(), op.Request{
+		Op: o, Input: o.NewInput(), Caller: op.Caller{Env: append(env, "NBKEEL_TOKEN=a-token-for-tests")},
+	})
 	return answer.Warnings, err
 }
 
@@ -101,7 +103,8 @@ func TestATokenBelongsToOneAddress(t *testing.T) {
 	t.Parallel()
 	home, _ := parse("https://a.example/nb")
 	for address, same := range map[string]bool{
-		"https://A.example:443/nb/": true, "http://a.example/nb": false, "https://a.example:8443/nb": false, "https://a.example": false, "https://b.example/nb": false,
+		"https://A.example:443/nb/": true, "http://a.example/nb": false, "https://a.example:8443/nb": false,
+		"https://a.example": false, "https://b.example/nb": false,
 	} {
 		s, err := parse(address)
 		if err != nil || (s.credential() == home.credential()) != same || (s.checkEncrypted() != nil) != (s.Scheme == "http") {

@@ -63,9 +63,11 @@ func parse(address string) (*server, error) {
 	u, err := url.Parse(strings.TrimSpace(address))
 	switch {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
-		return nil, fault.New(fault.Usage, "the server's address is not an http or https URL").Next("give one such as %s=https://flows.example.com", urlVariable)
+		return nil, fault.New(fault.Usage, "the server's address is not an http or https URL").
+			Next("give one such as %s=https://flows.example.com", urlVariable)
 	case u.User != nil || u.RawQuery != "" || u.Fragment != "":
-		return nil, fault.New(fault.Usage, "the server's address has a user, a query or a fragment").Next("leave that out; a token goes to nbkeel login or in %s", tokenVariable)
+		return nil, fault.New(fault.Usage, "the server's address has a user, a query or a fragment").
+			Next("leave that out; a token goes to nbkeel login or in %s", tokenVariable)
 	}
 	usualPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	return &server{url.URL{Scheme: u.Scheme, Host: strings.TrimSuffix(strings.ToLower(u.Host), usualPort), Path: strings.TrimRight(u.Path, "/")}}, nil
@@ -115,7 +117,8 @@ func (s *server) authority(caller *op.Caller, file string) ([]byte, error) {
 
 func connect(caller *op.Call, s *server, token string, authority []byte) (*client, error) {
 	if token = strings.TrimSpace(token); strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > unicode.MaxASCII-1 }) {
-		return nil, fault.New(fault.Usage, "the token has a space or another character that no token has").Next("give only the token that `nbkeel token create` printed")
+		return nil, fault.New(fault.Usage, "the token has a space or another character that no token has").
+			Next("give only the token that `nbkeel token create` printed")
 	}
 	if token != "" {
 		secret.Learn(tokenVariable, token)

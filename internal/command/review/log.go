@@ -50,9 +50,10 @@ type Log struct {
 func logOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "log", Topic: op.Overseeing, Effect: op.Read, Right: op.RightRead, PersonOnly: true, ReadsAuditLog: true,
-		Summary:  "List who did what in this workspace, with each decision, result and cost",
-		Help:     "It has every write and execution, and agents' reads too, the newest first.",
-		Examples: "nbkeel log\nnbkeel log sales.ipynb --agent claude --since 2h\nnbkeel log --search outliers --result denied\nnbkeel log --turns --limit 10\nnbkeel log --verify\nnbkeel log --export > trail.jsonl",
+		Summary: "List who did what in this workspace, with each decision, result and cost",
+		Help:    "It has every write and execution, and agents' reads too, the newest first.",
+		Examples: "nbkeel log\nnbkeel log sales.ipynb --agent claude --since 2h\nnbkeel log --search outliers --result denied\n" +
+			"nbkeel log --turns --limit 10\nnbkeel log --verify\nnbkeel log --export > trail.jsonl",
 	}, func(_ context.Context, call *op.Call, in *LogInput) (_ *Log, err error) {
 		if err := in.check(); err != nil {
 			return nil, err

@@ -29,7 +29,8 @@ func (r *reviewer) pick() (picked *audit.Turn, others []string, err error) {
 	}
 	name := audit.Name(r.root, string(r.in.Path))
 	turns = slices.DeleteFunc(turns, func(t *audit.Turn) bool {
-		return r.in.Agent != "" && t.Agent != r.in.Agent || r.in.Path != "" && !slices.ContainsFunc(t.Records, func(r audit.Record) bool { return r.Names(name) })
+		return r.in.Agent != "" && t.Agent != r.in.Agent ||
+			r.in.Path != "" && !slices.ContainsFunc(t.Records, func(r audit.Record) bool { return r.Names(name) })
 	})
 	seen := map[string]bool{}
 	for _, t := range slices.Backward(turns) {

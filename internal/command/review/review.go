@@ -158,7 +158,8 @@ func (r *reviewer) verify(ctx context.Context, review *Review) error {
 func (r *reviewer) undo(ctx context.Context, review *Review) error {
 	for _, n := range review.Notebooks {
 		if n.Conflict != "" {
-			return fault.New(fault.Conflict, "%s: %s", n.Path, n.Conflict).Next("nothing was changed; undo the later change first, or keep the turn and edit the cell")
+			return fault.New(fault.Conflict, "%s: %s", n.Path, n.Conflict).
+				Next("nothing was changed; undo the later change first, or keep the turn and edit the cell")
 		}
 	}
 	review.settling = true
@@ -166,7 +167,9 @@ func (r *reviewer) undo(ctx context.Context, review *Review) error {
 		if len(n.actions) == 0 {
 			continue
 		}
-		result, err := r.do(ctx, "undo", n, &run.UndoInput{RedoInput: run.RedoInput{Path: n.file, FileOnly: r.in.FileOnly, Consent: r.in.Consent}, Actions: n.actions})
+		result, err := r.do(ctx, "undo", n, &run.UndoInput{
+			RedoInput: run.RedoInput{Path: n.file, FileOnly: r.in.FileOnly, Consent: r.in.Consent}, Actions: n.actions,
+		})
 		if failure, ok := errors.AsType[*fault.Error](err); ok {
 			return fault.New(failure.Code, "the undo stopped at %s: %s", n.Path, failure.Message).
 				Next("%s; then go on with: nbkeel review --turn %d --undo", failure.Hint, review.Turn)

@@ -18,7 +18,8 @@ func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 	t.Setenv("NBKEEL_HOME", t.TempDir())
 	root := t.TempDir()
 	d := &op.Dispatcher{Log: audit.Recorder{}, Approve: func(context.Context, *op.Request) (op.Result, error) { return nil, nil }}
-	d.Registry = append(Ops(d), op.Define(op.Spec{Name: "ask", Effect: op.Execute}, func(context.Context, *op.Call, *struct{}) (*billed, error) { return &billed{}, nil }))
+	d.Registry = append(Ops(d),
+		op.Define(op.Spec{Name: "ask", Effect: op.Execute}, func(context.Context, *op.Call, *struct{}) (*billed, error) { return &billed{}, nil }))
 	do := func(name string, caller op.Caller) string {
 		caller.Dir = root
 		request := d.Request(name, d.Registry.Get(name).NewInput(), caller)
@@ -61,7 +62,9 @@ func TestAChatsTurnIsShownWithItsCost(t *testing.T) {
 
 func TestMoment(t *testing.T) {
 	now := time.Date(2026, 1, 10, 12, 0, 0, 0, time.Local)
-	for text, want := range map[string]string{"90m": "2026-01-10 10:30:00", "3d": "2026-01-07 12:00:00", "2026-01-02": "2026-01-02 00:00:00", "2026-01-02 14:05": "2026-01-02 14:05:00"} {
+	for text, want := range map[string]string{
+		"90m": "2026-01-10 10:30:00", "3d": "2026-01-07 12:00:00", "2026-01-02": "2026-01-02 00:00:00", "2026-01-02 14:05": "2026-01-02 14:05:00",
+	} {
 		if got, err := moment(text, now); err != nil || got.Format(time.DateTime) != want {
 			t.Errorf("%s is %v, %v", text, got, err)
 		}

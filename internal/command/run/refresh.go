@@ -44,7 +44,8 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 }
 
 // sends finds the words by which a cell changes something on a server.
-var sends = lazyregexp.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|view|index|schema))\b|` +
+var sends = lazyregexp.Regexp(`(?i)\b(insert\s+into|update\s+\S+\s+set|delete\s+from|merge\s+into|(create|drop|alter|truncate)\s+(\w+\s+){0,3}(table|` +
+	`view|index|schema))\b|` +
 	`\.(post|put|patch|delete|to_sql|to_gbq|write_database|commit|executemany|send\w*|upload\w*|put_\w+)\(`)
 
 // describeUpdate asks no consent for the fetches that a refresh is there to repeat. It does for a cell that sends, unless that was named.

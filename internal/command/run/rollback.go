@@ -73,7 +73,8 @@ func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan fres
 			continue
 		}
 		from := graph.PlanUpdate(ledger, updateTargets(graph, ledger, r.cells, len(r.in.Cells) > 0), nil, "")
-		if from.Restart == "" && len(from.Steps) > 0 && !slices.ContainsFunc(route.Replay, runsAgain(from.Cells())) && len(from.Steps) < len(shortest.Steps) && (restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
+		if from.Restart == "" && len(from.Steps) > 0 && !slices.ContainsFunc(route.Replay, runsAgain(from.Cells())) && len(from.Steps) < len(shortest.Steps) &&
+			(restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
 			best, shortest = &rollback{to: p, where: "back to after " + p.Name()}, from
 		}
 	}

@@ -46,7 +46,8 @@ func (p *Pool) runOp() *op.Op {
 		Help: "It stops at the first error. The kernel stays alive between runs, with its variables. " +
 			"For a cell that would apply its change a second time, it first takes the kernel back to before that cell. " +
 			"It refuses one that would read a value that a clean run would not give it.",
-		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb --refresh\nnbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
+		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb --refresh\n" +
+			"nbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
 			"nbkeel run report.ipynb -p quarter=3 -o q3.ipynb\nnbkeel run train.ipynb --detach",
 	}, p.run)
 }

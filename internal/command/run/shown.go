@@ -61,7 +61,8 @@ func (r *Ran) renderOutputs(p *textview.Page) {
 		if c.Caveat() != "" {
 			state += c.Why()
 		}
-		if c.State != freshness.Fresh || len(c.Outputs) > 0 && !p.Streamed || c.Caveat() != "" && (len(c.Outputs) > 0 || slices.Contains(c.Network.Cells, c.ID)) {
+		if c.State != freshness.Fresh || len(c.Outputs) > 0 && !p.Streamed ||
+			c.Caveat() != "" && (len(c.Outputs) > 0 || slices.Contains(c.Network.Cells, c.ID)) {
 			p.Text(textview.Join("--- "+textview.Cell(c.Index, c.ID)+" "+state, map[bool]string{true: "ends in an error"}[c.Status == kernel.Error]))
 		}
 		for _, reason := range c.Reasons {

@@ -28,7 +28,10 @@ func (t *turn) twin(ctx context.Context, call *op.Call, doc *document.Document, 
 	if err != nil {
 		return nil, result.refuseFor(call, err)
 	}
-	result.Tried, result.Rewind = true, &Rewind{Way: route.Way(), Replayed: len(route.Replay), Text: "the copy of the kernel came " + strings.Replace(route.String(), "by a restart", "from a new kernel", 1)}
+	result.Tried, result.Rewind = true, &Rewind{
+		Way: route.Way(), Replayed: len(route.Replay), Text: "the copy of the kernel came " +
+			strings.Replace(route.String(), "by a restart", "from a new kernel", 1),
+	}
 	if route.Way() != "checkpoint" {
 		result.note(call, result.Rewind.Text)
 	}

@@ -152,7 +152,8 @@ func (r *reversal) kernelTarget(doc *document.Document) (to *session.Point, lost
 		i := slices.IndexFunc(r.spans, func(s span) bool { return s.action == e.ID })
 		if i < 0 {
 			if slices.ContainsFunc(r.stepsSoFar(), func(p *session.Point) bool { return p.Action == e.ID }) {
-				r.result.Notes = append(r.result.Notes, fmt.Sprintf("the kernel's state from before the %s is no longer kept, so it still holds the effects", e.Op))
+				r.result.Notes = append(r.result.Notes,
+					fmt.Sprintf("the kernel's state from before the %s is no longer kept, so it still holds the effects", e.Op))
 			}
 			continue
 		}

@@ -121,10 +121,12 @@ func (r *run) blameAuthor(doc *document.Document) {
 
 // updatePlan plans what makes cells fresh. Cells that were named are also loaded into the kernel, and
 // those in again run even if they are fresh.
-func updatePlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool, settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
+func updatePlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool,
+	settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
 	restart := s.outdated(doc)
 	s.session.Inspect(func(ledger *freshness.Ledger) {
-		if targets := slices.DeleteFunc(append(updateTargets(graph, ledger, cells, named), again...), func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
+		if targets := slices.DeleteFunc(append(updateTargets(graph, ledger, cells, named), again...),
+			func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
 			plan = graph.PlanUpdate(ledger, targets, settled, restart)
 		} else if len(settled) > 0 { // one of them may have overwritten the file of a cell below
 			plan = graph.PlanUpdate(ledger, nil, settled, "")
@@ -148,7 +150,8 @@ func (s *slot) outdated(doc *document.Document) string {
 	if s.session == nil || s.session.Ended() {
 		return ""
 	}
-	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.isShared() && s.flags == (interpreter.Flags{}) && filepath.Dir(named) != filepath.Dir(s.session.Choice.Python) {
+	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.isShared() && s.flags == (interpreter.Flags{}) &&
+		filepath.Dir(named) != filepath.Dir(s.session.Choice.Python) {
 		return "the interpreter is now " + named
 	}
 	return s.session.Outdated()

@@ -33,9 +33,11 @@ func TestEntriesFollowTheLayoutOfTheFile(t *testing.T) {
 		return strings.NewReplacer("\n", newline+indent, ">", step).Replace(text)
 	}
 	for before, want := range map[string]string{
-		`{"mcpServers": {"a": 1}}`:                                                   `{"mcpServers": {"a": 1, "nbkeel": ` + flat + `}}`,
-		"{\n\t\"mcpServers\": {\n\t\t\"a\": 1 // mine\n\t}\n}":                       "{\n\t\"mcpServers\": {\n\t\t\"a\": 1, // mine\n\t\t\"nbkeel\": " + spread("\t\t", "\t", "\n") + "\n\t}\n}",
-		bom + "{\r\n \"mcpServers\": {\r\n  \"a\": 1,\r\n  /* b */\r\n },\r\n} // c": bom + "{\r\n \"mcpServers\": {\r\n  \"a\": 1,\r\n  /* b */\r\n  \"nbkeel\": " + spread("  ", " ", "\r\n") + ",\r\n },\r\n} // c",
+		`{"mcpServers": {"a": 1}}`: `{"mcpServers": {"a": 1, "nbkeel": ` + flat + `}}`,
+		"{\n\t\"mcpServers\": {\n\t\t\"a\": 1 // mine\n\t}\n}": "{\n\t\"mcpServers\": {\n\t\t\"a\": 1, // mine\n\t\t\"nbkeel\": " +
+			spread("\t\t", "\t", "\n") + "\n\t}\n}",
+		bom + "{\r\n \"mcpServers\": {\r\n  \"a\": 1,\r\n  /* b */\r\n },\r\n} // c": bom +
+			"{\r\n \"mcpServers\": {\r\n  \"a\": 1,\r\n  /* b */\r\n  \"nbkeel\": " + spread("  ", " ", "\r\n") + ",\r\n },\r\n} // c",
 	} {
 		got := edited(t, before, server.put)
 		if got != want {
@@ -54,7 +56,8 @@ func TestWhatTheUserAddedToAnEntryStays(t *testing.T) {
 	}{
 		{claude(), `{"mcpServers": {"nbkeel": {"env": {"A": "b"}, "command": "/old/n", /* c */ "args": ["mcp", "--root=/old/r", "--tools", "flows"]}}}`},
 		{jupyterAI(), `{"mcp_servers": [{"name": "nbkeel", "command": "/old/n", "args": ["mcp", "--root", "/old/r"], "env": []}, {"name": "a"}]}`},
-		{codex(), "[mcp_servers.'nbkeel'] # a\ncommand=\"/old/n\" # b\nargs = [\"mcp\", \"--root\", \"/old/r\", \"--tools\", \"flows\"]\n[mcp_servers.nbkeel.env]\ncommand = \"c\"\n"},
+		{codex(), "[mcp_servers.'nbkeel'] # a\ncommand=\"/old/n\" # b\nargs = [\"mcp\", \"--root\", \"/old/r\", \"--tools\", \"flows\"]\n" +
+			"[mcp_servers.nbkeel.env]\ncommand = \"c\"\n"},
 	} {
 		if got, want := edited(t, c.before, serverOf(c.host, "/new/n", "/new/r").put), strings.ReplaceAll(c.before, "/old/", "/new/"); got != want {
 			t.Errorf("got %s, want %s", got, want)
@@ -114,7 +117,9 @@ func FuzzJSONSettings(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, p := range []part{serverOf(claude(), oddPath, oddPath), serverOf(jupyterAI(), oddPath, oddPath), claude().hook(oddPath), cursor().hook(oddPath)} {
+		for _, p := range []part{
+			serverOf(claude(), oddPath, oddPath), serverOf(jupyterAI(), oddPath, oddPath), claude().hook(oddPath), cursor().hook(oddPath),
+		} {
 			roundTrip(t, p, text, func(text string) (data any, err error) {
 				plain, err := hujson.Standardize([]byte(strings.TrimPrefix(text, bom) + "\n"))
 				if err == nil {

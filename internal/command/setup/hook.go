@@ -36,7 +36,8 @@ func Hook(host string, stdin io.Reader, stdout io.Writer) {
 	}
 	if path := call.notebook(); path != "" {
 		_ = json.NewEncoder(stdout).Encode(denial(host, fmt.Sprintf("%s is a notebook, and a raw edit would leave outputs that don't match their code. "+
-			`Use nbkeel's tools: notebook_read shows its cells, notebook_edit changes them or with action "new" makes the file, and cells_run with stale=true runs what that made stale. `+
+			`Use nbkeel's tools: notebook_read shows its cells, notebook_edit changes them or with action "new" makes the file, `+
+			`and cells_run with stale=true runs what that made stale. `+
 			"Without those tools, use the commands nbkeel read, edit, insert, new and run.", path)))
 	} else if host == "cursor" { // it takes silence for a denial
 		_, _ = io.WriteString(stdout, `{"permission":"allow"}`+"\n")
@@ -50,7 +51,9 @@ func denial(host, reason string) map[string]any {
 	case "gemini":
 		return map[string]any{"decision": "deny", "reason": reason}
 	}
-	answer := map[string]any{"hookSpecificOutput": map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason}}
+	answer := map[string]any{
+		"hookSpecificOutput": map[string]any{"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": reason},
+	}
 	if host == "vscode" { // for Copilot's own harness
 		answer["permissionDecision"], answer["permissionDecisionReason"] = "deny", reason
 	}

@@ -92,7 +92,9 @@ func claude() host {
 		},
 		server: serversIn("mcpServers", stdio()),
 		hook: func(program string) part { // it has bash on Windows too
-			return jsonHook{hooksFor("PreToolUse"), rawjson.Fields{{Name: "command", Value: inSh(program, "claude")}}, "Edit|MultiEdit|Write|NotebookEdit", true}
+			return jsonHook{
+				hooksFor("PreToolUse"), rawjson.Fields{{Name: "command", Value: inSh(program, "claude")}}, "Edit|MultiEdit|Write|NotebookEdit", true,
+			}
 		},
 		next: "start Claude Code again, and approve the server if it asks",
 	}
@@ -143,7 +145,9 @@ func vscode() host {
 		},
 		server: serversIn("servers", stdio()),
 		hook: func(program string) part { // Copilot denies every call whose hook fails, as it would where the program is missing
-			commands := rawjson.Fields{{Name: "bash", Value: inSh(program, "vscode") + " || true"}, {Name: "powershell", Value: inPowerShell(program, "vscode") + "; exit 0"}}
+			commands := rawjson.Fields{
+				{Name: "bash", Value: inSh(program, "vscode") + " || true"}, {Name: "powershell", Value: inPowerShell(program, "vscode") + "; exit 0"},
+			}
 			return jsonHook{place: hooksFor("PreToolUse"), commands: commands}
 		},
 		next: "trust the server when VS Code asks",

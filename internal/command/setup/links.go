@@ -106,9 +106,11 @@ func gitLink(ctx context.Context, caller *op.Caller, global bool) (link Link, se
 	// The attributes come with a clone, and the drivers don't.
 	top, err := config.Top(ctx, "")
 	attributes, _ := os.ReadFile(filepath.Join(top, ".gitattributes"))
-	if _, everywhere := gitLink(ctx, caller, true); err != nil || everywhere || !slices.ContainsFunc(strings.Split(string(attributes), "\n"), isAttributesLine) {
+	if _, everywhere := gitLink(ctx, caller, true); err != nil || everywhere ||
+		!slices.ContainsFunc(strings.Split(string(attributes), "\n"), isAttributesLine) {
 		return link, false
 	}
-	link.Fault = fault.New(fault.BadSettings, ".gitattributes gives notebooks to nbkeel, and this clone has no drivers, so git merges them by lines").Next("%s", link.command())
+	link.Fault = fault.New(fault.BadSettings, ".gitattributes gives notebooks to nbkeel, and this clone has no drivers, so git merges them by lines").
+		Next("%s", link.command())
 	return link, true
 }

@@ -77,7 +77,8 @@ func (h host) setup(_ context.Context, call *op.Call, in *HostInput) (*Report, e
 		report.Notes = append(report.Notes, h.next)
 	}
 	if home := userHome(&call.Caller); !in.Remove && !in.Global && home != "" && h.root(&call.Caller, false) == workspace.Resolve(home) {
-		report.Notes = append(report.Notes, "this project is your whole home folder, so the tools reach every notebook in it; an nbkeel.toml marks a smaller one")
+		report.Notes = append(report.Notes,
+			"this project is your whole home folder, so the tools reach every notebook in it; an nbkeel.toml marks a smaller one")
 	}
 	return report, nil
 }
@@ -131,7 +132,8 @@ func (h host) paths(caller *op.Caller, global bool) (paths, error) {
 	case !global:
 		return h.project, nil
 	case h.user == nil:
-		return paths{}, fault.New(fault.Usage, "%s has no settings for all projects", h.title).Next("run it without --global, in the folder that JupyterLab starts in")
+		return paths{}, fault.New(fault.Usage, "%s has no settings for all projects", h.title).
+			Next("run it without --global, in the folder that JupyterLab starts in")
 	case home == "":
 		return paths{}, fault.New(fault.Usage, "there is no home folder to keep %s's settings in", h.title).Next("set HOME")
 	}

@@ -61,7 +61,8 @@ func (s tomlServer) put(d *draft) error {
 			text += newline
 		}
 		text += strings.Join([]string{
-			"[" + tomlServers + "." + serverName + "]", "command = " + tomlValue(s.program), "args = " + tomlValue(s.args), "env_vars = " + tomlValue(s.variables), "",
+			"[" + tomlServers + "." + serverName + "]", "command = " + tomlValue(s.program), "args = " +
+				tomlValue(s.args), "env_vars = " + tomlValue(s.variables), "",
 		}, newline)
 	}
 	if old != nil && old.program != s.program {

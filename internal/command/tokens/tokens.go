@@ -34,7 +34,8 @@ func Ops(service *flows.Service) []*op.Op {
 			Examples: "nbkeel token create --role operator --name nightly\nnbkeel token create --role viewer --workspace risk --expires 30d",
 		}, create),
 		define(service, op.Spec{Name: "token list", Summary: "List the tokens, without their values", Effect: op.Read, Examples: "nbkeel token list"}, list),
-		define(service, op.Spec{Name: "token revoke", Summary: "Make a token stop working, at once", Effect: op.Write, Examples: "nbkeel token revoke nightly"}, revoke),
+		define(service, op.Spec{Name: "token revoke", Summary: "Make a token stop working, at once",
+			Effect: op.Write, Examples: "nbkeel token revoke nightly"}, revoke),
 	}
 }
 
@@ -101,10 +102,12 @@ func (c *Created) Repeated() error {
 func create(ctx context.Context, call *op.Call, tokens *store.Store, in *CreateInput) (_ *Created, err error) {
 	t := store.NewToken()
 	t.Name, t.Role, t.CreatedBy = cmp.Or(in.Name, in.Role+"-"+t.ID[len(t.ID)-6:]), in.Role, call.Who()
-	t.Workspace, t.CanExecute = cmp.Or(in.Workspace, call.Tenant.Name, flows.DefaultTenant), in.CanExecute || in.Role == store.Operator || in.Role == store.Admin
+	t.Workspace, t.CanExecute = cmp.Or(in.Workspace, call.Tenant.Name, flows.DefaultTenant), in.CanExecute ||
+		in.Role == store.Operator || in.Role == store.Admin
 	switch {
 	case call.Tenant.Name != "" && t.Workspace != call.Tenant.Name:
-		return nil, fault.New(fault.Refused, "an admin of %s can't make a token for %q", call.Tenant.Name, t.Workspace).Next("leave workspace out, or make it on the server's own machine")
+		return nil, fault.New(fault.Refused, "an admin of %s can't make a token for %q", call.Tenant.Name, t.Workspace).
+			Next("leave workspace out, or make it on the server's own machine")
 	case !regexp.MustCompile(`^[A-Za-z0-9][\w-]{0,62}$`).MatchString(t.Workspace):
 		return nil, fault.New(fault.Usage, "%.80q can't name a workspace", t.Workspace).Next("use up to 63 letters, digits, _ and -, as it also names a folder")
 	case len(t.Name) > 100 || strings.ContainsFunc(t.Name, func(r rune) bool { return !unicode.IsPrint(r) }):

@@ -58,7 +58,9 @@ func (x *explainer) fromModel(c *notebook.Cell, e *kernel.Execution) (Cause, str
 		case asked.Replayed:
 		case len(recorded) == 0:
 			return Model, "its stored output is not an answer that nbkeel recorded"
-		case asked.Record != nil && slices.ContainsFunc(recorded, func(r aicell.Record) bool { return r.Prompt == asked.Record.Prompt && r.Model == asked.Record.Model }):
+		case asked.Record != nil && slices.ContainsFunc(recorded, func(r aicell.Record) bool {
+			return r.Prompt == asked.Record.Prompt && r.Model == asked.Record.Model
+		}):
 			return Model, asked.Record.Model + " gave another answer to the same prompt"
 		default:
 			if _, why := x.fromVerdict(c); why != "" {
@@ -74,7 +76,8 @@ func (x *explainer) fromModel(c *notebook.Cell, e *kernel.Execution) (Cause, str
 func (t *verification) lacksAnswers() bool {
 	for _, cell := range session.CellsToRun(t.doc) {
 		if e := t.executions[cell]; e != nil && withheld(e) != "" {
-			t.result.Warnings = append(t.result.Warnings, "no outputs were stored, as "+textview.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))
+			t.result.Warnings = append(t.result.Warnings,
+				"no outputs were stored, as "+textview.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))
 			if t.result.Verdict == Reproduced && t.result.Fixes == nil {
 				t.result.Verdict = Incomplete
 			}

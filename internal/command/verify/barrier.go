@@ -112,7 +112,8 @@ func canChange(stage session.Stage, sources []string) bool {
 }
 
 // fleeting finds the variables that may differ between the shells of two verifies, and the system's own folders.
-var fleeting = lazyregexp.Regexp(`['"]((?:PWD|OLDPWD|SHLVL|COLUMNS|LINES|NBKEEL_AGENT)\b|(?:/(?:proc|sys|etc|dev/shm|usr/share)|(?:~/)?\.config)\b[\w/.-]*|/dev/u?random)`)
+var fleeting = lazyregexp.Regexp(`['"]((?:PWD|OLDPWD|SHLVL|COLUMNS|LINES|NBKEEL_AGENT)\b|(?:/(?:proc|sys|etc|dev/shm|usr/share)|` +
+	`(?:~/)?\.config)\b[\w/.-]*|/dev/u?random)`)
 
 func (c *codebase) barrier(source string, stage session.Stage) string {
 	if c.add(source).Broken {

@@ -112,7 +112,8 @@ func (x *explainer) explain(c *notebook.Cell) (Cause, string) {
 // trace, so those explain a difference only where the code is too plain to have any other cause.
 func (x *explainer) byElimination(lineage []*notebook.Cell) (Cause, string) {
 	if slices.ContainsFunc(lineage, func(c *notebook.Cell) bool { return !x.isPlain(c) }) {
-		return Unexplained, "nbkeel did not see the stored output being made; other versions of packages, random draws, hidden state or an edit could each explain it"
+		return Unexplained, "nbkeel did not see the stored output being made; " +
+			"other versions of packages, random draws, hidden state or an edit could each explain it"
 	}
 	for _, from := range lineage {
 		if cause, why := x.counts(from); cause != "" {
@@ -125,7 +126,8 @@ func (x *explainer) byElimination(lineage []*notebook.Cell) (Cause, string) {
 // isPlain reports whether a cell is Python that gives the same result anywhere.
 func (x *explainer) isPlain(c *notebook.Cell) bool {
 	facts := pysource.Analyse(c.Source())
-	return pysource.IsPython(x.doc.Language()) && !facts.Broken && x.sameLanguageVersion() && !mayShowHashes(c.Source()) && !reachesOut().MatchString(c.Source())
+	return pysource.IsPython(x.doc.Language()) && !facts.Broken && x.sameLanguageVersion() &&
+		!mayShowHashes(c.Source()) && !reachesOut().MatchString(c.Source())
 }
 
 var reachesOut = lazyregexp.Regexp(`(?m)\b(import|__import__|(id|open|input|eval|exec|get_ipython) *\()|(^|=)\s*[%!]`)
@@ -285,7 +287,8 @@ func (x *explainer) order(c *notebook.Cell) (Cause, string) {
 		}
 		for _, below := range bindersBelow(x.doc, c, need.Name) {
 			if n := below.ExecutionCount(); n > 0 && n < count && (need.From == nil || n > need.From.ExecutionCount()) {
-				return Order, fmt.Sprintf("%s read `%s` from %s, which is below it, going by their counts", textview.CellName(c), need.Name, textview.CellName(below))
+				return Order, fmt.Sprintf("%s read `%s` from %s, which is below it, going by their counts",
+					textview.CellName(c), need.Name, textview.CellName(below))
 			}
 		}
 	}

@@ -25,7 +25,9 @@ func (t *verification) keepContent(c *Cell, cell *notebook.Cell) {
 }
 
 func (r *Report) html(secrets *secret.Set) htmlview.Report {
-	report := htmlview.Report{Title: "Do these notebooks reproduce?", Summary: "Each was run from the top in a clean kernel, and compared with what its file held."}
+	report := htmlview.Report{
+		Title: "Do these notebooks reproduce?", Summary: "Each was run from the top in a clean kernel, and compared with what its file held.",
+	}
 	if len(r.Notebooks) == 1 {
 		report.Title, report.Summary = "Does this notebook reproduce?", "It was run from the top in a clean kernel, and compared with what its file held."
 	}

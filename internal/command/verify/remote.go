@@ -72,7 +72,8 @@ func (in *Input) checkRemote(call *op.Call) error {
 	}
 	for _, name := range secret.Names(strings.Join(slices.Concat(in.Parameters, in.Strings), "\n")) {
 		if call.Getenv(secret.OverridePrefix+name) != "" {
-			call.Warn(fmt.Sprintf("the value of %[1]s stays on this machine, and workers use their own credential of that name; on each: nbkeel secret set %[1]s", name))
+			call.Warn(fmt.Sprintf("the value of %[1]s stays on this machine, and workers use their own credential of that name; "+
+				"on each: nbkeel secret set %[1]s", name))
 		}
 	}
 	return nil
@@ -83,7 +84,8 @@ func (in *Input) orderFor(call *op.Call, path string) (*Input, error) {
 	root := call.Workspace("")
 	inside, _ := filepath.Rel(root, path)
 	if !filepath.IsLocal(inside) {
-		return nil, fault.New(fault.Usage, "%s is outside the workspace %s, and workers have only that", path, root).Next("run the command from inside its own workspace")
+		return nil, fault.New(fault.Usage, "%s is outside the workspace %s, and workers have only that", path, root).
+			Next("run the command from inside its own workspace")
 	}
 	doc, err := call.Open(op.Path(path))
 	if err != nil {

@@ -199,7 +199,8 @@ func (n Notebook) render(p *textview.Page, alone bool) {
 	case !n.FixTried && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Verdict == Failed && (c.Cause == Order || c.Cause == HiddenState) }):
 		p.Text("  to have it fixed where that is certain: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --fix", "notebook_verify(fix=true)"))
 	case n.Verdict == Differs && slices.ContainsFunc(n.Cells, func(c Cell) bool { return c.Cause == Prompt || c.Cause == Model }):
-		p.Text("  to ask again and store the new outputs: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --live --write", "notebook_verify(live=true, write=true)"))
+		p.Text("  to ask again and store the new outputs: " +
+			p.Say("nbkeel verify "+textview.Word(n.Path)+" --live --write", "notebook_verify(live=true, write=true)"))
 	case n.Verdict == Differs:
 		p.Text("  if the new outputs are right, store them: " + p.Say("nbkeel verify "+textview.Word(n.Path)+" --write", "notebook_verify(write=true)"))
 	case n.Verdict == Reproduced && slices.Contains(verdicts, New):

@@ -95,7 +95,7 @@ func (t *verification) note(ctx context.Context, cell *notebook.Cell, ran sessio
 			t.blocked, t.result.NotReused = true, textview.CellName(t.doc.Cell(earlier.ID))+" "+why
 		}
 	}
-	if !t.blocked && t.session.Kernel.Ask(ctx, "module_files", struct{}{}, &t.modules) == nil {
+	if !t.blocked && t.session.Ask(ctx, "module_files", struct{}{}, &t.modules) == nil {
 		t.session.Checkpoint(ctx, t.doc.Workspace.Checkpoints)
 		if why := t.session.Timeline.Refusal(stage.After); why != "" && t.result.NotReused == "" {
 			t.result.NotReused = textview.CellName(cell) + " has no checkpoint, as " + why
@@ -113,7 +113,9 @@ func (t *verification) retire() {
 		if t.result.Written {
 			t.markEchoes()
 		}
-		t.runCache.Put(&session.CleanRun{File: t.doc.File(), Session: t.session, Stages: t.stages, Modules: t.modules, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed})
+		t.runCache.Put(&session.CleanRun{
+			File: t.doc.File(), Session: t.session, Stages: t.stages, Modules: t.modules, Limits: t.doc.Workspace.Limits, Unconfirmed: t.unconfirmed,
+		})
 	}
 	t.session = nil
 }

@@ -173,7 +173,9 @@ func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 }
 
 func optionsFrom(settings workspace.Verify) (compare.Options, error) {
-	options := compare.Options{RelativeTolerance: settings.RelativeTolerance, AbsoluteTolerance: settings.AbsoluteTolerance, PixelTolerance: settings.PixelTolerance}
+	options := compare.Options{
+		RelativeTolerance: settings.RelativeTolerance, AbsoluteTolerance: settings.AbsoluteTolerance, PixelTolerance: settings.PixelTolerance,
+	}
 	for _, pattern := range settings.Ignore {
 		compiled, err := regexp.Compile(pattern)
 		if err != nil {

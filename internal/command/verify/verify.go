@@ -66,7 +66,8 @@ func Op(runCache *session.RunCache, workers *flows.Service) *op.Op {
 		Help: "The notebook's lasting kernel is left alone, and so is the file unless it is to be written. " +
 			"Addresses, timings, temporary paths and warnings don't count as differences. " +
 			"It goes on from the last checkpoint of the verify before, as far as the cells and all that they read are unchanged.",
-		Examples: "nbkeel verify sales.ipynb\nnbkeel verify reports/ -j 4 --junit report.xml\nnbkeel verify sales.ipynb --html report.html\nnbkeel verify sales.ipynb --write\nnbkeel verify sales.ipynb --fix\nnbkeel verify reports/ --remote",
+		Examples: "nbkeel verify sales.ipynb\nnbkeel verify reports/ -j 4 --junit report.xml\nnbkeel verify sales.ipynb --html report.html\n" +
+			"nbkeel verify sales.ipynb --write\nnbkeel verify sales.ipynb --fix\nnbkeel verify reports/ --remote",
 	}, func(ctx context.Context, call *op.Call, in *Input) (*Report, error) {
 		switch {
 		case in.Sum != "":

@@ -53,7 +53,8 @@ func diffOp() *op.Op {
 		Summary: "Compare two notebooks, or one with a git revision, by cell",
 		Help: "It shows changed sources, moves, and the numbers and pictures that changed, and exits with 1 if there are any. " +
 			"Counts, stamps and what changes on every run, such as timings, are not differences.",
-		Examples: "nbkeel diff old.ipynb new.ipynb\nnbkeel diff sales.ipynb\nnbkeel diff main sales.ipynb\nnbkeel diff v1:sales.ipynb v2:sales.ipynb\nnbkeel diff main sales.ipynb --html changes.html",
+		Examples: "nbkeel diff old.ipynb new.ipynb\nnbkeel diff sales.ipynb\nnbkeel diff main sales.ipynb\nnbkeel diff v1:sales.ipynb v2:sales.ipynb\n" +
+			"nbkeel diff main sales.ipynb --html changes.html",
 	}, func(ctx context.Context, call *op.Call, in *DiffInput) (*Comparison, error) {
 		if err := htmlreport.Check(call, in.HTML); err != nil {
 			return nil, err
@@ -83,7 +84,8 @@ func (in *DiffInput) compare(ctx context.Context, call *op.Call) (*Comparison, e
 		return nil, err
 	}
 	if a.revision != "" && b.revision != "" && before.doc == nil && after.doc == nil {
-		return nil, fault.New(fault.NotFound, "git has neither %s nor %s", before.name, after.name).Next("give the paths from the repository's root, or begin them with ./")
+		return nil, fault.New(fault.NotFound, "git has neither %s nor %s", before.name, after.name).
+			Next("give the paths from the repository's root, or begin them with ./")
 	}
 	return compare(before, after), nil
 }

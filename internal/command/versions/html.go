@@ -36,7 +36,9 @@ func (c *Comparison) html(secrets *secret.Set) htmlview.Report {
 		section.State = "differs"
 	}
 	if len(c.Metadata) > 0 {
-		section.Items = []htmlview.Item{{Title: "the notebook", State: "changed", Open: true, Body: htmldiff.Entries("metadata", secret.RedactAll(secrets, c.Metadata))}}
+		section.Items = []htmlview.Item{
+			{Title: "the notebook", State: "changed", Open: true, Body: htmldiff.Entries("metadata", secret.RedactAll(secrets, c.Metadata))},
+		}
 	}
 	next := 0
 	unchangedUpTo := func(end int) {
@@ -54,7 +56,9 @@ func (c *Comparison) html(secrets *secret.Set) htmlview.Report {
 		section.Items = append(section.Items, changedItem(cell, language, secrets))
 	}
 	unchangedUpTo(len(rest))
-	return htmlview.Report{Title: "What has changed?", Summary: "Counts, stamps, ids and what changes on every run are left aside.", Sections: []htmlview.Section{section}}
+	return htmlview.Report{
+		Title: "What has changed?", Summary: "Counts, stamps, ids and what changes on every run are left aside.", Sections: []htmlview.Section{section},
+	}
 }
 
 func (c *Comparison) unchanged(cell *notebook.Cell, language string, secrets *secret.Set) htmlview.Item {
@@ -70,14 +74,18 @@ func (c *Comparison) unchanged(cell *notebook.Cell, language string, secrets *se
 }
 
 func changedItem(cell diff.Cell, language string, secrets *secret.Set) htmlview.Item {
-	item := htmlview.Item{Title: secrets.Redact(textview.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmldiff.Change(cell, language, secrets)}
+	item := htmlview.Item{
+		Title: secrets.Redact(textview.Cell(cell.Index, cell.ID)), State: "changed", Summary: cell.What(), Open: true, Body: htmldiff.Change(cell,
+			language, secrets),
+	}
 	switch {
 	case cell.Has(diff.Added):
 		item.State, item.Summary = "added", ""
 	case cell.Has(diff.Deleted):
 		item.State, item.Summary = "deleted", ""
 	}
-	if cell.After != nil && cell.After.HasOutputs() && cell.State != "" && (cell.State != freshness.Fresh || cell.Network != nil) && cell.State != freshness.Unknown {
+	if cell.After != nil && cell.After.HasOutputs() && cell.State != "" && (cell.State != freshness.Fresh || cell.Network != nil) &&
+		cell.State != freshness.Unknown {
 		item.Note = secrets.Redact("Its outputs are " + string(cell.State) + cell.Verdict().Why())
 	}
 	return item

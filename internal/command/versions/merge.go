@@ -71,7 +71,9 @@ func mergeAll(sides [3]version, target document.Ref) (*Merged, error) {
 			return nil, fault.New(fault.BadNotebook, "%s is empty", side.name).Next("only the base may be; take the other side as it is")
 		}
 	}
-	result, err := merge.Notebooks(sides[0].notebook(), sides[1].notebook(), sides[2].notebook(), merge.Options{Stamps: !target.KeepsStampsApart(cmp.Or(sides[1].notebook(), notebook.New(notebook.Kernelspec{})))})
+	result, err := merge.Notebooks(sides[0].notebook(), sides[1].notebook(), sides[2].notebook(), merge.Options{
+		Stamps: !target.KeepsStampsApart(cmp.Or(sides[1].notebook(), notebook.New(notebook.Kernelspec{}))),
+	})
 	if err != nil {
 		return nil, target.Explain(err)
 	}

@@ -30,7 +30,8 @@ func file(t testing.TB, minor int, metadata, cells string) *notebook.Notebook {
 		}
 		all = append(all, cell)
 	}
-	text, err := json.MarshalIndent(map[string]any{"cells": all, "metadata": json.RawMessage(cmp.Or(metadata, "{}")), "nbformat": 4, "nbformat_minor": minor}, "", " ")
+	text, err := json.MarshalIndent(map[string]any{"cells": all, "metadata": json.RawMessage(cmp.Or(metadata, "{}")),
+		"nbformat": 4, "nbformat_minor": minor}, "", " ")
 	must(t, err)
 	return parsed(t, text)
 }

@@ -30,7 +30,9 @@ func (l *Log) ReadFor(pick func([]*Entry) ([]*Entry, error)) (entries []*Entry, 
 	}
 	isEarlier := func(id string) bool { return bytes.Contains(log[:cut], []byte(id)) }
 	entries, damage = l.actionsIn(log[cut:])
-	if picked, err := pick(entries); err == nil && !slices.ContainsFunc(picked, func(e *Entry) bool { return isEarlier(e.ID) || slices.ContainsFunc(e.Reverts, isEarlier) }) {
+	if picked, err := pick(entries); err == nil && !slices.ContainsFunc(picked, func(e *Entry) bool {
+		return isEarlier(e.ID) || slices.ContainsFunc(e.Reverts, isEarlier)
+	}) {
 		return entries, damage
 	}
 	return l.actionsIn(log)

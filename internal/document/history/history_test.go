@@ -16,7 +16,8 @@ func newJournal(t *testing.T) *Log {
 
 func add(t *testing.T, l *Log, action Action, cell, was string) {
 	t.Helper()
-	err := l.Add(Entry{Action: action, Changes: []Change{{Cell: cell, After: &Parts{Source: was + "+"}}}}, map[string]Before{cell: {Cell: []byte(was), Stamp: []byte("stamp")}}, nil)
+	err := l.Add(Entry{Action: action, Changes: []Change{{Cell: cell, After: &Parts{Source: was + "+"}}}},
+		map[string]Before{cell: {Cell: []byte(was), Stamp: []byte("stamp")}}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -40,7 +40,9 @@ func lastWork(agent string, all []*Entry, mark string) (picked []*Entry, err err
 		switch {
 		case !mayTakeBack(agent, e):
 		case mark != "" && e.Op == "mark" && e.Text == mark:
-			if byOther := func(later *Entry) bool { return later.Who != e.Who }; slices.ContainsFunc(picked, func(later *Entry) bool { return !byOther(later) }) {
+			if byOther := func(later *Entry) bool {
+				return later.Who != e.Who
+			}; slices.ContainsFunc(picked, func(later *Entry) bool { return !byOther(later) }) {
 				picked = slices.DeleteFunc(picked, byOther)
 			}
 			if len(picked) == 0 {
@@ -55,7 +57,8 @@ func lastWork(agent string, all []*Entry, mark string) (picked []*Entry, err err
 		}
 	}
 	if mark != "" {
-		return nil, fault.New(fault.NotFound, "there is no mark %q to go back to", mark).Next("the notebook's history lists its marks; an agent can use only its own")
+		return nil, fault.New(fault.NotFound, "there is no mark %q to go back to", mark).
+			Next("the notebook's history lists its marks; an agent can use only its own")
 	}
 	return nil, fault.New(fault.NotFound, "there is nothing to undo").Next("only edits and runs made through nbkeel on this machine are in the history")
 }

@@ -62,7 +62,8 @@ print(json.dumps([[p for p, _ in paired_paths(f, 'ipynb', notebook_formats(nb, l
 
 const sample = `from nbformat.v4 import *
 nb = new_notebook(metadata={'kernelspec': {'name': 'python3', 'display_name': 'Python 3', 'language': 'python'}}, cells=[
-    new_markdown_cell('# Title\n\n- one\n    - two\n\n---'), new_code_cell('%matplotlib inline\n# %time\nimport os\n\n\nx = 1', metadata={'tags': ['parameters']}),
+    new_markdown_cell('# Title\n\n- one\n    - two\n\n---'), new_code_cell('%matplotlib inline\n# %time\nimport os\n\n\nx = 1', ` +
+	`metadata={'tags': ['parameters']}),
     new_code_cell(''), new_code_cell('%%bash\necho a'), new_raw_cell('raw text'), new_code_cell('for i in x:\n    !ls \\\n     -l\n    y = 2\nlast = 3')])
 `
 
@@ -93,7 +94,9 @@ print(json.dumps({f: jupytext.writes(nb, f) for f in formats}))`)
 }
 
 func FuzzReadersAcceptAnyText(f *testing.F) {
-	for _, seed := range []string{"# ---\n# jupyter:\n# ---\n# %%\nx", "---\n---", "```{code-cell}\n---\n", "formats = 'a//b/../c/.x.auto:y,ipynb'", "formats: [{a: 1}]"} {
+	for _, seed := range []string{
+		"# ---\n# jupyter:\n# ---\n# %%\nx", "---\n---", "```{code-cell}\n---\n", "formats = 'a//b/../c/.x.auto:y,ipynb'", "formats: [{a: 1}]",
+	} {
 		f.Add(seed, "%%bash\nx")
 	}
 	f.Fuzz(func(t *testing.T, text, source string) {

@@ -43,7 +43,8 @@ type format struct{ root, dir, prefix, suffix, extension string }
 func parseFormat(text string) (f format) {
 	text = strings.TrimSpace(text)
 	names := map[string]string{
-		"notebook": "ipynb", "rmarkdown": "Rmd", "quarto": "qmd", "marimo": "py", "markdown": "md", "myst": "md", "pandoc": "md", "script": "auto", "c++": "cpp",
+		"notebook": "ipynb", "rmarkdown": "Rmd", "quarto": "qmd", "marimo": "py", "markdown": "md",
+		"myst": "md", "pandoc": "md", "script": "auto", "c++": "cpp",
 	}
 	text = cmp.Or(names[strings.ToLower(text)], text)
 	if at := strings.LastIndexByte(text, '/'); at > 0 {

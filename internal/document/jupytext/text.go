@@ -187,7 +187,8 @@ func (r *reader) markersFit(markers []string, c, previous *notebook.Cell, known 
 				last = line
 			}
 		}
-		if isText := strings.Contains(last, "[markdown]") || strings.Contains(last, "[md]") || strings.Contains(last, "[raw]"); isText == (c.Type() == notebook.Code) {
+		if isText := strings.Contains(last, "[markdown]") || strings.Contains(last, "[md]") ||
+			strings.Contains(last, "[raw]"); isText == (c.Type() == notebook.Code) {
 			return false
 		}
 	}

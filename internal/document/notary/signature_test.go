@@ -19,13 +19,16 @@ func TestNumbersAreWrittenAsPythonDoes(t *testing.T) {
 }
 
 func FuzzSignatureIgnoresLayout(f *testing.F) {
-	for _, seed := range []string{`{"cells": [{"metadata": {"trusted": true}, "source": ["a", "\u00e9"]}, 1], "metadata": [], "a": 1, "a": NaN}`, `[]`, `1`, ``} {
+	for _, seed := range []string{
+		`{"cells": [{"metadata": {"trusted": true}, "source": ["a", "\u00e9"]}, 1], "metadata": [], "a": 1, "a": NaN}`, `[]`, `1`, ``,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		n := &Notary{secret: []byte("key")}
 		signature := n.Signature([]byte(text))
-		if value := rawjson.Decode([]byte(text)); value.IsObject() && utf8.ValidString(text) && n.Signature(rawjson.Style{}.Encode(value, 0).Bytes()) != signature {
+		if value := rawjson.Decode([]byte(text)); value.IsObject() && utf8.ValidString(text) &&
+			n.Signature(rawjson.Style{}.Encode(value, 0).Bytes()) != signature {
 			t.Errorf("%s has another signature once it is laid out anew", text)
 		}
 	})

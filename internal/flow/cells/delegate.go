@@ -45,7 +45,8 @@ func attend(caller *op.Caller, task flow.Task) (leave func()) {
 			for _, a := range approval.All() {
 				if a.Chat == chat && a.Answer == nil && !told[a.ID] && task.Tell != nil {
 					told[a.ID] = true
-					task.Tell(textview.Visible(fmt.Sprintf("%s waits to %s; see nbkeel approvals list, then: nbkeel approvals allow|deny %s", a.Agent, a.Title, a.ID)))
+					task.Tell(textview.Visible(fmt.Sprintf("%s waits to %s; see nbkeel approvals list, then: nbkeel approvals allow|deny %s",
+						a.Agent, a.Title, a.ID)))
 				}
 			}
 		}

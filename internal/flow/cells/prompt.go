@@ -46,7 +46,8 @@ func (p *Executor) ask(ctx context.Context, caller op.Caller, task flow.Task, co
 		return outcome, err
 	}
 	text := strings.TrimSpace(answer.Text)
-	if inner := jsonIn(text); config.Schema != nil || strings.HasPrefix(text, "```") && strings.HasSuffix(text, "```") && json.Valid([]byte(llm.Unfence(text))) {
+	if inner := jsonIn(text); config.Schema != nil ||
+		strings.HasPrefix(text, "```") && strings.HasSuffix(text, "```") && json.Valid([]byte(llm.Unfence(text))) {
 		text = inner
 	}
 	outcome.Output = flow.OutputOf([]byte(text))

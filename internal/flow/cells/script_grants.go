@@ -55,7 +55,9 @@ func (s *script) allow(name string, grant sandbox.Grant) error {
 	if slices.ContainsFunc(s.private(), inside) {
 		return fault.New(fault.Refused, "%s is nbkeel's own state", name).Next("give the script what it needs as inputs or secrets")
 	}
-	if s.caller.Tenant.Excludes(grant.Path) || grant.Write && slices.ContainsFunc(s.caller.Tenant.Excluded, func(folder string) bool { return workspace.Contains(grant.Path, folder) }) {
+	if s.caller.Tenant.Excludes(grant.Path) || grant.Write && slices.ContainsFunc(s.caller.Tenant.Excluded, func(folder string) bool {
+		return workspace.Contains(grant.Path, folder)
+	}) {
 		return fault.New(fault.Refused, "%s is not only of the workspace %s", name, s.caller.Tenant.Name).Next("grant only files and folders of the workspace")
 	}
 	if !grant.Write {

@@ -47,7 +47,8 @@ func findService(caller op.Caller, name string) (*service, error) {
 	if _, here := ws.Services[name]; here && !known {
 		return nil, fault.New(fault.Refused, "the service %s is in %s, which is not trusted", name, workspace.SettingsFile).Next("nbkeel trust")
 	} else if !known {
-		return nil, fault.New(fault.BadSettings, "there is no service %q; the settings have %s", name, cmp.Or(strings.Join(slices.Sorted(maps.Keys(agents.Services)), ", "), "none")).
+		return nil, fault.New(fault.BadSettings, "there is no service %q; the settings have %s", name,
+			cmp.Or(strings.Join(slices.Sorted(maps.Keys(agents.Services)), ", "), "none")).
 			Next("add [services.%s] with its url to %s", name, workspace.UserSettingsPath())
 	}
 	base, err := url.Parse(setting.URL)
@@ -200,7 +201,8 @@ func (s *service) send(request *http.Request) (outcome flow.Outcome, err error) 
 	case err != nil:
 		return outcome, s.unreachable(err)
 	case int64(len(body)) > limit:
-		return outcome, fault.New(fault.Limit, "the service %s answered with more than %d MiB", s.name, s.limits.OutputMiB).Next("ask for less, or raise limits.output_mib")
+		return outcome, fault.New(fault.Limit, "the service %s answered with more than %d MiB", s.name, s.limits.OutputMiB).
+			Next("ask for less, or raise limits.output_mib")
 	}
 	outcome.Output = flow.OutputOf(body)
 	return outcome, nil

@@ -106,7 +106,8 @@ func (p *Executor) findTool(config flow.ToolConfig) (op.Alias, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.Arguments)) {
 		if !slices.Contains(names, name) {
-			return alias, fault.New(fault.Usage, "%s takes no argument %q in a flow", config.Tool, name).Next("its arguments are: %s", strings.Join(names, ", "))
+			return alias, fault.New(fault.Usage, "%s takes no argument %q in a flow", config.Tool, name).
+				Next("its arguments are: %s", strings.Join(names, ", "))
 		}
 	}
 	return alias, nil

@@ -112,7 +112,8 @@ func (a *activities) persist(do func(context.Context) error) error {
 }
 
 // take claims an attempt and returns its work, or else the entry that ends it, if it needs one.
-func (a *activities) take(ctx context.Context, j *engine.Journal, attempt scheduler.Attempt, taker string) (work func(context.Context) scheduler.Entry, ends []scheduler.Entry, err error) {
+func (a *activities) take(ctx context.Context, j *engine.Journal, attempt scheduler.Attempt,
+	taker string) (work func(context.Context) scheduler.Entry, ends []scheduler.Entry, err error) {
 	err = j.Record(ctx, func() ([]scheduler.Entry, error) {
 		task, wanted := j.Task(attempt)
 		switch holder := j.Taker(attempt); {

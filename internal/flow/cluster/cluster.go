@@ -120,7 +120,8 @@ func (c *Cluster) explain(err error) error {
 	if _, unknown := errors.AsType[*serviceerror.NamespaceNotFound](err); unknown {
 		return fault.New(fault.BadSettings, "Temporal has no namespace %q", c.settings.Namespace).Next("create it, or correct cluster.namespace")
 	}
-	return fault.New(fault.Unavailable, "Temporal at %s can't be reached: %v", c.settings.Temporal, err).Next("check that it is up, and its address, TLS and key under [cluster]")
+	return fault.New(fault.Unavailable, "Temporal at %s can't be reached: %v", c.settings.Temporal, err).
+		Next("check that it is up, and its address, TLS and key under [cluster]")
 }
 
 func (c *Cluster) options(run string) (client.StartWorkflowOptions, assignment) {

@@ -38,8 +38,9 @@ func (c *Cluster) Work(ctx context.Context, options WorkerOptions) error {
 		MaxConcurrentActivityExecutionSize: options.Slots, WorkerStopTimeout: options.Drain + 10*time.Second,
 		DisableEagerActivities:       true,             // they would keep a run's cells on the worker that has its workflow
 		DeadlockDetectionTimeout:     10 * time.Second, // cells may starve the machine of CPU
-		StickyScheduleToStartTimeout: 2 * time.Second, MaxHeartbeatThrottleInterval: time.Duration(min(c.settings.HeartbeatSeconds/4, 30) * float64(time.Second)),
-		OnFatalError: func(err error) { fatal <- err },
+		StickyScheduleToStartTimeout: 2 * time.Second,
+		MaxHeartbeatThrottleInterval: time.Duration(min(c.settings.HeartbeatSeconds/4, 30) * float64(time.Second)),
+		OnFatalError:                 func(err error) { fatal <- err },
 	})
 	w.RegisterWorkflowWithOptions(drive, workflow.RegisterOptions{Name: workflowName})
 	w.RegisterActivityWithOptions(acts.advance, activity.RegisterOptions{Name: advanceActivity})

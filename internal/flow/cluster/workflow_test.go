@@ -34,7 +34,8 @@ func TestRecordedHistoriesReplay(t *testing.T) {
 		all.Write(text)
 	}
 	for _, part := range []string{
-		"MARKER_RECORDED", "ACTIVITY_TASK_COMPLETED", "TIMER_FIRED", "EXECUTION_SIGNALED", "TIMEOUT_TYPE_HEARTBEAT", "CONTINUED_AS_NEW", "continuedExecutionRunId",
+		"MARKER_RECORDED", "ACTIVITY_TASK_COMPLETED", "TIMER_FIRED", "EXECUTION_SIGNALED", "TIMEOUT_TYPE_HEARTBEAT",
+		"CONTINUED_AS_NEW", "continuedExecutionRunId",
 	} {
 		if !strings.Contains(all.String(), part) {
 			t.Errorf("no history has %s", part)

@@ -53,10 +53,13 @@ func unprivileged(cmd *exec.Cmd, files ...string) error {
 	uid, _ := strconv.Atoi(nobody.Uid)
 	gid, _ := strconv.Atoi(nobody.Gid)
 	credential := &syscall.Credential{Uid: uint32(uid), Gid: uint32(gid)}
-	for _, need := range [][2]string{{cmd.Path, "install it outside root's home: " + postgresInstall}, {filepath.Dir(files[0]), "give --data a folder under /var/lib or /tmp"}} {
+	for _, need := range [][2]string{
+		{cmd.Path, "install it outside root's home: " + postgresInstall}, {filepath.Dir(files[0]), "give --data a folder under /var/lib or /tmp"},
+	} {
 		probe := exec.Command("/bin/sh", "-c", `test -x "$0"`, need[0])
 		if probe.SysProcAttr = (&syscall.SysProcAttr{Credential: credential}); probe.Run() != nil {
-			return fault.New(fault.Refused, "Postgres won't run as root, and the user nobody can't reach %s", need[0]).Next("start the trial as another user, or %s", need[1])
+			return fault.New(fault.Refused, "Postgres won't run as root, and the user nobody can't reach %s", need[0]).
+				Next("start the trial as another user, or %s", need[1])
 		}
 	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: credential}

@@ -128,7 +128,8 @@ func (j *Journal) extend(ctx context.Context, decide func() ([]scheduler.Entry, 
 func Lost(a scheduler.Attempt) scheduler.Entry {
 	return scheduler.Entry{
 		Kind: scheduler.Failed, Path: a.Path, Attempt: a.Number, Lost: true,
-		Error: fault.New(fault.Died, "the process that ran it ended first").Next("check that the cell does not use up the machine's memory, and resume the run"),
+		Error: fault.New(fault.Died, "the process that ran it ended first").
+			Next("check that the cell does not use up the machine's memory, and resume the run"),
 	}
 }
 
@@ -163,7 +164,8 @@ func Attempt(ctx context.Context, perform Executor, task flow.Task, outputMiB in
 	case err != nil:
 		e.Error = fault.From(err)
 	case len(outcome.Output) > outputMiB<<20:
-		e.Error = fault.New(fault.Limit, "its output is over the limit of %d MiB", outputMiB).Next("pass a file's name instead, or raise limits.output_mib in nbkeel.toml")
+		e.Error = fault.New(fault.Limit, "its output is over the limit of %d MiB", outputMiB).
+			Next("pass a file's name instead, or raise limits.output_mib in nbkeel.toml")
 	default:
 		e.Kind, e.Output, e.Unread = scheduler.Done, flow.Encode(flow.Value(outcome.Output)), outcome.Unread
 		e.Evidence, e.From = outcome.Evidence, outcome.From

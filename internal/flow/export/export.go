@@ -34,7 +34,8 @@ func Notebook(g *flow.Graph, run *Run) json.RawMessage {
 			traces[t.Cell] = append(traces[t.Cell], t)
 		}
 	}
-	b.markdown(labelled("Goal", inline(g.Spec.Goal)), labelled("Tags", inline(strings.Join(g.Tags, ", "))), labelled("Budget", budget(g.Budget)), variableTable(variables))
+	b.markdown(labelled("Goal", inline(g.Spec.Goal)), labelled("Tags", inline(strings.Join(g.Tags, ", "))),
+		labelled("Budget", budget(g.Budget)), variableTable(variables))
 	b.markdown(diagram(g))
 	if slices.ContainsFunc(g.Nodes, func(n *flow.Node) bool { return n.Type == flow.Script }) {
 		b.markdown("*The code cells are the flow's scripts. In a run they have a sandbox, and their inputs on standard input; here they would have neither.*")
@@ -76,7 +77,10 @@ func variableTable(variables map[string]any) string {
 
 func summary(run *Run) []string {
 	cost := cmp.Or(scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), "nothing")
-	row := []string{"`" + run.ID + "`", string(run.Status), run.Started.UTC().Format("2006-01-02 15:04 UTC"), inline(run.By), fmt.Sprintf("%.1f s", run.Seconds()), inline(cost)}
+	row := []string{
+		"`" + run.ID + "`", string(run.Status), run.Started.UTC().Format("2006-01-02 15:04 UTC"), inline(run.By), fmt.Sprintf("%.1f s",
+			run.Seconds()), inline(cost),
+	}
 	paragraphs := []string{table([]string{"Run", "Status", "Started", "By", "Time at work", "Cost"}, [][]string{row}, 1)}
 	if run.ReplayOf != "" {
 		paragraphs = append(paragraphs, "It is a replay of `"+run.ReplayOf+"`.")

@@ -146,9 +146,13 @@ func streams(t scheduler.Trace) (outputs []object) {
 	text, isText := value.(string)
 	switch rows := records(value); {
 	case t.Failure != nil:
-		outputs = append(outputs, object{"output_type": "error", "ename": t.Failure.Code, "evalue": t.Failure.Message, "traceback": strings.Split(clip(t.Failure.Text()), "\n")})
+		outputs = append(outputs, object{
+			"output_type": "error", "ename": t.Failure.Code, "evalue": t.Failure.Message, "traceback": strings.Split(clip(t.Failure.Text()), "\n"),
+		})
 	case rows != "":
-		outputs = append(outputs, object{"output_type": "display_data", "metadata": object{}, "data": object{"text/markdown": lines(rows), "text/plain": lines(data(value))}})
+		outputs = append(outputs, object{
+			"output_type": "display_data", "metadata": object{}, "data": object{"text/markdown": lines(rows), "text/plain": lines(data(value))},
+		})
 	case isText:
 		stream("stdout", clip(text))
 	case t.Output != nil:

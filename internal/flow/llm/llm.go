@@ -48,7 +48,8 @@ func Find(caller op.Caller, name string) (*Client, error) {
 	a.persona, err = a.roster.Find(personaName)
 	if fault.Is(err, fault.NotFound) && len(a.roster.Names()) == 0 {
 		return nil, fault.New(fault.NotFound, "%s, and no agent is installed", strings.TrimSpace("there is no persona "+name)).
-			Next("name a model as PROVIDER:MODEL, or set the default: model = \"PROVIDER:MODEL\" under [personas.%s] in %s", persona.Builtin, workspace.UserSettingsPath())
+			Next("name a model as PROVIDER:MODEL, or set the default: model = \"PROVIDER:MODEL\" under [personas.%s] in %s",
+				persona.Builtin, workspace.UserSettingsPath())
 	}
 	if a.Name = cmp.Or(name, a.persona.Name); err == nil && a.persona.Model != "" {
 		a.Model, err = a.persona.OpenModel(a.roster.Agents, &caller)

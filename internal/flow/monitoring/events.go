@@ -46,7 +46,8 @@ func Answered(r Request) {
 	case r.Method == "GET" || r.Method == "HEAD":
 		level = slog.LevelDebug
 	}
-	logEvent(level, "request", r.Took, r.Failure, "method", textview.Shorten(r.Method, 20), "path", r.URL.Path, "status", r.Status, "who", r.Who, "from", r.RemoteAddr)
+	logEvent(level, "request", r.Took, r.Failure, "method", textview.Shorten(r.Method, 20), "path",
+		r.URL.Path, "status", r.Status, "who", r.Who, "from", r.RemoteAddr)
 }
 
 // Attempt counts a task as being at work, until ended is told how it went.
@@ -65,7 +66,8 @@ func Attempt(task flow.Task) (ended func(scheduler.Entry)) {
 		}
 		took := time.Since(began)
 		attempts.observe(took, label("type", string(task.Type)), label("result", result))
-		logEvent(level, "attempt", took, e.Error, "run", task.Run, "cell", task.Path, "type", string(task.Type), "attempt", task.Attempt, "result", result, "tokens", e.Tokens, "cost", e.Cost)
+		logEvent(level, "attempt", took, e.Error, "run", task.Run, "cell", task.Path, "type", string(task.Type), "attempt",
+			task.Attempt, "result", result, "tokens", e.Tokens, "cost", e.Cost)
 		cells.Lock()
 		defer cells.Unlock()
 		cells.atWork--

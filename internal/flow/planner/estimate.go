@@ -158,7 +158,8 @@ func (e *estimator) task(ctx context.Context, n *flow.Node, times Range) {
 	switch tool, _ := n.Config["tool"].(string); {
 	case n.Type.Asks() && !measured:
 		cell = e.guessed(ctx, n)
-	case !measured && slices.Contains([]string{"flow run", "flow replay", "flow resume", "flow plan", "notebook execute", "notebook plan"}, strings.ReplaceAll(tool, "_", " ")):
+	case !measured && slices.Contains([]string{"flow run", "flow replay", "flow resume", "flow plan", "notebook execute", "notebook plan"},
+		strings.ReplaceAll(tool, "_", " ")):
 		e.unknown("what %s spends in %s", n.ID, tool)
 		return
 	case !n.Type.Asks() && cell.Tokens.High == 0:

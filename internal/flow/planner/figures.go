@@ -98,6 +98,7 @@ func (e *Estimate) Render(p *textview.Page) {
 		p.Text("unknown: " + textview.Visible(what))
 	}
 	if e.Verdict != "" {
-		p.Line("%s its budget of %s", map[string]string{"within": "that is within", "may_exceed": "it may go over", "over": "that is over"}[e.Verdict], e.Budget)
+		p.Line("%s its budget of %s",
+			map[string]string{"within": "that is within", "may_exceed": "it may go over", "over": "that is over"}[e.Verdict], e.Budget)
 	}
 }

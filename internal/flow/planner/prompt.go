@@ -37,13 +37,17 @@ cells:
     config: {text: "Flagged {{ .cells.ok }}"}
 `
 
-const rules = `You plan work as a flow: a graph of typed cells that a person reads before it runs. Don't do the task. Answer with the flow alone, in YAML, like this:
+const rules = `You plan work as a flow: a graph of typed cells that a person reads before it runs. Don't do the task. ` +
+	`Answer with the flow alone, in YAML, like this:
 
 ` + example + `
-- jq is the one expression language, over .vars, .cells (outputs by id) and, in a loop, .item. expr, over and until are bare jq. Other texts may hold {{ jq }}; quote those in YAML. A script's code takes no {{ }}.
-- A cell may read only the cells that it depends on, directly or not, and declared variables. Ids are unique, in snake_case. No cycles. From outside a block, loop or condition, read its output, not its inner cells.
+- jq is the one expression language, over .vars, .cells (outputs by id) and, in a loop, .item. expr, over and until are bare jq. ` +
+	`Other texts may hold {{ jq }}; quote those in YAML. A script's code takes no {{ }}.
+- A cell may read only the cells that it depends on, directly or not, and declared variables. Ids are unique, in snake_case. No cycles. ` +
+	`From outside a block, loop or condition, read its output, not its inner cells.
 - Output that is JSON is a value, and other output a string. Give a prompt a schema if later cells read its fields.
-- Make a variable of what a person may want to change. Use transform and tool_call where they will do, as they cost nothing. Put a checkpoint before what is costly or hard to take back. End with a result.
+- Make a variable of what a person may want to change. Use transform and tool_call where they will do, as they cost nothing. ` +
+	`Put a checkpoint before what is costly or hard to take back. End with a result.
 - Use few cells at low effort. At high effort, add steps that check the work.
 - Use only the tools, services and personas below. Leave model and agent_id out, unless the task names one.
 `

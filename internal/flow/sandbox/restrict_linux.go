@@ -88,7 +88,8 @@ func filterCalls(job Job) error {
 	} {
 		calls = append(calls, when(unix.BPF_JEQ, call, absent)...)
 	}
-	families := slices.Concat(load(first), when(unix.BPF_JEQ, unix.AF_INET, allow), when(unix.BPF_JEQ, unix.AF_INET6, allow), when(unix.BPF_JEQ, unix.AF_NETLINK, allow))
+	families := slices.Concat(load(first), when(unix.BPF_JEQ, unix.AF_INET, allow), when(unix.BPF_JEQ, unix.AF_INET6, allow),
+		when(unix.BPF_JEQ, unix.AF_NETLINK, allow))
 	if landlockVersion() >= landlockSockets || !job.Network && len(job.Grants) == 0 {
 		families = append(families, when(unix.BPF_JEQ, unix.AF_UNIX, allow)...)
 	} else { // one of a pair of datagram sockets could still send to any address

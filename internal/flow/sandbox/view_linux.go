@@ -173,7 +173,8 @@ func enterEmptyRoot(size int64) error {
 	if err := unix.Mount("tmpfs", "/dev", "tmpfs", flags, fmt.Sprint("mode=755,size=", size)); err != nil {
 		return err
 	}
-	if err := cmp.Or(os.Chdir("/dev"), os.Mkdir("/dev/proc", 0o700), unix.Mount("proc", "/dev/proc", "proc", flags|unix.MS_NOEXEC|unix.MS_RDONLY, "")); err != nil {
+	if err := cmp.Or(os.Chdir("/dev"), os.Mkdir("/dev/proc", 0o700),
+		unix.Mount("proc", "/dev/proc", "proc", flags|unix.MS_NOEXEC|unix.MS_RDONLY, "")); err != nil {
 		return err
 	}
 	if err := unix.PivotRoot(".", "."); err != nil {

@@ -65,7 +65,8 @@ func (m *Machine) Answer(e Entry) (Entry, error) {
 	case node == nil || node.Type != flow.Checkpoint:
 		return e, fault.New(fault.NotFound, "the run has no gate %q", e.Path).Next("%s", waiting)
 	case len(fitting) == 0:
-		return e, fault.New(fault.Conflict, "the gate %s does not wait: it has been answered or not been reached, or the run has ended", e.Path).Next("%s", waiting)
+		return e, fault.New(fault.Conflict, "the gate %s does not wait: it has been answered or not been reached, or the run has ended", e.Path).
+			Next("%s", waiting)
 	case len(fitting) > 1:
 		return e, fault.New(fault.Ambiguous, "the gate %s waits in %d turns", e.Path, len(fitting)).Next("name one; %s", waiting)
 	}
@@ -77,7 +78,8 @@ func (m *Machine) Answer(e Entry) (Entry, error) {
 	case Approve:
 		e.Output = gate.Value
 	case Reject:
-		e.Output, e.Error = nil, fault.New(fault.Refused, "%s rejected it: %s", e.By, cmp.Or(e.Note, "they gave no reason")).Next("replay the run with a change, or resume it to be asked again")
+		e.Output, e.Error = nil, fault.New(fault.Refused, "%s rejected it: %s", e.By, cmp.Or(e.Note, "they gave no reason")).
+			Next("replay the run with a change, or resume it to be asked again")
 	}
 	return e, nil
 }

@@ -183,7 +183,9 @@ func (m *Machine) fail(c *cell, e *Entry) {
 		return
 	}
 	if m.set(c, RunFailed); m.stop == nil {
-		m.stop = &Entry{Path: c.path, Reason: CellFailed, Error: &fault.Error{Code: e.Error.Code, Message: "cell " + c.path + ": " + e.Error.Message, Hint: e.Error.Hint}}
+		m.stop = &Entry{
+			Path: c.path, Reason: CellFailed, Error: &fault.Error{Code: e.Error.Code, Message: "cell " + c.path + ": " + e.Error.Message, Hint: e.Error.Hint},
+		}
 		if e.Action == Reject {
 			m.stop.Reason = Rejected
 		}
@@ -318,7 +320,9 @@ func (m *Machine) Task(a Attempt) (flow.Task, bool) {
 		return flow.Task{}, false
 	}
 	c := m.cells[a.Path]
-	task := flow.Task{Path: a.Path, Attempt: a.Number, Type: c.node.Type, Config: c.begun.Input, Timeout: time.Duration(flow.Settings[flow.Attempts](c.node).Timeout)}
+	task := flow.Task{
+		Path: a.Path, Attempt: a.Number, Type: c.node.Type, Config: c.begun.Input, Timeout: time.Duration(flow.Settings[flow.Attempts](c.node).Timeout),
+	}
 	task.Budgeted = m.start.Budget != flow.Budget{} || m.start.Payer != ""
 	task.Earlier = m.past.outcome(c.begun.From)
 	if c.node.Type == flow.Script {

@@ -35,7 +35,8 @@ func (m *Machine) next(ctx context.Context, now time.Time) *Entry {
 	}
 	e, err := m.step(ctx, c)
 	if err == nil && len(e.Output)+len(e.Input) > m.start.OutputMiB<<20 {
-		err = fault.New(fault.Limit, "its data is over the limit of %d MiB", m.start.OutputMiB).Next("pass a file's name instead, or raise limits.output_mib in nbkeel.toml")
+		err = fault.New(fault.Limit, "its data is over the limit of %d MiB", m.start.OutputMiB).
+			Next("pass a file's name instead, or raise limits.output_mib in nbkeel.toml")
 	}
 	if err != nil {
 		failure := fault.From(err)
@@ -204,7 +205,8 @@ func (m *Machine) loop(ctx context.Context, c *cell) (*Entry, error) {
 		list, err := n.Eval(ctx, "over", m.scope(c, n.ReadsOf("over"), nil))
 		items, ok := list.([]any)
 		if err == nil && !ok {
-			err = fault.New(fault.BadFlow, "over gave %.80s, which is not a list", flow.Encode(list)).Next("put [ ] round the expression, or go through an object with to_entries")
+			err = fault.New(fault.BadFlow, "over gave %.80s, which is not a list", flow.Encode(list)).
+				Next("put [ ] round the expression, or go through an object with to_entries")
 		}
 		if e.Input = flow.Encode(list); err != nil {
 			return nil, err
@@ -232,7 +234,8 @@ func (m *Machine) loop(ctx context.Context, c *cell) (*Entry, error) {
 		return nil, fault.New(fault.Limit, "it needs more than its max_turns of %d", most).Next("check its list or its test, or raise max_turns")
 	}
 	if m.turns+more > m.start.LoopTurns {
-		return nil, fault.New(fault.Limit, "the run's loops need more than the limit of %d turns", m.start.LoopTurns).Next("check its list or its test, or raise limits.loop_turns in nbkeel.toml")
+		return nil, fault.New(fault.Limit, "the run's loops need more than the limit of %d turns", m.start.LoopTurns).
+			Next("check its list or its test, or raise limits.loop_turns in nbkeel.toml")
 	}
 	return e, nil
 }

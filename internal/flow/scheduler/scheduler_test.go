@@ -75,7 +75,10 @@ func (r *trial) run() *trial {
 		task, _ := r.Task(attempts[r.choose(len(attempts))])
 		var config struct{ Prompt, Arguments, Code json.RawMessage }
 		_ = json.Unmarshal(task.Config, &config)
-		e := Entry{Kind: Done, Path: task.Path, Attempt: task.Attempt, Output: slices.Concat(config.Prompt, config.Arguments, config.Code), Unread: string(config.Code) == `"blind"`}
+		e := Entry{
+			Kind: Done, Path: task.Path, Attempt: task.Attempt, Output: slices.Concat(config.Prompt, config.Arguments,
+				config.Code), Unread: string(config.Code) == `"blind"`,
+		}
 		if task.Type != flow.ToolCall {
 			e.Evidence = flow.InputsOnly
 		}
@@ -168,7 +171,8 @@ func TestRetriesBackOffAndResumeGoesOn(t *testing.T) {
 	r := begin(t, ask("x", "1", "")+"  - {id: y, type: prompt, config: {prompt: p, retries: 2, retry_delay: 3}}\n"+ask("z", "3", "y"), Start{}, nil)
 	r.fails = map[string]int{"y": 4}
 	report := r.run().Report()
-	same(t, []any{report.Status, report.Reason, r.now.Unix(), report.TotalTokens, report.Cells[2].Status}, []any{RunFailed, CellFailed, int64(3 + 6), 40, Skipped})
+	same(t, []any{report.Status, report.Reason, r.now.Unix(), report.TotalTokens, report.Cells[2].Status},
+		[]any{RunFailed, CellFailed, int64(3 + 6), 40, Skipped})
 	same(t, r.add(Entry{Kind: Resumed}).run().Status(), Completed)
 	same(t, r.done, []string{"x", "y", "y", "y", "y", "y", "z"})
 }
@@ -198,7 +202,10 @@ func TestBudgetStopsTheRun(t *testing.T) {
 }
 
 func TestLoopsAreBounded(t *testing.T) {
-	for config, want := range map[string]string{"until: 'false'": "limit of 1000 turns", "until: 'false', max_turns: 3": "max_turns of 3", "over: '[range(1001)]'": "limit of 1000", "over: '3'": "not a list", "over: '1, 2'": "several values"} {
+	for config, want := range map[string]string{
+		"until: 'false'": "limit of 1000 turns", "until: 'false', max_turns: 3": "max_turns of 3", "over: '[range(1001)]'": "limit of 1000",
+		"over: '3'": "not a list", "over: '1, 2'": "several values",
+	} {
 		r := begin(t, "  - {id: l, type: loop, config: {cells: [], "+config+"}}", Start{}, nil).run()
 		if failure := r.Report().Failure; failure == nil || !strings.Contains(failure.Message, want) {
 			t.Errorf("%s gave %v", config, failure)

@@ -47,7 +47,8 @@ func (f *Flow) fields() []any {
 func (s *Store) AddFlow(ctx context.Context, f Flow) (*Flow, error) {
 	f.ID, f.Status, f.Rev, f.CreatedAt, f.UpdatedAt = newID("nb_"), Draft, 1, now(), now()
 	err := s.write(ctx, func(tx *sql.Tx) error {
-		_, err := tx.ExecContext(ctx, `INSERT INTO flows (`+flowColumns+`, definition) VALUES ($1, $2, $3, $4, $5, 1, $6, $7, $6, '', '', '', $8) ON CONFLICT DO NOTHING`,
+		_, err := tx.ExecContext(ctx,
+			`INSERT INTO flows (`+flowColumns+`, definition) VALUES ($1, $2, $3, $4, $5, 1, $6, $7, $6, '', '', '', $8) ON CONFLICT DO NOTHING`,
 			f.ID, f.Name, f.Status, f.Workspace, f.File, f.CreatedAt.UnixMicro(), f.CreatedBy, f.Definition)
 		return err
 	})
@@ -113,7 +114,9 @@ func (s *Store) ChangeFlow(ctx context.Context, workspace, id string, change fun
 				f.Status, f.ReviewedBy, f.ReviewNote = Draft, "", ""
 			}
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE flows SET name = $2, status = $3, rev = $4, updated_at = $5, baseline = $6, reviewed_by = $7, review_note = $8, definition = $9 WHERE id = $1`,
+		_, err := tx.ExecContext(ctx,
+			`UPDATE flows SET name = $2, status = $3, rev = $4, updated_at = $5, baseline = $6, reviewed_by = $7, review_note = $8, `+
+				`definition = $9 WHERE id = $1`,
 			id, f.Name, f.Status, f.Rev, f.UpdatedAt.UnixMicro(), f.Baseline, f.ReviewedBy, f.ReviewNote, f.Definition)
 		return err
 	})

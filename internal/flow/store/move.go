@@ -54,7 +54,8 @@ func (s *Store) checkIdle(ctx context.Context) error {
 	runs, err := s.Runs(ctx, Filter{Status: scheduler.Running})
 	for _, run := range runs {
 		if s.Claimed(ctx, run.ID) {
-			return fault.New(fault.Conflict, "%s is being driven, and would go on in both stores", run.ID).Next("wait for it or stop its process, and stop any nbkeel serve or ui here")
+			return fault.New(fault.Conflict, "%s is being driven, and would go on in both stores", run.ID).
+				Next("wait for it or stop its process, and stop any nbkeel serve or ui here")
 		}
 	}
 	return err
@@ -140,7 +141,8 @@ func (t table) verify(ctx context.Context, into pgx.Tx, sent checksum) error {
 	arrived, key := t.names("a")
 	joined := fmt.Sprintf(` JOIN %s t ON (%s) = (%s)`, pgx.Identifier{t.name}.Sanitize(), heldKey, key)
 	var other string
-	err := into.QueryRow(ctx, fmt.Sprintf(`SELECT concat_ws(' ', %s) FROM arriving a LEFT%s WHERE (%s) IS DISTINCT FROM (%s) LIMIT 1`, key, joined, held, arrived)).Scan(&other)
+	err := into.QueryRow(ctx, fmt.Sprintf(`SELECT concat_ws(' ', %s) FROM arriving a LEFT%s WHERE (%s) IS DISTINCT FROM (%s) LIMIT 1`,
+		key, joined, held, arrived)).Scan(&other)
 	if err == nil {
 		return fault.New(fault.Conflict, "Postgres has a row in %s that conflicts with %s, so nothing was copied", t.name, other).
 			Next("if this store was moved before, one side has changed since; otherwise give it an empty database")
@@ -161,7 +163,8 @@ func (t table) verify(ctx context.Context, into pgx.Tx, sent checksum) error {
 		found.add(values)
 	}
 	if rows.Err() == nil && found != sent {
-		return fault.New(fault.IO, "the table %s did not arrive as it was sent, so nothing was copied", t.name).Next("check that the database's encoding is UTF8")
+		return fault.New(fault.IO, "the table %s did not arrive as it was sent, so nothing was copied", t.name).
+			Next("check that the database's encoding is UTF8")
 	}
 	return rows.Err()
 }

@@ -34,7 +34,8 @@ func OpenPostgres(ctx context.Context, url string, connections int) (*Store, err
 func connectPostgres(url string, connections int) (*Store, error) {
 	config, err := pgx.ParseConfig(url)
 	if err != nil { // whose text may quote a password
-		return nil, fault.New(fault.BadSettings, "the address of Postgres can't be read").Next("write it as postgres://USER@HOST:5432/DATABASE, and check the files that it names")
+		return nil, fault.New(fault.BadSettings, "the address of Postgres can't be read").
+			Next("write it as postgres://USER@HOST:5432/DATABASE, and check the files that it names")
 	}
 	if !strings.Contains(url, "sslmode") && os.Getenv("PGSSLMODE") == "" {
 		requireTLS(&config.Config)

@@ -86,7 +86,8 @@ func noLockLeaks(t *testing.T, db database) {
 	}))
 	becomesFree("run_first")
 
-	exec(t, other, `SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' AND objid = hashtextextended('run_second', 0)::bit(32)::bigint::oid`)
+	exec(t, other, `SELECT pg_terminate_backend(pid, 60000) FROM pg_locks WHERE locktype = 'advisory' AND objid = hashtextextended('run_second', `+
+		`0)::bit(32)::bigint::oid`)
 	if _, err := s.Claim(t.Context(), "run_third"); err == nil {
 		t.Fatal("the connection was not ended")
 	}

@@ -136,7 +136,8 @@ func (s *Store) Entries(ctx context.Context, run string, after int) ([]scheduler
 }
 
 func readEntries(ctx context.Context, q querier, run string, after int) ([]scheduler.Entry, error) {
-	texts, err := list(ctx, q, func(text *[]byte) []any { return []any{text} }, `SELECT entry FROM journal WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after)
+	texts, err := list(ctx, q, func(text *[]byte) []any { return []any{text} },
+		`SELECT entry FROM journal WHERE run = $1 AND seq > $2 ORDER BY seq`, run, after)
 	entries := make([]scheduler.Entry, len(texts))
 	for i := 0; i < len(texts) && err == nil; i++ {
 		err = json.Unmarshal(texts[i], &entries[i])

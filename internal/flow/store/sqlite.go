@@ -40,7 +40,8 @@ func OpenExisting(ctx context.Context, root string) (*Store, error) {
 		return nil, err
 	}
 	if _, err := os.Stat(filepath.Join(folder, sqliteFile)); err != nil {
-		return nil, fault.New(fault.NotFound, "the workspace %s has no embedded store", root).Next("do this in the folder where the flows were run, as the same user")
+		return nil, fault.New(fault.NotFound, "the workspace %s has no embedded store", root).
+			Next("do this in the folder where the flows were run, as the same user")
 	}
 	return OpenSQLite(ctx, folder)
 }

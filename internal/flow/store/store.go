@@ -64,7 +64,8 @@ var migrations = [][]string{{
 		id TEXT PRIMARY KEY, hash TEXT NOT NULL UNIQUE, name TEXT NOT NULL, role TEXT NOT NULL, workspace TEXT NOT NULL, can_execute BOOLEAN NOT NULL,
 		created_at BIGINT NOT NULL, created_by TEXT NOT NULL, expires_at BIGINT, revoked BOOLEAN NOT NULL)`,
 	`CREATE TABLE requests (
-		token TEXT NOT NULL, name TEXT NOT NULL, sum TEXT NOT NULL, status BIGINT NOT NULL, answer TEXT NOT NULL, updated_at BIGINT NOT NULL, PRIMARY KEY (token, name))`,
+		token TEXT NOT NULL, name TEXT NOT NULL, sum TEXT NOT NULL, status BIGINT NOT NULL, answer TEXT NOT NULL, updated_at BIGINT NOT NULL, ` +
+		`PRIMARY KEY (token, name))`,
 	`CREATE INDEX requests_by_time ON requests (updated_at)`,
 }}
 

@@ -65,13 +65,15 @@ func missingFindings(frames *probe.Frames) (findings []Finding) {
 				continue
 			}
 			told[jump{c.Name, now}] = true
-			text := fmt.Sprintf("rose from %s to %s (%s of %s)", percent(before.share), percent(now.share), counted(c.Missing, c, frame.Rows), textview.Count(frame.Rows, "row"))
+			text := fmt.Sprintf("rose from %s to %s (%s of %s)", percent(before.share), percent(now.share),
+				counted(c.Missing, c, frame.Rows), textview.Count(frame.Rows, "row"))
 			if columns[text] = append(columns[text], c.Name); len(columns[text]) == 1 {
 				texts = append(texts, text)
 			}
 		}
 		for _, text := range texts {
-			findings = append(findings, found(MissingValues, frame.Name, strings.Join(columns[text], "\n"), "missing values in "+quoteAll(columns[text])+" "+text))
+			findings = append(findings,
+				found(MissingValues, frame.Name, strings.Join(columns[text], "\n"), "missing values in "+quoteAll(columns[text])+" "+text))
 		}
 	}
 	return findings

@@ -42,7 +42,8 @@ func install(track, shared bool, cache string) string {
 	loader, _ := sources.ReadFile("load.py")
 	quoted, _ := json.Marshal(string(loader))
 	number := map[bool]int{true: 1}
-	return fmt.Sprintf("exec(%s, {'SOURCES': %s, 'LIBRARIES': %s, 'CACHE': %s, 'TRACK': %d, 'SHARED': %d})", quoted, literal(modules), literal(descriptions()), literal(cache), number[track], number[shared])
+	return fmt.Sprintf("exec(%s, {'SOURCES': %s, 'LIBRARIES': %s, 'CACHE': %s, 'TRACK': %d, 'SHARED': %d})", quoted, literal(modules),
+		literal(descriptions()), literal(cache), number[track], number[shared])
 }
 
 // Call returns the code that has the probe report the result of one of its methods.

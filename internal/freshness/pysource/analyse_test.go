@@ -174,12 +174,13 @@ func TestAnything(t *testing.T) {
 
 func TestCalls(t *testing.T) {
 	for source, want := range map[string][]Call{
-		"\nnp.random.seed(0)":        {{Name: "np.random.seed", Line: 2, Args: 1, Dropped: true}},
-		"os.environ['A'] = 'b'":      {{Name: "os.environ", Line: 1, Assigns: true}},
-		"df[0].head()":               {{Name: ".head", Line: 1, Harmless: true, Bare: true, Dropped: true}},
-		`f("a\tb", r"\d", k='c')`:    {{Name: "f", Line: 1, Args: 2, Strings: []string{"a\tb", `\d`, "c"}, Keywords: []string{"k"}, Dropped: true}},
-		"%%writefile f.py\nx = 1":    {{Name: "%writefile", Line: 1, Strings: []string{"f.py"}}},
-		"%%time\n\n!rm 'a'":          {{Name: "%time", Line: 1, Harmless: true, Bare: true, Strings: []string{}}, {Name: "!", Line: 3, Strings: []string{"rm", "a"}}},
+		"\nnp.random.seed(0)":     {{Name: "np.random.seed", Line: 2, Args: 1, Dropped: true}},
+		"os.environ['A'] = 'b'":   {{Name: "os.environ", Line: 1, Assigns: true}},
+		"df[0].head()":            {{Name: ".head", Line: 1, Harmless: true, Bare: true, Dropped: true}},
+		`f("a\tb", r"\d", k='c')`: {{Name: "f", Line: 1, Args: 2, Strings: []string{"a\tb", `\d`, "c"}, Keywords: []string{"k"}, Dropped: true}},
+		"%%writefile f.py\nx = 1": {{Name: "%writefile", Line: 1, Strings: []string{"f.py"}}},
+		"%%time\n\n!rm 'a'": {{Name: "%time", Line: 1, Harmless: true, Bare: true, Strings: []string{}},
+			{Name: "!", Line: 3, Strings: []string{"rm", "a"}}},
 		"def f(d): d.g()\nmap(f, r)": {{Name: ".g", Line: 1, Bare: true, Via: "f", Dropped: true}, {Name: "map", Line: 2, Args: 2, Dropped: true}},
 	} {
 		if got := Analyse(source).Calls; !reflect.DeepEqual(got, want) {

@@ -180,7 +180,10 @@ func (a *analyser) growth(target, source *node) string {
 		name := a.libraryName(callee.dotted())
 		switch {
 		case among(name, "numpy.log numpy.log1p numpy.log2 numpy.log10 numpy.exp numpy.sqrt numpy.append numpy.cumsum math.log math.sqrt") && feeds(first),
-			among(name, "pandas.concat numpy.concatenate numpy.vstack numpy.hstack") && len(first.kids) > 1 && slices.ContainsFunc(first.kids, func(n *node) bool { return n.text == target.text }) && first.kind == kSequence,
+			among(name, "pandas.concat numpy.concatenate numpy.vstack numpy.hstack") && len(first.kids) > 1 &&
+				slices.ContainsFunc(first.kids, func(n *node) bool {
+					return n.text == target.text
+				}) && first.kind == kSequence,
 			callee.kind == kAttribute && among(callee.last().text, "cumsum diff shift pct_change append") && same(callee.kid(0), target):
 			return LastPart(callee.dotted())
 		}

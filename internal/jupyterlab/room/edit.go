@@ -130,7 +130,8 @@ func (e *Edit) recover(ctx context.Context, sent sending, change Change) error {
 		err = errors.New("the room has been rebuilt, and the same cells have changed again")
 		break
 	}
-	return fault.New(fault.IO, "the link to JupyterLab dropped while %s was being changed, and it is not known whether the change arrived: %v", e.place.File, errors.Join(err, ctx.Err())).
+	return fault.New(fault.IO, "the link to JupyterLab dropped while %s was being changed, and it is not known whether the change arrived: %v",
+		e.place.File, errors.Join(err, ctx.Err())).
 		Next("read the notebook before you make the change again")
 }
 

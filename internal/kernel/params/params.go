@@ -48,7 +48,8 @@ func dialectOf(language string) (dialect, error) {
 	case language == "bash":
 		return dialect{"=", "true", "false", "''", "nan", "inf", textview.Word}, nil
 	}
-	return dialect{}, fault.New(fault.Usage, "parameters can't be written in %s", language).Next("edit the cell instead; Python, R, Julia and bash take parameters")
+	return dialect{}, fault.New(fault.Usage, "parameters can't be written in %s", language).
+		Next("edit the cell instead; Python, R, Julia and bash take parameters")
 }
 
 func (d dialect) literal(value string) string {

@@ -50,7 +50,8 @@ func (f Flags) hiddenNotes(getenv func(string) string) (notes []string) {
 	for _, pair := range slices.Concat(f.Parameters, f.Strings) {
 		name, value, _ := strings.Cut(pair, "=")
 		if credential := credentialFor(name); value == secret.Placeholder(credential) && getenv != nil && getenv(secret.OverridePrefix+credential) != "" {
-			notes = append(notes, fmt.Sprintf("%s looks like a secret, so the notebook has %s in its place; give it on each run, or store it: nbkeel secret set %s", name, value, credential))
+			notes = append(notes, fmt.Sprintf("%s looks like a secret, so the notebook has %s in its place; "+
+				"give it on each run, or store it: nbkeel secret set %s", name, value, credential))
 		}
 	}
 	return notes

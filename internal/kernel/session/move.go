@@ -88,7 +88,8 @@ func (s *Session) changeFolder(ctx context.Context, from, to Folder) (moved func
 	s.mu.Lock()
 	importedFromThere := len(s.recorder.modules) > 0 || moved(s.interpreter.Path) != s.interpreter.Path
 	for path := range s.recorder.modules {
-		s.recorder.modules[path] = loadedModule{Module: evidence.Module{Token: "moved"}} // a clean run may import another, so fixing what is stale takes a restart
+		// a clean run may import another, so fixing what is stale takes a restart
+		s.recorder.modules[path] = loadedModule{Module: evidence.Module{Token: "moved"}}
 	}
 	s.mu.Unlock()
 	if !sameFolder || importedFromThere { // a checkpoint would come back in the old folder

@@ -74,7 +74,9 @@ func fold(files []probe.File, use string) []probe.File {
 		}
 		excess := len(files) - mostFiles
 		files = nil
-		for _, dir := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(len(groups[b])-len(groups[a]), strings.Compare(a, b)) }) {
+		for _, dir := range slices.SortedFunc(maps.Keys(groups), func(a, b string) int {
+			return cmp.Or(len(groups[b])-len(groups[a]), strings.Compare(a, b))
+		}) {
 			if group := groups[dir]; len(group) > 1 && excess > 0 {
 				files, excess = append(files, probe.File{Path: dir, Use: use, Absolute: group[0].Absolute}), excess-len(group)+1
 			} else {

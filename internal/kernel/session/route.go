@@ -101,7 +101,8 @@ func (r Route) Repeats() (costs []string) {
 		case len(p.Effects) > 0:
 			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), textview.List(p.Effects)))
 		case len(p.Unknown) > 0:
-			costs = append(costs, fmt.Sprintf("%s would run again, and nbkeel can't see what it does outside the kernel through %s", p.Name(), textview.List(p.Unknown)))
+			costs = append(costs, fmt.Sprintf("%s would run again, and nbkeel can't see what it does outside the kernel through %s",
+				p.Name(), textview.List(p.Unknown)))
 		}
 	}
 	return costs

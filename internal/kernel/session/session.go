@@ -81,7 +81,8 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 		return nil, err
 	}
 	timeline := newTimeline()
-	s := newSession(k, &origin{caller: call.Caller, search: search, choice: choice, track: track && search.Ref.Workspace.Track, noStamps: !track}, timeline, timeline.root)
+	s := newSession(k, &origin{caller: call.Caller, search: search, choice: choice, track: track && search.Ref.Workspace.Track, noStamps: !track},
+		timeline, timeline.root)
 	noteStart(call, search.Ref)
 	if choice.Python != "" {
 		s.interpreter = evidence.Interpreter{Path: choice.Python, Signature: evidence.Signature(choice.Python), Pinned: search.Flags != interpreter.Flags{}}
@@ -195,7 +196,9 @@ func (s *Session) beforeRecording(doc *document.Document, e *kernel.Execution) {
 
 // noteCell keeps what follows from a cell's run, apart from its outputs and its stamp.
 func (s *Session) noteCell(doc *document.Document, id string, result *Result, personsResponder bool) {
-	result.history = evidence.CellRun{Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables}
+	result.history = evidence.CellRun{
+		Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables,
+	}
 	if facts := result.Report.Facts; facts != nil {
 		result.history.Packages = s.recorder.imported(facts.Packages)
 	}

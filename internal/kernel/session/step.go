@@ -32,7 +32,10 @@ func (s *Session) Point() *Point {
 func (s *Session) advance(action history.Action, run freshness.Execution, result Result) {
 	e := result.Execution
 	s.unsaved, s.count = s.unsaved+worth(e.Took), max(s.count, e.Reply.ExecutionCount)
-	step := Step{Source: run.Source, Action: action.ID, Who: action.Who, Took: e.Took, Failed: e.Status != kernel.OK, Cut: e.Status != kernel.OK && e.Status != kernel.Error, Effects: result.Outside}
+	step := Step{
+		Source: run.Source, Action: action.ID, Who: action.Who, Took: e.Took, Failed: e.Status != kernel.OK, Cut: e.Status != kernel.OK &&
+			e.Status != kernel.Error, Effects: result.Outside,
+	}
 	if step.credentials, step.Exchanges = e.Credentials(), e.Exchanges(); run.Cell != nil {
 		step.Cell = run.Cell.ID()
 	}

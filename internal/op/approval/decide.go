@@ -104,7 +104,8 @@ func decide(ctx context.Context, caller *op.Caller, call Proposal, maxWait *time
 	case err != nil:
 		return Verdict{}, err
 	case caller.ReadOnly && call.Effect != op.Read:
-		return Verdict{}, fault.New(fault.Refused, "%s was only asked a question, and can't use %s", caller.Agent, call.Tool).Next("answer it without changing anything")
+		return Verdict{}, fault.New(fault.Refused, "%s was only asked a question, and can't use %s", caller.Agent, call.Tool).
+			Next("answer it without changing anything")
 	case decision == workspace.Allow && (source != "grant" || !answered(caller, call)): // an answer that came with the grant may hold an edit
 		return Verdict{Permit: op.Permit{Decision: source}}, nil
 	case decision == workspace.Deny:

@@ -146,7 +146,10 @@ func TestNoTextKeepsASecret(t *testing.T) {
 	secret.Get("KEY", func(string) string { return value })
 	cell := Cell{Code: value, Error: value}
 	long := strings.Repeat("x", maxText/2-8) + value + strings.Repeat("x", maxText)
-	must(t, Add(root, Record{Text: long, Error: value, Outside: []string{value}, Cells: []Cell{cell}, Verdicts: []Verdict{{Failed: &cell}}, Paths: []string{filepath.Join(root, "a", value)}}))
+	must(t, Add(root, Record{
+		Text: long, Error: value, Outside: []string{value}, Cells: []Cell{cell}, Verdicts: []Verdict{{Failed: &cell}},
+		Paths: []string{filepath.Join(root, "a", value)},
+	}))
 	text, _ := os.ReadFile(Path(root))
 	equal(t, bytes.Contains(text, []byte("hunter2")), false)
 	records, _ := Read(root)

@@ -12,7 +12,8 @@ func FuzzSamenessIsReflexiveAndSymmetric(f *testing.F) {
 	f.Add(`{"a": [1.0, NaN, {"model_id": "x"}]}`, "/tmp/ipykernel_1/2.py:1: UserWarning: w\n  warn()\n{'a', 'b'}")
 	f.Fuzz(func(t *testing.T, a, b string) {
 		forms := func(text string) []notebook.Output {
-			return list(stdout(text), stderr(text), plain(text), raised("E", text), shown("text/html", text), shown("image/svg+xml", text), shown("image/png", text), shown("application/json", text))
+			return list(stdout(text), stderr(text), plain(text), raised("E", text), shown("text/html", text), shown("image/svg+xml", text),
+				shown("image/png", text), shown("application/json", text))
 		}
 		for i, first := range forms(a) {
 			if found := Outputs(list(first), list(first), usual); len(found) > 0 {

@@ -76,7 +76,8 @@ var timings = sync.OnceValue(func() []rule {
 		{[]string{"ETA"}, lazyregexp.Regexp(`\bETA:? +(?:` + duration + `|\d+:\d\d)`), "ETA <time>"},
 		{
 			[]string{"ook", "lapsed", "ime", "ed in", "one in", "emaining"},
-			lazyregexp.Regexp(`(?i)\b(took|elapsed(?:[ _]time)?|remaining:|time[ _](?:taken|spent|used)|(?:finished|completed|done|executed|trained|loaded) in|` +
+			lazyregexp.Regexp(`(?i)\b(took|elapsed(?:[ _]time)?|remaining:|time[ _](?:taken|spent|used)|(?:finished|completed|done|executed|trained|` +
+				`loaded) in|` +
 				`(?:wall|cpu|run|running|execution|training|fit|inference|total)[ _]?time)(?: is| was)?[:=]? *` + duration),
 			"$1 <time>",
 		},

@@ -9,8 +9,9 @@ import (
 )
 
 var (
-	progressBar = lazyregexp.Regexp(`^.*?(?:\d+%\|[^|]*\| *\S+ |\d\S* )\[(?:\d+:)?\d\d:\d\d(?:<[\d:?]+)?, +(?:\?|[\d.]+) ?(?:[^\s,\]]*/s|s/[^\s,\]]+)(?:, [^\]]*)?\]`)
-	timeitNote  = lazyregexp.Regexp(`^The slowest run took \S+ times longer than the fastest\.`)
+	progressBar = lazyregexp.Regexp(`^.*?(?:\d+%\|[^|]*\| *\S+ |\d\S* )\[(?:\d+:)?\d\d:\d\d(?:<[\d:?]+)?, ` +
+		`+(?:\?|[\d.]+) ?(?:[^\s,\]]*/s|s/[^\s,\]]+)(?:, [^\]]*)?\]`)
+	timeitNote = lazyregexp.Regexp(`^The slowest run took \S+ times longer than the fastest\.`)
 )
 
 // withoutProgress removes what is there in one run and not in the next: which states of a tqdm bar

@@ -39,7 +39,8 @@ type trace struct {
 }
 
 func (t *trace) add(entry string) {
-	if strings.Trim(entry, "-") == "" || strings.HasSuffix(entry, "Traceback (most recent call last)") || strings.HasPrefix(strings.TrimSpace(entry), "[... skipping") {
+	if strings.Trim(entry, "-") == "" || strings.HasSuffix(entry, "Traceback (most recent call last)") ||
+		strings.HasPrefix(strings.TrimSpace(entry), "[... skipping") {
 		return
 	}
 	place, code, isFrame := frame(entry)

@@ -33,11 +33,14 @@ func FuzzColouringChangesNoText(f *testing.F) {
 }
 
 func FuzzTeXGivesWellFormedMathML(f *testing.F) {
-	for _, seed := range []string{`\frac{a}{b^2_i}'`, `\left(\sqrt[3]{x}\middle|\right.`, `\begin{pmatrix}1&2\\[1em]3\end{pmatrix}`, `\mathbb{R}\text{ if <}\not=\sum\limits_0\tag{1}`} {
+	for _, seed := range []string{
+		`\frac{a}{b^2_i}'`, `\left(\sqrt[3]{x}\middle|\right.`, `\begin{pmatrix}1&2\\[1em]3\end{pmatrix}`, `\mathbb{R}\text{ if <}\not=\sum\limits_0\tag{1}`,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, formula string) {
-		formula = strings.ReplaceAll(strings.ReplaceAll(textview.Visible(strings.ToValidUTF8(formula, "?")), "\uffff", ""), "\ufffe", "") // XML has none of these
+		// XML has none of these
+		formula = strings.ReplaceAll(strings.ReplaceAll(textview.Visible(strings.ToValidUTF8(formula, "?")), "\uffff", ""), "\ufffe", "")
 		markup := typeset("$$" + formula + "$$")
 		inert(t, markup)
 		decoder := xml.NewDecoder(strings.NewReader(markup))

@@ -95,7 +95,8 @@ func TestOutputs(t *testing.T) {
 	shown := func(outputs ...notebook.Output) string { return string(Outputs(outputs, Options{})) }
 	shows(t, shown(stream("10%\r"), stream("100%\n\x1b[1;31mno\x1b[0m \x1b[38;5;28myes")), "100%\n", "not 10%", `"t-red t-bold">no<`, `"t-green">yes<`)
 	shows(t, shown(notebook.Output{Type: notebook.Error, ErrorName: "KeyError", ErrorValue: "<a>"}), "traceback", "KeyError: &lt;a&gt;")
-	shows(t, shown(display("text/html", `<style>td{}</style><table class="dataframe"><tr><th colspan=2>a</table>`)), "prose data", `<th colspan="2">a`, "not td{}")
+	shows(t, shown(display("text/html", `<style>td{}</style><table class="dataframe"><tr><th colspan=2>a</table>`)),
+		"prose data", `<th colspan="2">a`, "not td{}")
 	shows(t, shown(display("text/latex", `\[x^2\]`), display("text/latex", "y_1")), "<msup>", "<msub>")
 	shows(t, shown(display("application/json", `[{"a": 1}, {"b": NaN}]`)), "<th>a</th><th>b</th>", "NaN")
 	shows(t, shown(display("text/html", "<div></div><script>draw()</script>", "text/plain", "<HTML object>")), "needs script")
@@ -133,7 +134,9 @@ func TestSecretsAreRedactedBeforeColouringSplitsThem(t *testing.T) {
 	nb := notebook.New(notebook.Kernelspec{})
 	cell, err := nb.Insert(0, notebook.Code, value)
 	if err == nil {
-		err = cell.SetOutputs([]notebook.Output{stream(value[:9]), stream(value[9:]), display("text/markdown", value), display("application/json", `["`+value+`"]`)}, 1)
+		err = cell.SetOutputs([]notebook.Output{
+			stream(value[:9]), stream(value[9:]), display("text/markdown", value), display("application/json", `["`+value+`"]`),
+		}, 1)
 	}
 	if err != nil {
 		t.Fatal(err)

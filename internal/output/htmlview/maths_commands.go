@@ -11,8 +11,10 @@ const (
 		"rho=ρ varrho=ϱ sigma=σ varsigma=ς tau=τ upsilon=υ phi=ϕ varphi=φ chi=χ psi=ψ omega=ω Gamma=Γ Delta=Δ Theta=Θ Lambda=Λ Xi=Ξ Pi=Π Sigma=Σ Upsilon=Υ " +
 		"Phi=Φ Psi=Ψ Omega=Ω ell=ℓ hbar=ℏ imath=ı jmath=ȷ Re=ℜ Im=ℑ aleph=ℵ infty=∞ partial=∂ nabla=∇ emptyset=∅ varnothing=∅ " +
 		"sum=∑ prod=∏ coprod=∐ int=∫ iint=∬ iiint=∭ oint=∮ bigcup=⋃ bigcap=⋂ bigoplus=⨁ bigotimes=⨂ bigvee=⋁ bigwedge=⋀ " +
-		"times=× div=÷ cdot=⋅ pm=± mp=∓ ast=∗ star=⋆ circ=∘ bullet=∙ oplus=⊕ ominus=⊖ otimes=⊗ odot=⊙ cup=∪ cap=∩ setminus=∖ backslash=∖ wedge=∧ land=∧ vee=∨ lor=∨ " +
-		"neg=¬ lnot=¬ le=≤ leq=≤ leqslant=⩽ ge=≥ geq=≥ geqslant=⩾ ne=≠ neq=≠ lt=< gt=> ll=≪ gg=≫ lesssim=≲ gtrsim=≳ approx=≈ sim=∼ simeq=≃ cong=≅ equiv=≡ propto=∝ " +
+		"times=× div=÷ cdot=⋅ pm=± mp=∓ ast=∗ star=⋆ circ=∘ bullet=∙ oplus=⊕ ominus=⊖ otimes=⊗ odot=⊙ cup=∪ cap=∩ setminus=∖ backslash=∖ wedge=∧ land=∧ " +
+		"vee=∨ lor=∨ " +
+		"neg=¬ lnot=¬ le=≤ leq=≤ leqslant=⩽ ge=≥ geq=≥ geqslant=⩾ ne=≠ neq=≠ lt=< gt=> ll=≪ gg=≫ lesssim=≲ gtrsim=≳ approx=≈ sim=∼ simeq=≃ cong=≅ equiv=≡ " +
+		"propto=∝ " +
 		"triangleq=≜ coloneqq=≔ doteq=≐ prec=≺ succ=≻ preceq=⪯ succeq=⪰ in=∈ notin=∉ ni=∋ subset=⊂ subseteq=⊆ supset=⊃ supseteq=⊇ forall=∀ exists=∃ " +
 		"mid=∣ parallel=∥ perp=⊥ bot=⊥ top=⊤ intercal=⊺ dagger=† prime=′ angle=∠ triangle=△ square=□ Box=□ therefore=∴ because=∵ vdash=⊢ models=⊨ colon=: " +
 		"to=→ rightarrow=→ gets=← leftarrow=← leftrightarrow=↔ Rightarrow=⇒ Leftarrow=⇐ Leftrightarrow=⇔ longrightarrow=⟶ longleftarrow=⟵ Longrightarrow=⟹ " +
@@ -22,10 +24,13 @@ const (
 	accents  = " hat=ˆ widehat=ˆ bar=¯ tilde=˜ widetilde=˜ dot=˙ ddot=¨ check=ˇ breve=˘ acute=´ vec=→ overrightarrow=→ "
 	fontsFor = " mathbf=bf boldsymbol=bf bm=bf pmb=bf mathbb=bb Bbb=bb mathcal=cal mathscr=cal mathfrak=frak mathrm=rm mathsf=sf mathtt=tt mathit=it "
 
-	functions  = " arccos arcsin arctan arg argmax argmin cos cosh cot coth csc deg det dim exp gcd inf ker lg lim liminf limsup ln log max min Pr sec sin sinh sup tan tanh "
-	withLimits = ` \sum \prod \coprod \bigcup \bigcap \bigoplus \bigotimes \bigvee \bigwedge \lim \liminf \limsup \max \min \argmax \argmin \sup \inf \underbrace \overbrace `
-	ignored    = " ! nonumber notag hline textstyle scriptstyle tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge mathop mathbin mathrel "
-	sizes      = " big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr middle "
+	functions = " arccos arcsin arctan arg argmax argmin cos cosh cot coth csc deg det dim exp gcd inf ker lg lim liminf limsup ln log max min Pr sec sin " +
+		"sinh sup tan tanh "
+	withLimits = ` \sum \prod \coprod \bigcup \bigcap \bigoplus \bigotimes \bigvee \bigwedge \lim \liminf \limsup \max \min \argmax \argmin \sup \inf ` +
+		`\underbrace \overbrace `
+	ignored = " ! nonumber notag hline textstyle scriptstyle tiny scriptsize footnotesize small normalsize large Large LARGE huge Huge mathop mathbin " +
+		"mathrel "
+	sizes = " big Big bigg Bigg bigl Bigl biggl Biggl bigr Bigr biggr Biggr middle "
 )
 
 func lookUp(table, name string) string {
@@ -124,7 +129,8 @@ func (t *tex) delimiter() string {
 // text reads words, among which there may be formulas again.
 func (t *tex) text(font string) string {
 	var items []string
-	plain := strings.NewReplacer(`\_`, "_", `\%`, "%", `\&`, "&", `\#`, "#", `\{`, "{", `\}`, "}", `\,`, "\u2009", `\ `, "\u00a0", " ", "\u00a0", "~", "\u00a0", "{", "", "}", "")
+	plain := strings.NewReplacer(`\_`, "_", `\%`, "%", `\&`, "&", `\#`, "#", `\{`, "{", `\}`, "}", `\,`, "\u2009",
+		`\ `, "\u00a0", " ", "\u00a0", "~", "\u00a0", "{", "", "}", "")
 	for i, part := range strings.Split(strings.ReplaceAll(t.verbatim(), `\$`, formulaEnd), "$") {
 		if i%2 == 0 {
 			items = append(items, tag("mtext", "", styled(strings.ReplaceAll(plain.Replace(part), formulaEnd, "$"), font)))

@@ -48,7 +48,8 @@ func (r Report) Page() (string, error) {
 	var page strings.Builder
 	err = t.Execute(&page, map[string]any{
 		"Report": r, "Style": trusted("<style>", css, "</style>"),
-		"Policy": "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-" + base64.StdEncoding.EncodeToString(hash[:]) + "'",
+		"Policy": "default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; style-src 'sha256-" +
+			base64.StdEncoding.EncodeToString(hash[:]) + "'",
 	})
 	return page.String(), err
 }

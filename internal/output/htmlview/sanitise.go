@@ -20,7 +20,8 @@ import (
 const (
 	keptElements = " a abbr b blockquote br caption cite code dd del details div dl dt em figcaption figure h1 h2 h3 h4 h5 h6 hr i img ins " +
 		"kbd li mark ol p pre q s samp small strong sub summary sup table tbody td tfoot th thead tr u ul var "
-	droppedElements = " annotation audio button canvas datalist embed iframe noembed noframes noscript object script select style svg template textarea title video "
+	droppedElements = " annotation audio button canvas datalist embed iframe noembed noframes noscript object script select style svg template textarea " +
+		"title video "
 )
 
 // among reports whether a word is in a list that has a space before and after each.

@@ -47,17 +47,21 @@ func harmless(a html.Attribute) bool {
 	case "class":
 		return !strings.Contains(a.Val, "state")
 	}
-	return among(" accent align alt colspan display displaystyle height linethickness loading lspace mathvariant rel rowspan rspace sandbox start stretchy title width ", a.Key)
+	return among(" accent align alt colspan display displaystyle height linethickness loading lspace mathvariant rel rowspan rspace sandbox start stretchy "+
+		"title width ", a.Key)
 }
 
 func FuzzContentStaysInert(f *testing.F) {
 	for _, seed := range []string{
 		"<script>alert(1)</script>", `<img src=x onerror=alert(1)><a href=" jaVa&#9;script:alert(1)">x</a>`, "[x](data:text/html,x) <vbscript:x>",
-		`<svg><style><img src=x onerror=alert(1)></style><a xlink:href="javascript:x">`, `<math><mtext><table><mglyph><style><!--</style><img title="--><img onerror=x>">`,
+		`<svg><style><img src=x onerror=alert(1)></style><a xlink:href="javascript:x">`,
+		`<math><mtext><table><mglyph><style><!--</style><img title="--><img onerror=x>">`,
 		`<noscript><p title="</noscript><script>x</script>">`, "</div></section></li></details>out", "<li>a<fieldset><div><li>b</li></div></fieldset>",
 		"<a href=http://a><table><td><a href=http://b><img src=http://c>", "<plaintext><b>", "<xmp></section><script></xmp>", `<p class="state fresh" id=main>`,
-		`$\text{</math><script>x</script>}$ $\left<\right>\not<\tag{<i>}$`, `<img alt="$\frac{"}{a}$" src="data:image/png;base64,AAAA">`, `$\href{javascript:x}{y}$`,
-		"\x1b[31m<b>\x1b]8;;javascript:x\a\r<i>", `{"<b>": ["</table>", {"<i>": "<script>"}]}`, "-<a>\n+<b>\n@@<i>", "```\"><i>\nx\n```", "%%\n'\\", "&#xfdd0;7&#xfdd1;\x00\xff",
+		`$\text{</math><script>x</script>}$ $\left<\right>\not<\tag{<i>}$`,
+		`<img alt="$\frac{"}{a}$" src="data:image/png;base64,AAAA">`, `$\href{javascript:x}{y}$`,
+		"\x1b[31m<b>\x1b]8;;javascript:x\a\r<i>", `{"<b>": ["</table>", {"<i>": "<script>"}]}`, "-<a>\n+<b>\n@@<i>",
+		"```\"><i>\nx\n```", "%%\n'\\", "&#xfdd0;7&#xfdd1;\x00\xff",
 	} {
 		f.Add(seed)
 	}

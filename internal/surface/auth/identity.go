@@ -54,7 +54,8 @@ func (r Authenticator) Identify(ctx context.Context, value string) (Identity, er
 	case err != nil:
 		return Identity{}, err
 	case t == nil:
-		return Identity{}, fault.New(Unauthenticated, "this server does not know the token").Next("check it, or make one in the server's folder with: nbkeel token create")
+		return Identity{}, fault.New(Unauthenticated, "this server does not know the token").
+			Next("check it, or make one in the server's folder with: nbkeel token create")
 	case t.State() != store.Active:
 		return Identity{}, fault.New(Unauthenticated, "the token %s is %s", t.Name, t.State()).Next("ask for a new one")
 	}

@@ -29,8 +29,12 @@ func (who Identity) Allow(o *op.Op, input any) error {
 	case who.Token == "" && right != op.RightRead:
 		return fault.New(fault.Refused, "%s needs a token, and none was sent", o.Name).Next("%s", howToSend)
 	case !who.has(right):
-		holders := map[op.Right]string{op.RightRead: "a role", op.RightWrite: "the role editor or above", op.RightExecute: "can_execute, which operators and admins have", op.RightManage: "the role admin"}
-		return fault.New(fault.Refused, "%s needs %s, and the token %s has the role %s", o.Name, holders[right], who.Name, who.Role).Next("use a token that has it")
+		holders := map[op.Right]string{
+			op.RightRead: "a role", op.RightWrite: "the role editor or above", op.RightExecute: "can_execute, which operators and admins have",
+			op.RightManage: "the role admin",
+		}
+		return fault.New(fault.Refused, "%s needs %s, and the token %s has the role %s", o.Name, holders[right], who.Name, who.Role).
+			Next("use a token that has it")
 	}
 	return op.Tenant{Name: who.Workspace, Excluded: who.Excluded}.AllowAuditLog(o, who.Folder)
 }

@@ -32,7 +32,8 @@ func (c *CLI) chatCommand() *cobra.Command {
 		Use: "chat [NB]", GroupID: string(op.Overseeing), Short: "Talk to an agent, whose writes and runs wait for your approval", Args: cobra.MaximumNArgs(1),
 		Long: "Talk to an agent, whose writes and runs wait for your approval.\n\nEach line is a message. With no terminal, or with --json, " +
 			"answer the agent's requests with nbkeel approvals. In a message:\n\n" + chatHelp,
-		Example: "  nbkeel chat sales.ipynb --persona claude\n  nbkeel chat sales.ipynb --model ollama:qwen3 -m 'Why is @cell:3 stale?'\n  nbkeel chat --resume --watch",
+		Example: "  nbkeel chat sales.ipynb --persona claude\n  nbkeel chat sales.ipynb --model ollama:qwen3 -m 'Why is @cell:3 stale?'\n" +
+			"  nbkeel chat --resume --watch",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 && strings.HasSuffix(args[0], ".chat") && f.File == "" {
 				f.File = op.Path(args[0])

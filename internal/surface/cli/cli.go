@@ -100,12 +100,14 @@ func (c *CLI) root(args []string) *cobra.Command {
 		Long: "nbkeel reads, edits, runs and verifies Jupyter notebooks, for agents and people.\n\n" +
 			"CELL is a cell's id, or its index from 0. The exit status is 0 when done, 1 when a cell failed or\n" +
 			"a check found something, 2 for bad input, 3 for a conflict or refusal, and 4 while a job goes on.",
-		Example: "  nbkeel demo\n  nbkeel read sales.ipynb\n  nbkeel edit sales.ipynb 3 --old 0.1 --new 0.2\n  nbkeel run sales.ipynb\n  nbkeel verify sales.ipynb",
+		Example: "  nbkeel demo\n  nbkeel read sales.ipynb\n  nbkeel edit sales.ipynb 3 --old 0.1 --new 0.2\n  nbkeel run sales.ipynb\n" +
+			"  nbkeel verify sales.ipynb",
 	}
 	root.SetOut(c.Stdout)
 	root.SetErr(c.Stderr)
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
-	root.PersistentFlags().StringVar(&c.server, "server", "", "the `URL` of the Jupyter server that has the notebook open, or off; a local one is found without it")
+	root.PersistentFlags().StringVar(&c.server, "server", "",
+		"the `URL` of the Jupyter server that has the notebook open, or off; a local one is found without it")
 	root.PersistentFlags().StringVar(&c.token, "token", "", "that server's `TOKEN`; "+jupyterlab.TokenVariable+" keeps it out of the list of processes")
 	groups := map[string]*cobra.Command{}
 	commands := []*cobra.Command{c.demoCommand(), c.chatCommand()}

@@ -23,7 +23,8 @@ type demoStep struct {
 
 func (c *CLI) demoCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "demo", GroupID: string(op.Starting), Short: "Edit, run and verify an example notebook on a real kernel", Args: cobra.NoArgs, Example: "  nbkeel demo",
+		Use: "demo", GroupID: string(op.Starting), Short: "Edit, run and verify an example notebook on a real kernel",
+		Args: cobra.NoArgs, Example: "  nbkeel demo",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			dir, err := demo.Unpack()
 			if err == nil {

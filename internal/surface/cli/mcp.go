@@ -14,7 +14,8 @@ func (c *CLI) mcpCommand() *cobra.Command {
 	var tools []string
 	cmd := &cobra.Command{
 		Use: "mcp", GroupID: string(op.Starting), Short: "Serve the notebook tools to an agent, over MCP on standard input and output", Args: cobra.NoArgs,
-		Long:    "Serve the notebook tools to an agent, over MCP on standard input and output.\n\nnbkeel setup puts this command in the settings of Claude Code, Codex and others.",
+		Long: "Serve the notebook tools to an agent, over MCP on standard input and output.\n\n" +
+			"nbkeel setup puts this command in the settings of Claude Code, Codex and others.",
 		Example: "  nbkeel mcp --root ~/analysis\n  nbkeel mcp --tools notebooks,flows",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			who, err := c.callerIn(root)

@@ -30,7 +30,8 @@ func (c *CLI) serveCommand() *cobra.Command {
 	var metrics string
 	var drain time.Duration
 	cmd := &cobra.Command{
-		Use: "serve", GroupID: string(op.Serving), Short: "Serve the web app, flows, notebooks and MCP over HTTP, to those who have a token", Args: cobra.NoArgs,
+		Use: "serve", GroupID: string(op.Serving), Short: "Serve the web app, flows, notebooks and MCP over HTTP, to those who have a token",
+		Args:    cobra.NoArgs,
 		Example: "  nbkeel token create --role operator\n  nbkeel serve\n  nbkeel serve --listen :8443 --tls-cert cert.pem --tls-key key.pem",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			s, err := c.newServer(cmd.Context(), f)
@@ -87,7 +88,10 @@ func (c *CLI) newServer(ctx context.Context, f serveFlags) (*httpserver.Server, 
 	if !(f.rate >= 0) {
 		return nil, fault.New(fault.Usage, "--rate can't be %v", f.rate).Next("give the requests that a token may make in a second, or 0 for no limit")
 	}
-	config := httpserver.Config{Dispatcher: c.Dispatcher, Version: c.Version, Caller: who, Hosts: f.hosts, Rate: f.rate, Authenticator: auth.Authenticator{Root: who.Root, PublicRead: f.publicRead}}
+	config := httpserver.Config{
+		Dispatcher: c.Dispatcher, Version: c.Version, Caller: who, Hosts: f.hosts, Rate: f.rate, Authenticator: auth.Authenticator{Root: who.Root,
+			PublicRead: f.publicRead},
+	}
 	if host, _, _ := net.SplitHostPort(f.listen); host != "" && net.ParseIP(host) == nil {
 		config.Hosts = append(config.Hosts, f.listen)
 	}

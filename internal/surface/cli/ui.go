@@ -25,7 +25,8 @@ func (c *CLI) uiCommand() *cobra.Command {
 	var noBrowser bool
 	cmd := &cobra.Command{
 		Use: "ui", GroupID: string(op.Starting), Short: "Open the web app on this workspace, signed in", Args: cobra.NoArgs,
-		Long:    "Open the web app on this workspace, signed in.\n\nThe link that it prints works until it ends, and only on this machine. For a team, use nbkeel serve.",
+		Long: "Open the web app on this workspace, signed in.\n\nThe link that it prints works until it ends, and only on this machine. " +
+			"For a team, use nbkeel serve.",
 		Example: "  nbkeel ui\n  nbkeel ui --no-browser --listen 127.0.0.1:9000",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			who, err := c.caller()
@@ -48,7 +49,8 @@ func (c *CLI) uiCommand() *cobra.Command {
 			}
 			defer listener.Close()
 			if httpserver.Exposed(listener.Addr()) {
-				return fault.New(fault.Refused, "other machines could reach %s", listener.Addr()).Next("listen on 127.0.0.1 and forward the port, or use nbkeel serve, which has tokens and TLS")
+				return fault.New(fault.Refused, "other machines could reach %s", listener.Addr()).
+					Next("listen on 127.0.0.1 and forward the port, or use nbkeel serve, which has tokens and TLS")
 			}
 			s.Authenticator.Owner = auth.Owner{Name: who.Who(), Token: rand.Text()}
 			app := web.Mount(s)

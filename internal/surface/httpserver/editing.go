@@ -39,12 +39,15 @@ type created struct {
 
 func (s *Server) editingRoutes() []route {
 	save := s.Dispatcher.Registry.Get("flow save")
-	whole, cell := optional(fieldsOf[flow.Flow]()), optional(slices.Concat(fieldsOf[flow.Cell](), fieldsOf[cellAlias](), fieldsOf[placement](), fieldsOf[revision]()))
+	whole, cell := optional(fieldsOf[flow.Flow]()),
+		optional(slices.Concat(fieldsOf[flow.Cell](), fieldsOf[cellAlias](), fieldsOf[placement](), fieldsOf[revision]()))
 	return []route{
 		{method: "POST", path: "/notebooks", summary: "Store a new flow", op: save, takes: whole, gives: fieldsOf[created](), handle: createFlow},
-		{method: "PUT", path: "/notebooks/{id}", summary: "Replace the fields that are given", op: save, takes: slices.Concat(whole, fieldsOf[revision]()), handle: editing(updateFlow)},
+		{method: "PUT", path: "/notebooks/{id}", summary: "Replace the fields that are given", op: save,
+			takes: slices.Concat(whole, fieldsOf[revision]()), handle: editing(updateFlow)},
 		{method: "POST", path: "/notebooks/{id}/cells", summary: "Add a cell", op: save, takes: cell, handle: editing(addCell)},
-		{method: "PUT", path: "/notebooks/{id}/cells/{cell}", summary: "Replace the fields of a cell that are given", op: save, takes: cell, handle: editing(updateCell)},
+		{method: "PUT", path: "/notebooks/{id}/cells/{cell}", summary: "Replace the fields of a cell that are given",
+			op: save, takes: cell, handle: editing(updateCell)},
 		{method: "DELETE", path: "/notebooks/{id}/cells/{cell}", summary: "Remove a cell that no other depends on", op: save, handle: editing(deleteCell)},
 	}
 }
@@ -153,7 +156,8 @@ func inside(definition tree, at placement) (block, error) {
 	case (kind == flow.Loop || kind == flow.ParallelBlock) && at.Branch == "":
 		return block{config, "cells"}, nil
 	}
-	return block{}, fault.New(fault.Usage, "%s has no such place for a cell", at.Parent).Next("name a parallel_block or a loop, or a condition and the branch then or else")
+	return block{}, fault.New(fault.Usage, "%s has no such place for a cell", at.Parent).
+		Next("name a parallel_block or a loop, or a condition and the branch then or else")
 }
 
 func updateCell(definition tree, given object, id string) (tree, error) {

@@ -37,7 +37,8 @@ func (s *Server) guard(w http.ResponseWriter, r *http.Request) error {
 }
 
 func tooLarge(most int64) error {
-	return fault.New(fault.Limit, "the request is over the limit of %d MiB", most>>20).Next("send less, or raise limits.request_mib in the server's nbkeel.toml")
+	return fault.New(fault.Limit, "the request is over the limit of %d MiB", most>>20).
+		Next("send less, or raise limits.request_mib in the server's nbkeel.toml")
 }
 
 func hostname(host string) string { return (&url.URL{Host: host}).Hostname() }
@@ -106,5 +107,6 @@ func (l *limiter) take(key, what string) error {
 		return nil
 	}
 	seconds := max(int(math.Ceil((1-l.buckets[key].Tokens())/float64(l.rate))), 1)
-	return tooSoon{fault.New(rateLimited, "there have been too many %s", what).Next("try again in %d s, or start the server with a higher --rate", seconds), seconds}
+	return tooSoon{fault.New(rateLimited, "there have been too many %s", what).
+		Next("try again in %d s, or start the server with a higher --rate", seconds), seconds}
 }

@@ -25,7 +25,10 @@ func newServer(t *testing.T) *Server {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = db.Close() })
-	return New(Config{Dispatcher: &op.Dispatcher{Log: audit.Recorder{}, Registry: new(flows.Service).Ops()}, Authenticator: auth.Authenticator{Store: db, Root: t.TempDir(), PublicRead: true}})
+	return New(Config{
+		Dispatcher: &op.Dispatcher{Log: audit.Recorder{}, Registry: new(flows.Service).Ops()}, Authenticator: auth.Authenticator{Store: db,
+			Root: t.TempDir(), PublicRead: true},
+	})
 }
 
 func TestAMountedHandlerHasTheSameGuardsAndRights(t *testing.T) {

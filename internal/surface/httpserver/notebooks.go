@@ -28,14 +28,17 @@ func (s *Server) notebookRoutes() []route {
 		s.forward("GET /notebooks/runs", mapping{op: "flow runs", takes: "status at_gate limit"}),
 		s.forward("GET /notebooks/runs/{run}", mapping{op: "flow status", path: "run_id"}),
 		s.forward("GET /notebooks/runs/{run}/cells/{cell}/output", mapping{op: "flow trace", path: "run_id cell"}),
-		{method: "GET", path: "/notebooks/runs/{run}/events", summary: "Follow a run", op: s.Dispatcher.Registry.Get("flow events"), streams: true, serve: followRun},
+		{method: "GET", path: "/notebooks/runs/{run}/events", summary: "Follow a run",
+			op: s.Dispatcher.Registry.Get("flow events"), streams: true, serve: followRun},
 		gate,
 		s.forward("POST /notebooks/runs/{run}/cancel", mapping{op: "flow cancel", path: "run_id", set: set{"detach": true}, under: "run"}),
 		s.forward("POST /notebooks/runs/{run}/resume", mapping{op: "flow resume", path: "run_id", takes: budgets, set: set{"detach": true}, under: "run"}),
 		s.forward("POST /notebooks/runs/{run}/replay",
 			mapping{op: "flow replay", path: "run_id", takes: "variables prompts models rerun source" + budgets, set: set{"detach": true}, under: "run"}),
 		s.forward("POST /notebooks/runs/{run}/baseline", mapping{op: "flow baseline", path: "run_id"}),
-		s.forward("GET /notebooks/runs/{run}/diff", mapping{op: "flow diff", path: "a", takes: "max_cost_rise", summary: "Compare a run with its flow's baseline"}),
+		s.forward("GET /notebooks/runs/{run}/diff", mapping{
+			op: "flow diff", path: "a", takes: "max_cost_rise", summary: "Compare a run with its flow's baseline",
+		}),
 		s.forward("GET /notebooks/runs/{run}/diff/{other}", mapping{op: "flow diff", path: "a b", takes: "max_cost_rise"}),
 		s.forward("GET /notebooks/{id}", mapping{op: "flow get", path: "flow"}),
 		s.forward("DELETE /notebooks/{id}", mapping{op: "flow delete", path: "id"}),
@@ -45,9 +48,15 @@ func (s *Server) notebookRoutes() []route {
 		s.forward("GET /notebooks/{id}/runs", mapping{op: "flow runs", path: "flow", takes: "status at_gate limit"}),
 		s.forward("GET /notebooks/{id}/estimate", mapping{op: "flow estimate", path: "flow", takes: "variables"}),
 		s.forward("GET /notebooks/{id}/export", mapping{op: "flow export", path: "flow", takes: "run", only: "notebook"}),
-		s.forward("POST /notebooks/{id}/review", mapping{op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "submit"}, summary: "Ask for a flow's review"}),
-		s.forward("POST /notebooks/{id}/review/approve", mapping{op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "approve"}, summary: "Approve a flow"}),
-		s.forward("POST /notebooks/{id}/review/changes", mapping{op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "changes"}, summary: "Send a flow back"}),
+		s.forward("POST /notebooks/{id}/review", mapping{
+			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "submit"}, summary: "Ask for a flow's review",
+		}),
+		s.forward("POST /notebooks/{id}/review/approve", mapping{
+			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "approve"}, summary: "Approve a flow",
+		}),
+		s.forward("POST /notebooks/{id}/review/changes", mapping{
+			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "changes"}, summary: "Send a flow back",
+		}),
 	}, s.editingRoutes())
 }
 

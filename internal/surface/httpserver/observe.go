@@ -68,7 +68,8 @@ func (s *Server) metrics(w http.ResponseWriter, r *http.Request) {
 	case v.Token == "":
 		Fail(w, auth.NoToken("/metrics"))
 	case v.Workspace != flows.DefaultTenant:
-		Fail(w, fault.New(fault.Refused, "the metrics cover all workspaces, and this token is for %s", v.Workspace).Next("use a token of the workspace %s", flows.DefaultTenant))
+		Fail(w, fault.New(fault.Refused, "the metrics cover all workspaces, and this token is for %s", v.Workspace).
+			Next("use a token of the workspace %s", flows.DefaultTenant))
 	default:
 		s.monitor.Metrics(w, r)
 	}

@@ -68,7 +68,9 @@ func (all schemas) parameters(r route) []tree {
 			parameters = append(parameters, tree{"name": f.Key, "in": "query", "schema": all.field(f)})
 		}
 	case r.op != nil && changes(&r):
-		parameters = append(parameters, tree{"name": "Idempotency-Key", "in": "header", "schema": text, "description": "a retry with the same key gets the first answer"})
+		parameters = append(parameters, tree{
+			"name": "Idempotency-Key", "in": "header", "schema": text, "description": "a retry with the same key gets the first answer",
+		})
 	}
 	return parameters
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-const flowInstructions = `A flow (an Agent Notebook, .anb) is a graph of steps that a person can review, gate and replay. notebook_plan makes one, notebook_execute starts it and notebook_run_status follows it. Only a person can answer a gate.`
+const flowInstructions = `A flow (an Agent Notebook, .anb) is a graph of steps that a person can review, gate and replay. ` +
+	`notebook_plan makes one, notebook_execute starts it and notebook_run_status follows it. Only a person can answer a gate.`
 
 func flowTools() []tool {
 	all := []tool{
 		routed("notebook_plan", op.Execute, func(in *flows.PlanInput) (string, any, error) { return "flow plan", in, nil },
-			"Have a model break a task into a flow (an Agent Notebook) of typed cells, and store it as a draft. Nothing is run. Give its notebook_id to the other flow tools."),
+			"Have a model break a task into a flow (an Agent Notebook) of typed cells, and store it as a draft. Nothing is run. "+
+				"Give its notebook_id to the other flow tools."),
 		routed("notebook_list", op.Read, func(in *flows.ListInput) (string, any, error) { return "flow list", in, nil },
 			"List the stored flows (Agent Notebooks, not .ipynb files), with each one's id, name and stage of review."),
 		routed("notebook_get", op.Read, routeGet, "Show a flow: its cells, its variables with their defaults, its budget and its stage of review."),
@@ -24,8 +26,9 @@ func flowTools() []tool {
 			"even after you leave: follow its run_id with notebook_run_status, and don't start it again."),
 		routed("notebook_run_status", op.Read, routeRunStatus, "Show a run: whether it is running, paused at a gate, completed or failed, "+
 			"its result and cost, and each cell's status and output."),
-		routed("notebook_export", op.Write, routeExport, "Write a flow as a Jupyter notebook for a person to read, with the outputs of a run if run_id is given. "+
-			"An earlier export that nobody has edited is replaced; no other file is."),
+		routed("notebook_export", op.Write, routeExport,
+			"Write a flow as a Jupyter notebook for a person to read, with the outputs of a run if run_id is given. "+
+				"An earlier export that nobody has edited is replaced; no other file is."),
 	}
 	for i := range all {
 		all[i].json = true

@@ -21,9 +21,12 @@ const notebookInstructions = `Use nbkeel for every .ipynb file; never read or wr
 3. cells_run(stale=true) runs just what is needed. If others share the notebook, name your cells too. Don't answer a refusal with force.
 4. notebook_verify, before you call the work done.
 
-Trust only "fresh" outputs. "stale": a clean run would likely give something else; "unknown": it ran where nbkeel could not see; "unrun": it never ran. A fresh output that "rests on the network" is as old as it says; cells_run(refresh=true) fetches again. notebook_status says why, and is the place to start on a messy notebook.
+Trust only "fresh" outputs. "stale": a clean run would likely give something else; "unknown": it ran where nbkeel could not see; "unrun": it never ` +
+	`ran. A fresh output that "rests on the network" is as old as it says; cells_run(refresh=true) fetches again. ` +
+	`notebook_status says why, and is the place to start on a messy notebook.
 
-Look at data with kernel_eval, but define nothing there that cells need. A long call returns a job for kernel_wait. Mistakes are cheap: try=true keeps nothing, and notebook_undo takes back an edit or a run.`
+Look at data with kernel_eval, but define nothing there that cells need. A long call returns a job for kernel_wait. ` +
+	`Mistakes are cheap: try=true keeps nothing, and notebook_undo takes back an edit or a run.`
 
 // A tool is one operation or a few, under the name and the arguments that agents know.
 type tool struct {
@@ -62,17 +65,22 @@ func notebookTools(registry op.Registry) []tool {
 		}
 	}
 	return []tool{
-		routed("notebook_read", op.Read, routeRead, "Show a notebook's outline, or cells whole with their outputs and pictures. A path that ends in / lists that folder's notebooks."),
-		plain("notebook_status", "status", "Say which cells are not fresh and why, which names a clean run would miss, and what the kernel holds. It runs nothing."),
+		routed("notebook_read", op.Read, routeRead,
+			"Show a notebook's outline, or cells whole with their outputs and pictures. A path that ends in / lists that folder's notebooks."),
+		plain("notebook_status", "status",
+			"Say which cells are not fresh and why, which names a clean run would miss, and what the kernel holds. It runs nothing."),
 		plain("notebook_search", "search", "Find text in notebooks' sources and outputs."),
-		routed("notebook_edit", op.Write, routeEdit, "Change a notebook's cells, or make a notebook. A replaced cell keeps its type, id and outputs. Nothing is run."),
+		routed("notebook_edit", op.Write, routeEdit,
+			"Change a notebook's cells, or make a notebook. A replaced cell keeps its type, id and outputs. Nothing is run."),
 		plain("cells_run", "run", "Run cells in the notebook's lasting kernel, and save and show their outputs. It stops at the first error. "+
 			"The usual call has stale=true: the fewest cells that make the notebook, or the named cells, fresh."),
-		plain("notebook_verify", "verify", "Restart and run all in a separate kernel, compare with the stored outputs, and give the cause of each failure or difference. "+
-			"Only write and fix change the file."),
+		plain("notebook_verify", "verify",
+			"Restart and run all in a separate kernel, compare with the stored outputs, and give the cause of each failure or difference. "+
+				"Only write and fix change the file."),
 		routed("notebook_undo", op.Execute, routeUndo, "Take back your last edit or run, in the file and the kernel's memory. mark names this moment, "+
 			"restore brings back a deleted cell, recover what an editor's save dropped, and history lists who did what."),
-		plain("notebook_history", "recall", "Search this workspace's past: chats, cells, their earlier versions, what the user denied, and failures with their fixes."),
+		plain("notebook_history", "recall",
+			"Search this workspace's past: chats, cells, their earlier versions, what the user denied, and failures with their fixes."),
 		plain("kernel_eval", "eval", "Run scratch code in the notebook's kernel. Nothing is saved in the notebook."),
 		plain("kernel_wait", "wait", "Wait for a job that another tool returned."),
 		routed("kernel_control", op.Execute, routeControl, "List variables (vars), kernels (list), or where people are in JupyterLab (open); "+

@@ -70,7 +70,9 @@ type auditPage struct {
 }
 
 func (v *visit) trail() error {
-	in := &review.LogInput{Search: v.field("q"), Agent: v.field("who"), Op: v.field("op"), Result: v.field("result"), Path: op.Path(v.field("path")), Facets: true}
+	in := &review.LogInput{
+		Search: v.field("q"), Agent: v.field("who"), Op: v.field("op"), Result: v.field("result"), Path: op.Path(v.field("path")), Facets: true,
+	}
 	data := auditPage{Search: in.Search, Filtered: in.Search+in.Agent+in.Op+in.Result+string(in.Path) != ""}
 	var err error
 	if data.logPage, err = v.logPage(in); err != nil {

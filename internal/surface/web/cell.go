@@ -40,7 +40,7 @@ type shownOutput struct {
 }
 
 func (p *notebookPage) showCell(c view.Cell) shownCell {
-	shown := shownCell{ViewCell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: why(c.Verdict)}
+	shown := shownCell{Cell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: why(c.Verdict)}
 	if e := p.Editor; e != nil && e.Placed && c.ID == cmp.Or(e.Cell, e.After) {
 		shown.Edited, shown.Replaced = true, e.Cell != "" && e.Now == "" && !e.Partial
 	}
@@ -141,7 +141,9 @@ func (p *notebookPage) outputURL(pairs ...string) string {
 // output serves a piece of a notebook on its own. The sandbox gives it no script, no network and no origin.
 func (v *visit) output() error {
 	as := v.field("as")
-	in := &view.OutputInput{Path: v.notebook(), Index: v.number("index"), Attachment: v.field("attachment"), Source: as == "source", Picture: op.Path(v.field("picture"))}
+	in := &view.OutputInput{
+		Path: v.notebook(), Index: v.number("index"), Attachment: v.field("attachment"), Source: as == "source", Picture: op.Path(v.field("picture")),
+	}
 	if id := v.field("cell"); id != "" {
 		in.Cell = byID(id)
 	}
@@ -156,7 +158,8 @@ func (v *visit) output() error {
 			return fault.New(fault.NotFound, "that is no picture that a page may show").Next("load the notebook's page again")
 		}
 	} else if len(content) == 0 {
-		mediaType, content = "text/plain; charset=utf-8", []byte(ansi.Plain(o.Text+strings.Join(o.Traceback, "\n")+cmp.Or(o.Data.Text("text/markdown"), o.Data.Text("application/json"), o.Data.Text("text/plain"))))
+		mediaType, content = "text/plain; charset=utf-8", []byte(ansi.Plain(o.Text+strings.Join(o.Traceback, "\n")+
+			cmp.Or(o.Data.Text("text/markdown"), o.Data.Text("application/json"), o.Data.Text("text/plain"))))
 	}
 	v.w.Header().Set("Content-Security-Policy", htmlview.FramePolicy)
 	v.w.Header().Set("Content-Type", mediaType)

@@ -47,7 +47,9 @@ func (v *visit) gateCards(run *flows.Run) []gateCard {
 }
 
 func (v *visit) answerGate() (err error) {
-	in := &flows.GateInput{RunRef: v.runRef(), Cell: v.r.PathValue("cell"), Action: v.field("action"), Note: strings.TrimSpace(v.field("note")), Hash: v.field("hash")}
+	in := &flows.GateInput{
+		RunRef: v.runRef(), Cell: v.r.PathValue("cell"), Action: v.field("action"), Note: strings.TrimSpace(v.field("note")), Hash: v.field("hash"),
+	}
 	in.Detach = true
 	if in.Hash == "" {
 		return fault.New(fault.Usage, "the answer does not say what it was asked").Next("load the page again")
@@ -60,7 +62,9 @@ func (v *visit) answerGate() (err error) {
 	if _, err := do[*flows.Run](v, "flow gate", in); err != nil {
 		return err
 	}
-	said := map[string]string{"approve": "Approved %s. The run goes on.", "edit": "The run goes on with your value for %s.", "reject": "Rejected %s. The run stops."}
+	said := map[string]string{
+		"approve": "Approved %s. The run goes on.", "edit": "The run goes on with your value for %s.", "reject": "Rejected %s. The run stops.",
+	}
 	return v.done("", fmt.Sprintf(said[in.Action], in.Cell))
 }
 

@@ -60,7 +60,9 @@ func (v *visit) notebookPage(refusal error) error {
 	t := v.task()
 	// The tag has the view's version, so that an unchanged notebook is neither read nor rendered.
 	rest := fmt.Sprintf(`.%.8x"`, sha256.Sum256(fmt.Append(nil, statics().build, v.Identity, v.r.URL.RawQuery, t.moment())))
-	in := &view.Input{Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"))}
+	in := &view.Input{
+		Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after")),
+	}
 	if version, ok := strings.CutSuffix(v.r.Header.Get("If-None-Match"), rest); ok && v.scripted() {
 		in.Unless = strings.TrimPrefix(version, `"`)
 	}
@@ -242,7 +244,9 @@ func (v *visit) act(path op.Path) (message string, err error) {
 }
 
 func (v *visit) run(how string, consent op.Consent) error {
-	in := &run.Input{Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true}}
+	in := &run.Input{
+		Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true},
+	}
 	if id := v.field("cell"); id != "" {
 		in.Cells = []op.CellRef{byID(id)}
 	}

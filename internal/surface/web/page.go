@@ -115,7 +115,8 @@ type staticFiles struct {
 var statics = sync.OnceValue(func() staticFiles {
 	css, js := htmlview.CSS()+htmlview.Join(embedded, "static/*.css"), htmlview.Join(embedded, "static/*.js")
 	return staticFiles{fmt.Sprintf("%.6x", sha256.Sum256([]byte(css+js))), map[string][2]string{
-		"all.css": {"text/css; charset=utf-8", css}, "all.js": {"text/javascript; charset=utf-8", js}, "icon.svg": {"image/svg+xml", htmlview.Join(embedded, "static/icon.svg")},
+		"all.css": {"text/css; charset=utf-8", css}, "all.js": {"text/javascript; charset=utf-8",
+			js}, "icon.svg": {"image/svg+xml", htmlview.Join(embedded, "static/icon.svg")},
 	}}
 })
 

@@ -59,7 +59,8 @@ func (v *visit) runPage() error {
 	}
 	data := runPage{
 		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields(run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
-		Facts:     textview.Join(run.Mode, scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
+		Facts: textview.Join(run.Mode,
+			scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
 		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.RunFailed && v.may("flow resume"),
 		MayMark: run.Status == scheduler.Completed && of.Baseline != run.ID && of.Status != "deleted" && v.may("flow baseline"),
 	}
@@ -142,7 +143,9 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 	if len(turns) == 0 {
 		return caption{URL: "#graph", Status: string(scheduler.Pending)}
 	}
-	urgency := []scheduler.Status{scheduler.RunFailed, scheduler.Waiting, scheduler.Retrying, scheduler.Running, scheduler.Pending, scheduler.Completed, scheduler.Skipped}
+	urgency := []scheduler.Status{
+		scheduler.RunFailed, scheduler.Waiting, scheduler.Retrying, scheduler.Running, scheduler.Pending, scheduler.Completed, scheduler.Skipped,
+	}
 	first := slices.MinFunc(turns, func(a, b scheduler.Trace) int {
 		return cmp.Compare(slices.Index(urgency, a.Status), slices.Index(urgency, b.Status))
 	})

@@ -48,13 +48,16 @@ func (v *visit) cookieName() string {
 // setCookie uses Lax so that a link to a gate works from a message. No GET changes anything.
 func (v *visit) setCookie(token string, seconds int) {
 	secure := v.r.TLS != nil || strings.HasPrefix(v.r.Header.Get("Origin"), "https:")
-	http.SetCookie(v.w, &http.Cookie{Name: v.cookieName(), Value: token, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode})
+	http.SetCookie(v.w, &http.Cookie{
+		Name: v.cookieName(), Value: token, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode,
+	})
 }
 
 // fromOwnPage refuses a write that doesn't show where it comes from. The server has refused any other Origin than its own.
 func (v *visit) fromOwnPage() error {
 	if v.r.Header.Get("Origin") == "" && v.r.Header.Get("Sec-Fetch-Site") != "same-origin" {
-		return fault.New(fault.Refused, "this request does not come from one of the app's pages").Next("use the page, or send the header Authorization: Bearer TOKEN")
+		return fault.New(fault.Refused, "this request does not come from one of the app's pages").
+			Next("use the page, or send the header Authorization: Bearer TOKEN")
 	}
 	return nil
 }
@@ -100,7 +103,8 @@ func (v *visit) signIn(token, next string) error {
 		return err
 	}
 	v.setCookie(token, cookieDays*24*60*60)
-	if target, err := url.Parse(next); err != nil || target.Host != "" || !strings.HasPrefix(next, "/") || strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
+	if target, err := url.Parse(next); err != nil || target.Host != "" || !strings.HasPrefix(next, "/") ||
+		strings.HasPrefix(next, "//") || strings.Contains(next, `\`) {
 		next = "/"
 	}
 	return v.done(next, "")

@@ -53,7 +53,8 @@ func (v *visit) may(name string) bool {
 func (v *visit) readForm() error {
 	err := v.r.ParseForm()
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return fault.New(fault.Limit, "the form is over the limit of %d MiB", v.Caller.Limits().RequestMiB).Next("send less, or raise limits.request_mib in nbkeel.toml")
+		return fault.New(fault.Limit, "the form is over the limit of %d MiB", v.Caller.Limits().RequestMiB).
+			Next("send less, or raise limits.request_mib in nbkeel.toml")
 	} else if err != nil {
 		return fault.New(fault.Usage, "the form can't be read: %v", err).Next("load the page again")
 	}
@@ -87,13 +88,17 @@ func (v *visit) fail(err error) {
 	case errors.Is(err, errAnswered):
 	case v.scripted() && failure.Code == auth.Unauthenticated:
 		httpserver.Fail(v.w, fault.New(failure.Code, "You are no longer signed in.").Next("Sign in again in another tab, and this one goes on."))
-	case v.scripted() || strings.Contains(v.r.Header.Get("Accept"), "json") || v.r.Method != http.MethodGet && !strings.Contains(v.r.Header.Get("Accept"), "html"):
+	case v.scripted() || strings.Contains(v.r.Header.Get("Accept"), "json") ||
+		v.r.Method != http.MethodGet && !strings.Contains(v.r.Header.Get("Accept"), "html"):
 		httpserver.Fail(v.w, err)
 	case failure.Code == auth.Unauthenticated:
 		_ = v.askToken(status, v.r.URL.RequestURI(), "")
 	default:
-		heading := map[int]string{http.StatusNotFound: "Not found", http.StatusForbidden: "Not allowed", http.StatusUnprocessableEntity: "This can't be read"}[status]
+		heading := map[int]string{http.StatusNotFound: "Not found", http.StatusForbidden: "Not allowed",
+			http.StatusUnprocessableEntity: "This can't be read"}[status]
 		heading = cmp.Or(heading, "That did not work")
-		_ = v.show(page{Template: "error", Title: heading, Data: map[string]string{"Heading": heading, "Message": failure.Message, "Hint": failure.Hint}, status: status})
+		_ = v.show(page{
+			Template: "error", Title: heading, Data: map[string]string{"Heading": heading, "Message": failure.Message, "Hint": failure.Hint}, status: status,
+		})
 	}
 }
