@@ -130,7 +130,7 @@ func TestScriptsGoOnAfterAStop(t *testing.T) {
 			}
 			equal(t, run.status() != 0, true)
 			eventually(t, "the script's child ends", func() bool { return p.program("flock", "-n", "out/lock", "true").Run() == nil })
-			p.write("out/mended", "")
+			p.write("out/fixed", "")
 			p.json(0, "flow", "resume", id).is("status", "completed")
 			equal(t, p.read("out/log"), "1\n3\n")
 		})

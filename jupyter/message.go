@@ -4,6 +4,8 @@
 // Start runs a Kernelspec's command and Dial connects to it; OverWebSocket reaches a kernel that a
 // server owns. A Client sends requests over either Transport.
 // A Recorder, which does no I/O, reduces the kernel's messages to outputs.
+//
+// Only the ZeroMQ framing is zmq4's, as its sockets can't be cancelled during the handshake and block after the kernel dies.
 package jupyter
 
 import (

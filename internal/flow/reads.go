@@ -7,6 +7,9 @@ import (
 	"github.com/itchyny/gojq"
 )
 
+// An expression gets only the part of its scope that it names. That makes a wrong reference an error before the run, keeps a
+// cell's cost the same in a flow of any size, and tells a replay what the cell read.
+
 // These methods walk the parts of an expression whose input is the scope itself, and note what they take
 // from it. Any use that they can't name sets All.
 

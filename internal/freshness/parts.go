@@ -9,6 +9,9 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
+// Stamps have no token for each column, as that would make them long. When a value changes and the keys that a cell read have
+// not, the ledger moves that cell's stamp on to the new token.
+
 // A cell that reads only some keys of a dict or columns of a frame does not depend on the others. Stamps have one
 // token for the whole value and no hash of a part. So the ledger, which has those, moves such a reader on to the new token.
 

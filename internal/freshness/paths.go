@@ -10,7 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// Prefixes of the names that stand for paths, with what their tokens cover. docs/files.md has more.
+// Prefixes of the names that stand for paths, with what their tokens cover. docs/formats.md has more.
 const (
 	FilePrefix    = "file:"    // its content, or that it is a folder
 	DirPrefix     = "dir:"     // the names in a folder

@@ -11,7 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A Stamp is the evidence of how a cell's outputs came about. docs/freshness.md gives its format.
+// A Stamp is the evidence of how a cell's outputs came about. docs/formats.md gives its format.
 // A cell without one has the zero Stamp.
 type Stamp struct {
 	Handle  string // the cell's ID, if it has no id of its own

@@ -13,6 +13,9 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
+// A stamp is one string because editors spread an object over many lines. Private files are encrypted inside it, and not
+// stored apart, so there is nothing to prune or move.
+
 // A stamp is stored as one JSON string, because every editor lays an object out over many lines:
 //
 //	v2; source 1f0c; outputs 77ab; reads df=9e1d,c0 file:a%20b.csv=03fe; writes n=52c4

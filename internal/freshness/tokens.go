@@ -8,6 +8,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
+// Stamps hold tokens and not fingerprints, because a fingerprint differs between processes and could give a weak secret away.
+// When a run gives the same fingerprint, the value keeps its token. When the same inputs give another value, the token stays
+// too, so that stamps don't churn, and the readers' stamps are marked instead.
+
 // writeAll gives each value that an execution left its token.
 func (r *recording) writeAll(settings []applied) {
 	from := r.settlePrivacy()

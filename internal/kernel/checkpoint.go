@@ -21,6 +21,10 @@ import (
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
+// A fork is judged by what the process holds, and not by its libraries: a child has none of its parent's locks or children,
+// shares its mappings and copies its buffers. It happens between turns of the event loop, so a copy has no half-finished
+// request on its stack.
+
 const (
 	// replyTimeout is how long a checkpoint or its copy may do nothing before it counts as hung.
 	replyTimeout = 5 * time.Second

@@ -11,6 +11,9 @@ import (
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
+// The probe numbers a shared kernel's executions. Joining late, a dropped connection and a report lost to the server's rate
+// limit then all show as a gap, after which every value is unknown.
+
 // An OthersExecution is something that others did in a shared kernel: one execution, or any number that nbkeel missed.
 type OthersExecution struct {
 	*Execution        // nil if Missed

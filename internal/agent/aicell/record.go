@@ -1,5 +1,8 @@
 // Package aicell answers %%ai cells. It owns the record of an answer that a notebook keeps, and the
 // choice between replaying that and asking a model or a persona.
+//
+// The record is in the output's metadata, and not in the stamp, so JupyterLab stores it when a person runs the cell. The
+// kernel asks on IOPub and is answered on the control channel, which passes through a Jupyter server.
 package aicell
 
 import (

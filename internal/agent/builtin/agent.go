@@ -1,5 +1,7 @@
 // Package builtin is the built-in persona: an ACP agent that needs only a model. It asks for no permission,
 // as the dispatcher does that inside each call of nbkeel's tools.
+//
+// Being an ACP agent like the others gives the chat one code path, and the approval rules no exception.
 package builtin
 
 import (

@@ -1,5 +1,8 @@
 // Package model talks to language models: Anthropic's, and any behind an OpenAI-compatible endpoint.
 // It owns their names, wire formats, retries, token counts and prices.
+//
+// It uses no vendor's SDK, so that retries, stalls, redaction and counting have one implementation, and a missing count can be
+// told from 0.
 package model
 
 import (

@@ -1,5 +1,7 @@
 // Package persona owns the agents that nbkeel starts: which there are, their processes, and the client's
 // side of the Agent Client Protocol (ACP), with the approval rules in front of all that they ask for.
+//
+// It reads an agent's updates itself, as the ACP library hangs up on a thousand at once.
 package persona
 
 import (

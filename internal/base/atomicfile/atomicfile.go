@@ -1,4 +1,7 @@
 // Package atomicfile replaces files so that a reader, or a crash, meets the old content or the new.
+//
+// The lock is on the file itself, so it holds between users and leaves nothing behind. Editors take no lock, so a write first
+// checks that the file is still the one that was read.
 package atomicfile
 
 import (

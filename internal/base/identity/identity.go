@@ -6,6 +6,9 @@
 //
 // All paths are absolute, with their symbolic links followed. No function fails: where the home can't be written,
 // an ID is worked out again each time.
+//
+// No ID goes into the user's files, as a copy would have it too. Name new state for a notebook with Notebook and list it in
+// notebookState, or it won't follow a rename or be cleaned up.
 package identity
 
 import (

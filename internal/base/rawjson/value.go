@@ -3,6 +3,9 @@
 //
 // It accepts what Python's json module does, which is more than RFC 8259: NaN, Infinity, repeated
 // keys (the last one counts) and lone surrogates.
+//
+// It has its own scanner because Go's libraries reject NaN, which Python writes, and masking that would take a second copy of
+// the file.
 package rawjson
 
 import (

@@ -1,4 +1,8 @@
 // Package secret owns credentials: where their values are kept, and keeping those out of text.
+//
+// A kernel asks for each credential as it parses a cell, so it holds only those that its code names. Values are redacted three
+// times, by rules made here: in the kernel, which a browser reads directly; as messages arrive, which covers other languages;
+// and in the dispatcher.
 package secret
 
 import (

@@ -16,6 +16,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+// A remote verify is a flow with no cell round the others, as a loop's output would be all the reports at once.
+
 // onWorkers has the workers verify the notebooks, each in its own copy of the workspace.
 func onWorkers(ctx context.Context, call *op.Call, in *Input, workers *flows.Service, paths []string, results []Notebook) error {
 	if err := in.checkRemote(call); err != nil {

@@ -2,6 +2,8 @@
 //
 // A merged notebook can always be opened. Every conflict is marked inside a cell, with git's
 // markers, and all else that one side has to give up is reported in a note.
+//
+// It decides nothing about freshness: each stamp stays with its outputs, and the usual rules judge the result.
 package merge
 
 import (

@@ -3,6 +3,8 @@
 //
 // A notebook's undo history is a folder. log.jsonl has a line for each save, and a file beside it has the
 // cells as they were before and after that save. Writers hold the notebook's lock.
+//
+// It is plain files so that an edit opens no database.
 package history
 
 import (

@@ -16,7 +16,7 @@ import (
 // askJupytext runs Python that has the real jupytext, and decodes the JSON that it prints.
 func askJupytext(t *testing.T, into any, code string, args ...string) {
 	t.Helper()
-	python := cmp.Or(os.Getenv("NBKEEL_TEST_PYTHON"), filepath.Join("..", "..", ".venv", "bin", "python"))
+	python := cmp.Or(os.Getenv("NBKEEL_TEST_PYTHON"), filepath.Join("..", "..", "..", ".venv", "bin", "python"))
 	cmd := exec.Command(python, append([]string{"-c", "import json, sys, jupytext, nbformat\n" + code}, args...)...)
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()

@@ -2,6 +2,9 @@
 //
 // The store's journal stays the only record of a run. Temporal knows which attempts are under way and
 // notices a worker's death; its history holds IDs of runs and cells, and never their data.
+//
+// A run that waits at a gate has no workflow, and the answer starts the next. So it costs only its rows, and no history has to
+// be replayed by a much newer release.
 package cluster
 
 import (

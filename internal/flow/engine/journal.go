@@ -1,4 +1,8 @@
 // Package engine drives runs: it joins the scheduler to the store, and has the tasks done.
+//
+// A run is its journal. Every writer first reads what it has missed, in the transaction that adds its own entries, so a
+// driver, an answer and a cancel need no other channel. Cells with no I/O share a write, as nobody can tell if a crash repeats
+// them.
 package engine
 
 import (

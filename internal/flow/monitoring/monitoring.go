@@ -1,4 +1,6 @@
 // Package monitoring owns what the operator of a server or a worker sees: probes, metrics and the log.
+//
+// It writes Prometheus's text format itself, as the client library would add a millisecond to every command's start.
 package monitoring
 
 import (

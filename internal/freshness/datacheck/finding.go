@@ -1,5 +1,7 @@
 // Package datacheck owns the data checks: pure rules that turn the probe's facts about frames into
-// findings, and a small log of those for each workspace. docs/data-checks.md has the rules.
+// findings, and a small log of those for each workspace. docs/check.md has the rules.
+//
+// Their budget counts values and not time, so a notebook gives the same findings on any machine.
 package datacheck
 
 // A Kind names a rule.

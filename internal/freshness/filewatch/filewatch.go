@@ -1,6 +1,9 @@
 // Package filewatch learns from the operating system which files of a workspace are opened, read and
 // written while a cell runs, by whatever code. It adds nothing to the kernel's process, so it can't
 // change or hang a cell. In return it is not told which process it was, and sees no stat or failed open.
+//
+// inotify adds about 3 µs to an open. seccomp with a listener adds about 11, and needs no_new_privs, which breaks sudo. ptrace
+// would keep debuggers out, and a preloaded library would miss static programs.
 package filewatch
 
 // A Use is what was done to one path.

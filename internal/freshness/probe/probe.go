@@ -1,5 +1,8 @@
 // Package probe holds the Python package that nbkeel puts into a kernel, and the types of what it
 // reports. The probe states facts; Go draws the conclusions.
+//
+// It learns of statements, files and sockets from Python's audit events, so it rewrites no code. Doubt is its default, as a
+// list of what is dangerous is always too short: libraries.toml lists only what is harmless or watched.
 package probe
 
 import (

@@ -4,6 +4,10 @@
 // A process joins a room when it first needs it, and stays for some minutes. Each connection has a copy
 // of the document of its own, and the server is sent nothing but new edits: an old copy that is merged
 // into a rebuilt room would double every cell.
+//
+// Others' updates are queued while an operation edits a copy of the text, and the difference then goes out as small Yjs
+// changes, so no operation knows of rooms. A room is always joined with a new copy: a server may have rebuilt it from the
+// file, and an old copy merged into that doubles every cell.
 package room
 
 import (

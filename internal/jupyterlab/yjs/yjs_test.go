@@ -20,7 +20,7 @@ type answer struct {
 
 // startPeer returns a way to ask pycrdt to do something to one client's document.
 func startPeer(t *testing.T) func(client uint64, do string, seed uint32, update []byte) answer {
-	cmd := exec.Command(cmp.Or(os.Getenv("NBKEEL_PYTHON"), "../../.venv/bin/python"), "testdata/peer.py")
+	cmd := exec.Command(cmp.Or(os.Getenv("NBKEEL_PYTHON"), "../../../.venv/bin/python"), "testdata/peer.py")
 	cmd.Stderr = os.Stderr
 	in, _ := cmd.StdinPipe()
 	out, _ := cmd.StdoutPipe()

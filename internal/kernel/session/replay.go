@@ -15,6 +15,9 @@ import (
 	"github.com/nbkeel/nbkeel/jupyter"
 )
 
+// A replay is judged twice: beforehand by what each step did, and while it runs by the probe, which stops any effect that
+// nobody agreed to.
+
 // errNewEffect ends a replay in which a step was about to do what it had not done the first time.
 var errNewEffect = errors.New("a step had a new outside effect")
 

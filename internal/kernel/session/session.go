@@ -1,5 +1,9 @@
 // Package session joins a kernel to a notebook's cells: it runs them, knows where the kernel's values
 // came from, and stores outputs with their stamps. Both run and verify work through it.
+//
+// Undo, trials, rollbacks, restarts and a warm verify are one mechanism. A timeline has a point for each execution that
+// changed the kernel, and Session.Open starts a second kernel at any point. An undo keeps that kernel, and a trial throws it
+// away. Cells always run in the real kernel, so the hazards of a fork arise only after going back.
 package session
 
 import (

@@ -1,4 +1,6 @@
 // Package approval decides whether an agent's call goes on, and keeps the approvals that wait for a person.
+//
+// An agent is checked where its calls land, and not where it asks, so one that never asks waits all the same.
 package approval
 
 import (

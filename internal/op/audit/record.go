@@ -2,6 +2,9 @@
 //
 // An audit log is a folder in nbkeel's home. trail.jsonl has a line for each record, and each holds the
 // hash of the one before. The file head says where the chain ends, so that a cut shows too.
+//
+// A call is logged where it is handled, so a job that nobody waits for is logged too. Records are never rewritten: readers map
+// a name and a time to a renamed notebook's present name.
 package audit
 
 import (

@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 )
 
+// TeX becomes MathML, which needs no script or fonts.
+
 const (
 	maxFormula = 8000 // bytes
 	maxNesting = 60

@@ -14,6 +14,9 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
+// A request with a key is claimed before it is done, and never done again. If its server dies in between, the retry is told
+// that the outcome is unknown, as a second run could spend money.
+
 const (
 	keyLife   = 24 * time.Hour
 	heartbeat = 2 * time.Second  // how often a server shows that it is still at work on a key

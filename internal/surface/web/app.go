@@ -1,4 +1,6 @@
 // Package web is the web app: pages made on the server, from the same operations as every other surface.
+//
+// Pages poll. A document.Watch makes that cost a few stat calls, and a page that was cut off has nothing to resume.
 package web
 
 import (
