@@ -56,9 +56,14 @@ fuzz:
 # The tests in which processes or clients work at once.
 RACE_TESTS ?= ^Test(Soak|AgentReads|AgentUndoes|Cancelled|TwoAgents|OwnEdits|EditsDuring|RunsQueue|SaveInTheMiddle|ClientsThatStart|EndOfTheKernel|DetachedRun|FullDisk|Upgrade|Behaviour|ServerRuns|ServerStreams|ServerDoes|RunsInARoom|EditsInARoom|SharedKernel|ChatSwitches)
 
+# SHARE=4 takes one in four of the packages and of those tests. Which ones changes with the commit.
+SHARE ?= 1
+share = awk -v n=$(SHARE) -v commit=$$(git rev-parse HEAD | cksum | cut -d ' ' -f 1) '(NR + commit) % n == 0'
+
 race: .venv/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed
-	go test -vet=off -race -timeout 40m ./internal/... ./jupyter ./notebook
-	NBKEEL_RACE=1 go test -vet=off -run '$(RACE_TESTS)' -count 1 -parallel 2 -timeout 40m ./e2e
+	go test -vet=off -race -timeout 40m $$(go list ./internal/... ./jupyter ./notebook | $(share))
+	NBKEEL_RACE=1 go test -vet=off -count 1 -parallel 2 -timeout 40m ./e2e \
+		-run "^($$(sed -En 's/^func (Test\w+).*/\1/p' e2e/*_test.go | grep -E '$(RACE_TESTS)' | $(share) | paste -sd '|' -))$$"
 
 GOVULNCHECK_VERSION := 1.11.0
 

@@ -31,10 +31,10 @@ func fenced(page, language string) (blocks []string) {
 	return blocks
 }
 
-// shell runs a line of the manual, with this nbkeel on PATH.
+// shell runs a line of the manual, with this nbkeel and the tests' Python on PATH.
 func (p *project) shell(line string) *process {
 	cmd := p.program("sh", "-c", "exec 2>&1\n"+line)
-	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"))
+	cmd.Env = append(cmd.Env, "PATH="+filepath.Dir(binary)+":"+filepath.Dir(python)+":"+os.Getenv("PATH"))
 	return p.launch(cmd)
 }
 

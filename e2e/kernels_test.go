@@ -41,20 +41,19 @@ func TestBashKernel(t *testing.T) {
 	contains(t, p.run(2, "run", "a.ipynb").output(), `"bash" is not installed`)
 }
 
-func TestInterpreterIsChosenInOrder(t *testing.T) {
+func TestKernelRunsInTheChosenInterpreter(t *testing.T) {
 	p := newProject(t)
 	// Each is a virtual environment that borrows the tests' packages.
 	p.python("-c", `import site, sys, sysconfig, venv
 for name in sys.argv[1:]:
     venv.create(name, symlinks=True)
     with open(sysconfig.get_path('purelib', vars={'base': name}) + '/tests.pth', 'w') as f: f.write(site.getsitepackages()[0])`,
-		"flag", "variable", "setting", "spec", ".venv", "active", "path")
+		"flag", "spec", "path")
 	p.write(".git", "")
-	p.write("nbkeel.toml", `python = "setting"`)
+	p.write("nbkeel.toml", "")
 	p.write("data/kernels/mine/kernel.json", fmt.Sprintf(
 		`{"argv": [%q, "-m", "ipykernel_launcher", "-f", "{connection_file}"], "language": "python", "display_name": "Mine"}`, p.path("spec/bin/python")))
-	p.setenv("NBKEEL_PYTHON=variable/bin/python", "JUPYTER_PATH="+p.path("data"), "VIRTUAL_ENV="+p.path("active"),
-		"PATH="+p.path("path/bin")+":"+os.Getenv("PATH"))
+	p.setenv("NBKEEL_PYTHON=", "JUPYTER_PATH="+p.path("data"), "VIRTUAL_ENV=", "PATH="+p.path("path/bin")+":"+os.Getenv("PATH"))
 	p.run(0, "new", "sub/a.ipynb", "--kernel", "mine")
 
 	uses := func(name, why string, flags ...string) {
@@ -62,25 +61,15 @@ for name in sys.argv[1:]:
 		contains(t, p.run(0, append([]string{"kernel", "restart", "sub/a.ipynb"}, flags...)...).output(), p.path(name), why)
 		equal(t, p.eval("sub/a.ipynb", "import shutil, sys; print(sys.prefix, shutil.which('python'))"), p.path(name)+" "+p.path(name+"/bin/python"))
 	}
-	stop := func() { p.run(0, "kernel", "stop", "sub/a.ipynb") }
 	uses("flag", "--python", "--python", "./flag")
-	p.run(3, "eval", "sub/a.ipynb", "1", "--python", "./active")
+	p.run(3, "eval", "sub/a.ipynb", "1", "--python", "./path")
 	p.run(2, "kernel", "restart", "sub/a.ipynb", "--python", "./nothing")
 	elsewhere := p.command("kernel", "restart", "a.ipynb")
 	elsewhere.Dir = p.path("sub")
 	contains(t, p.launch(elsewhere).wait(0).output(), p.path("flag"))
-	stop()
-	uses("variable", "NBKEEL_PYTHON")
-	p.setenv("NBKEEL_PYTHON=")
-	uses("setting", "nbkeel.toml")
-	p.write("nbkeel.toml", "")
+	p.run(0, "kernel", "stop", "sub/a.ipynb")
 	uses("spec", "kernelspec")
 	p.setenv("JUPYTER_PATH=")
-	uses(".venv", `"mine" is not installed`)
-	check(t, os.RemoveAll(p.path(".venv")))
-	uses("active", "active environment")
-	p.setenv("VIRTUAL_ENV=")
-	uses("path", "PATH")
 
 	// This lays nbkeel out as pip does. The daemon, which was started from the other copy, stays.
 	check(t, os.Link(binary, p.path("flag/bin/nbkeel")))

@@ -85,10 +85,14 @@ func TestStateOfComposedNotebooks(t *testing.T) {
 
 func TestStateOfRealNotebooks(t *testing.T) {
 	corpus := os.Getenv("NBKEEL_CORPUS")
-	if corpus == "" || !playsAll() {
-		t.Skip("needs NBKEEL_CORPUS and NBKEEL_THOROUGH")
+	if corpus == "" {
+		t.Skip("needs NBKEEL_CORPUS")
 	}
-	t.Log(newProject(t).score(filepath.Join(corpus, "runnable")))
+	var share []string
+	if !playsAll() {
+		share = []string{"--part", fmt.Sprint(commitNumber()%7, "/7"), "--floor", "0"}
+	}
+	t.Log(newProject(t).score(append([]string{filepath.Join(corpus, "runnable")}, share...)...))
 }
 
 // The cells of generated notebooks. X and Y stand for numbers, A and B for lists, and N for a digit.

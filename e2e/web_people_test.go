@@ -104,7 +104,7 @@ func TestWebDeniesAllowsAndUndoesAnAgentsWork(t *testing.T) {
 	w.sees("#chain", "chain intact")
 	w.shots("trail")
 	w.fill("[name=q]", "THAT high")
-	w.click(".trail-search button")
+	w.click(".audit-search button")
 	w.until("the denied call and the denial are found", `document.readyState === "complete" && document.querySelectorAll("#record-list > li").length === 2`)
 	w.open("/trail/recall?q=rate")
 	w.sees("main", "earlier version")

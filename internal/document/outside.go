@@ -61,7 +61,7 @@ func (r Ref) warn(text string) {
 	}
 }
 
-// noticeSave looks for work that another program's save has dropped. Under the lock it undo histories that
+// noticeSave looks for work that another program's save has dropped. Under the lock it records that
 // save, and puts back what belongs to the action under way, such as the outputs of a long run.
 func (d *Document) noticeSave(locked bool) error {
 	undoLog := d.UndoHistory()

@@ -33,7 +33,7 @@ func (r Ref) warnOf(entries []*history.Entry, damage *fault.Error) []*history.En
 	return entries
 }
 
-// Note undo histories an action that has changed nothing in the file.
+// Note records an action that has changed nothing in the file.
 func (r Ref) Note(text string) error {
 	if f, err := r.lock(); err == nil { // a read-only notebook has no writer to wait for
 		defer f.Close()
@@ -90,7 +90,7 @@ func (d *Document) settleIDs() (idOf func(*notebook.Cell) string) {
 	}
 }
 
-// record undo histories what a save has changed. An undo history that can't be written costs only the undo.
+// record adds what a save has changed to the undo history. One that can't be written costs only the undo.
 func (d *Document) record() {
 	if d.Changed() {
 		identity.Saved(d.baseline.id, d.File(), d.Notebook)

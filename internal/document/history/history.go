@@ -73,7 +73,7 @@ type Change struct {
 	After *Parts `json:"after,omitempty"` // nil if the action deleted it
 	Body  string `json:"body,omitempty"`  // the file that has it as it was
 	Span  [3]int `json:"span,omitzero"`   // where in that file the cell begins, its stamp begins, and both end
-	Sum   uint32 `json:"sum,omitempty"`   // of that span; 0 in old undo histories
+	Sum   uint32 `json:"sum,omitempty"`   // the CRC-32 of that span
 	Left  *Left  `json:"left,omitempty"`  // nil if the action deleted it
 }
 
@@ -297,7 +297,7 @@ func (l *Log) Before(c Change) (Before, error) {
 		return Before{}, lost
 	}
 	text := make([]byte, end-begin)
-	if _, err := f.ReadAt(text, int64(begin)); err != nil || c.Sum != 0 && c.Sum != crc32.ChecksumIEEE(text) {
+	if _, err := f.ReadAt(text, int64(begin)); err != nil || c.Sum != crc32.ChecksumIEEE(text) {
 		return Before{}, lost
 	}
 	return Before{Cell: text[: stamp-begin : stamp-begin], Stamp: text[stamp-begin:]}, nil

@@ -29,7 +29,7 @@ func fetch[Result op.Result](ctx context.Context, x *exchange, name string, inpu
 	return result, err
 }
 
-// refetch is fetch for a stream's next turn. An agent's first has been through the gate, and is in the audit log.
+// refetch is fetch for a stream's next turn. An agent's first has passed the approval rules, and is in the audit log.
 func refetch[Result op.Result](ctx context.Context, x *exchange, name string, input any) (Result, error) {
 	select {
 	case <-ctx.Done():

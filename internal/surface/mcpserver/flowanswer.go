@@ -37,7 +37,7 @@ func (c client) flowAnswer(ctx context.Context, request op.Request, answer op.An
 }
 
 // follow returns a run once it stops, or as it last was when the wait ends. The call that started
-// it has passed the gate and is in the audit log, so these looks need neither.
+// it has passed the approval rules and is in the audit log, so these looks need neither.
 func (c client) follow(ctx context.Context, run *flows.Run, maxWait time.Duration) *flows.Run {
 	ctx, cancel := context.WithTimeout(ctx, maxWait)
 	defer cancel()
