@@ -91,6 +91,7 @@ PEERS := peers runners nbdime langgraph mcp-peer ipyflow flowbook lab-collaborat
 
 docs: build
 	bin/nbkeel reference > docs/reference.md
+	bin/nbkeel flow schema > docs/anb.schema.json
 
 bench: build $(PEERS:%=.tools/%/.installed) .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" .tools/peers/bin/python bench/bench.py $(ONLY)

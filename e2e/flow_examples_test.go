@@ -44,7 +44,7 @@ func TestExampleFlowsFitTheSchemaAndUseEveryType(t *testing.T) {
 	p := exampleFlows(t)
 	schema := filepath.Join(repo, "docs", "anb.schema.json")
 	if p.run(0, "flow", "schema").stdout.String() != p.read(schema) {
-		t.Error("the schema has changed; run: nbkeel flow schema > docs/anb.schema.json")
+		t.Error("docs/anb.schema.json is out of date: run make docs")
 	}
 	files, err := filepath.Glob(p.path("*.anb"))
 	check(t, err)

@@ -296,7 +296,7 @@ func TestChatAndReviewFollowANotebook(t *testing.T) {
 	equal(t, other.sources("c.ipynb")[0], "rate = 1")
 }
 
-func TestVerifyFailsForATrailThatIsGone(t *testing.T) {
+func TestVerifyFailsForAnAuditLogThatIsGone(t *testing.T) {
 	for _, lost := range []string{"trail", "."} {
 		t.Run(lost, func(t *testing.T) {
 			p := newProject(t)

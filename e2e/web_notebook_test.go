@@ -256,7 +256,7 @@ func TestWebNoticesAChangedDataFile(t *testing.T) {
 	contains(t, server.pageAt("/?check=all"), "1 stale")
 }
 
-func TestWebHomeReadsTheTrailAgainOnlyWhenThatHasChanged(t *testing.T) {
+func TestWebHomeReadsTheAuditLogAgainOnlyWhenThatHasChanged(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb")
 	p.run(0, "verify", "a.ipynb")

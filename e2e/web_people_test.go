@@ -217,7 +217,7 @@ func TestWebSettlesTheTurnThatWasShown(t *testing.T) {
 	}
 }
 
-func TestWebTrailIsPagedFilteredAndChecked(t *testing.T) {
+func TestWebAuditLogIsPagedFilteredAndChecked(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "x = 1")
 	p.notebook("b.ipynb", "x = 1")

@@ -47,7 +47,8 @@ type Cell struct {
 	Config    map[string]any `json:"config,omitempty" help:"its settings"`
 }
 
-// A Type is a kind of cell.
+// A Type is a kind of cell. A new one goes into Types, those of the methods below that fit it, and config.go.
+// A task counts as having effects outside the run, unless scheduler/reuse.go and cells/rules.go know better.
 type Type string
 
 // The types.
@@ -62,7 +63,7 @@ const (
 	ServiceCall   Type = "service_call"
 	Script        Type = "script"
 	Transform     Type = "transform"
-	Checkpoint    Type = "checkpoint"
+	Checkpoint    Type = "checkpoint" // a gate, at which a person is asked
 	ParallelBlock Type = "parallel_block"
 	Loop          Type = "loop"
 	Condition     Type = "condition"
@@ -96,7 +97,7 @@ func Decode(text []byte, into any) error {
 	return decoder.Decode(into)
 }
 
-// Value decodes JSON that is known to be valid. No text is null.
+// Value decodes JSON that is known to be valid. Empty text gives nil.
 func Value(text []byte) (value any) {
 	_ = Decode(text, &value)
 	return value

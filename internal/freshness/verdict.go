@@ -26,7 +26,8 @@ const (
 	Unknown State = "unknown"
 )
 
-// A Kind is a kind of reason.
+// A Kind is a kind of reason. reasons.go finds them. Graph.ReadWrongValue says which of them another run can
+// put right, and command/verify/cause.go which cause of a difference each stands for.
 type Kind string
 
 // The kinds of reason.

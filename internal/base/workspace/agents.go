@@ -17,7 +17,7 @@ import (
 )
 
 // AgentSettings can start programs, send data away or loosen what agents may do. They may stand in the
-// user's own file or in a workspace's, where they count only once the user trusts them.
+// user's own file or in a workspace's, where they count only once the user trusts them. Claims must cover each.
 type AgentSettings struct {
 	Personas  map[string]Persona  `toml:"personas" json:"personas,omitempty"`
 	Servers   map[string]Server   `toml:"mcp_servers" json:"mcp_servers,omitempty"`

@@ -22,7 +22,7 @@ func TestOldTextMustFitExactlyOnePlace(t *testing.T) {
 		{source: "aaa", old: "aa", code: fault.Ambiguous},
 	} {
 		source, _ := json.Marshal(c.source)
-		nb, err := notebook.Parse([]byte(`{"nbformat": 4, "nbformat_minor": 4, "metadata": {}, "cells": [{"cell_type": "raw", "source": ` + string(source) + `}]}`))
+		nb, err := notebook.Parse([]byte(`{"nbformat": 4, "nbformat_minor": 4, "cells": [{"cell_type": "raw", "source": ` + string(source) + `}]}`))
 		if err != nil {
 			t.Fatal(err)
 		}

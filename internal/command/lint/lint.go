@@ -46,10 +46,10 @@ type Finding struct {
 
 // A checker holds the findings of one notebook.
 type checker struct {
-	doc      *document.Document
-	silences map[*notebook.Cell]silences
-	findings []Finding
-	deaf     bool // to silences
+	doc            *document.Document
+	silences       map[*notebook.Cell]silences
+	findings       []Finding
+	ignoreSilences bool
 }
 
 // Document returns the findings that neither the notebook nor its settings silence, in file order.
@@ -73,12 +73,12 @@ func Document(doc *document.Document) []Finding {
 
 // report adds a finding about a cell, or with no cell about the notebook.
 func (c *checker) report(cell *notebook.Cell, f Finding) {
-	if !c.deaf && c.doc.Workspace != nil && slices.Contains(c.doc.Workspace.Check.Ignore, string(f.Rule)) {
+	if !c.ignoreSilences && c.doc.Workspace != nil && slices.Contains(c.doc.Workspace.Check.Ignore, string(f.Rule)) {
 		return
 	}
 	f.Path, f.Index = c.doc.Name, -1
 	if cell != nil {
-		if !c.deaf && c.silencesOf(cell).cover(f) {
+		if !c.ignoreSilences && c.silencesOf(cell).cover(f) {
 			return
 		}
 		f.Index, f.ID = cell.Index(), cell.ID()
@@ -98,7 +98,7 @@ func MissingNames(doc *document.Document) []Finding {
 // UnseededCells returns the indexes of the cells that draw random numbers with no seed. Silencing the
 // rule makes them no less random, so it counts for nothing here.
 func UnseededCells(doc *document.Document) map[int]bool {
-	c, cells := &checker{doc: doc, deaf: true}, map[int]bool{}
+	c, cells := &checker{doc: doc, ignoreSilences: true}, map[int]bool{}
 	if isPython(doc.Notebook) {
 		c.python()
 	}

@@ -18,7 +18,7 @@ type (
 	parameterFlags = params.Flags
 )
 
-// Input is the input of run.
+// Input is the input of run. op.Field explains the tags.
 type Input struct {
 	Path    op.Path      `json:"path" arg:"NB" help:"the notebook"`
 	Cells   []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`

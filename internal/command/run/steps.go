@@ -21,7 +21,7 @@ import (
 const checkpointInterval = 1500 * time.Millisecond
 
 func (r *run) execute(ctx context.Context) error {
-	if r.in.Stale || r.in.Refresh {
+	if r.in.choosesCells() {
 		return r.update(ctx)
 	}
 	steps := r.planAsNamed().Steps // of the notebook as it was read again, after the plan was made

@@ -25,8 +25,10 @@ func checkRules(ctx context.Context, caller op.Caller, task flow.Task) error {
 		if paths := resolved(caller, config.Write); paths != nil {
 			calls = append(calls, approval.Proposal{Tool: "write_file", Effect: op.Write, Title: "let a script change files", Paths: paths})
 		}
-	default:
+	case flow.Prompt, flow.AgentDelegate, flow.ToolCall: // each call that these make passes the rules by itself
 		return nil
+	default:
+		calls = []approval.Proposal{{Tool: string(task.Type), Effect: op.Outside, Title: "run a " + string(task.Type) + " cell"}}
 	}
 	caller.Persona = false
 	defer attend(&caller, task)()

@@ -102,7 +102,7 @@ func hasEffects(n *flow.Node) bool {
 		config := flow.Settings[flow.ServiceConfig](n)
 		return config.Method != "GET" && config.Method != "HEAD" && (config.Method != "" || config.Body != nil)
 	}
-	return n.Type == flow.ToolCall || n.Type == flow.AgentDelegate
+	return n.Type.IsTask() && n.Type != flow.Prompt
 }
 
 // gateHash covers what a gate shows, all that led to it, and what is to follow it.

@@ -50,7 +50,8 @@ func TestInterpreterIsChosenInOrder(t *testing.T) {
 		{"path", "PATH", false, func() { delete(env, "PATH") }},
 	} {
 		choice, err := s.Choose(nb)
-		if err != nil || choice.Python != path(step.name+"/bin/python") || !strings.Contains(choice.Why, step.why) || choice.FromWorkspace != step.fromWorkspace {
+		if err != nil || choice.Python != path(step.name+"/bin/python") || !strings.Contains(choice.Why, step.why) ||
+			choice.FromWorkspace != step.fromWorkspace {
 			t.Errorf("in place of %s: %s (%s), from the workspace: %v; %v", step.name, choice, choice.Why, choice.FromWorkspace, err)
 		}
 		step.remove()

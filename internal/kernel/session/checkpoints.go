@@ -18,7 +18,7 @@ func (t *Timeline) Checkpoints() []*Point {
 	return slices.Clone(t.checkpoints)
 }
 
-// Refusal returns why a point has no checkpoint, or "" if none was tried.
+// Refusal returns why a point has no checkpoint, or "" if it has one or none was tried.
 func (t *Timeline) Refusal(p *Point) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -31,6 +31,7 @@ func (t *Timeline) Refusal(p *Point) string {
 }
 
 // Checkpoint makes sure that the present state has a checkpoint, where that is safe and allowed.
+// The commands decide when to call it: see checkpointInterval in command/run.
 func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) {
 	if s.Shared() != nil { // a copy could not take its place in the server
 		return
@@ -85,7 +86,7 @@ func worth(took time.Duration) time.Duration {
 	return took
 }
 
-// WorthACheckpoint reports whether the work since the last one took that long, or should not be repeated.
+// WorthACheckpoint reports whether the work since the last one took at least this long, or should not be repeated.
 func (s *Session) WorthACheckpoint(least time.Duration) bool {
 	return s.Shared() == nil && (s.unsaved >= least || s.unrepeatable)
 }
@@ -98,7 +99,7 @@ func (t *Timeline) touch(p *Point) {
 	}
 }
 
-// leastUseful spares the few that were last used, which an undo needs, and the empty kernel, which
+// leastUseful spares up to three that were last used, which an undo needs, and the empty kernel, which
 // is the spare one. Of the rest it picks the one that is quickest to do without.
 func (t *Timeline) leastUseful() *Point {
 	old := slices.SortedFunc(slices.Values(t.checkpoints), func(a, b *Point) int { return a.used.Compare(b.used) })

@@ -124,7 +124,8 @@ func (options Options) output(index int, o notebook.Output) string {
 	return plain(o)
 }
 
-// rich returns "" for an output that has no form but text that can be shown without script.
+// rich draws the richest form of an output that needs no script. It returns "" if that is plain text.
+// The types of image are in picture.go.
 func (options Options) rich(index int, o notebook.Output) string {
 	if shown := options.html(index, o.Data.Text("text/html")); shown != "" {
 		return shown
@@ -146,7 +147,8 @@ func (options Options) html(index int, fragment string) string {
 	if styled := has("<svg") || has("<style") && !dataFrame && !has("<script"); styled && options.Frame != nil {
 		return `<iframe sandbox loading="lazy" title="HTML output" src="` + escape(options.Frame(index)) + `"></iframe>`
 	}
-	if fragment == "" || len(fragment) > maxMarkup || has("<style") && has("<input") { // the last folds itself with styles, as an estimator does
+	foldsByStyles := has("<style") && has("<input") // as a scikit-learn estimator does
+	if fragment == "" || len(fragment) > maxMarkup || foldsByStyles {
 		return ""
 	}
 	s := &sanitiser{Options: options}

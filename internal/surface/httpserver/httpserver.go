@@ -50,7 +50,7 @@ type Server struct {
 // New makes a server.
 func New(config Config) *Server {
 	s := &Server{Config: config, requests: newLimiter(config.Rate, 5*time.Second), signIns: newLimiter(config.Rate/40, 40*time.Second)}
-	s.routes = slices.Concat(s.ownRoutes(), s.notebookRoutes(), s.operationRoutes())
+	s.routes = slices.Concat(s.ownRoutes(), s.flowRoutes(), s.operationRoutes())
 	return s
 }
 

@@ -86,7 +86,8 @@ func TestAKeyOutlivesA503OnlyIfSomethingMayHaveBeenDone(t *testing.T) {
 		want      int
 	}{"nothing done": {"flow run", false, 503}, "a write": {"flow run", true, 409}, "outside the store": {"edit", false, 409}} {
 		calls := 0
-		r := &route{method: "POST", op: &op.Op{Spec: op.Spec{Name: c.operation, Right: op.RightWrite, OnlyInStore: c.operation == "flow run"}}, handle: func(ctx context.Context, _ *exchange) (any, error) {
+		spec := op.Spec{Name: c.operation, Right: op.RightWrite, OnlyInStore: c.operation == "flow run"}
+		r := &route{method: "POST", op: &op.Op{Spec: spec}, handle: func(ctx context.Context, _ *exchange) (any, error) {
 			if calls++; c.writes {
 				_, _ = s.Authenticator.Store.AddFlow(ctx, store.Flow{})
 			}

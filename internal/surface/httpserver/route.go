@@ -19,7 +19,7 @@ import (
 type route struct {
 	method, path string
 	summary      string
-	op           *op.Op // what a visitor must be allowed; with none, any who has a role is
+	op           *op.Op // its Right is what a caller needs; if it is nil, any role will do
 	takes        []op.Field
 	gives        []op.Field // nil if the answer is the operation's result
 	streams      bool       // it sends events to a client that accepts them
@@ -54,7 +54,7 @@ func (s *Server) ownRoutes() []route {
 	}
 }
 
-// operationRoutes has those that are not offered too, so that their refusal says why.
+// operationRoutes also covers the operations that servers do not offer, so that the refusal can say why.
 func (s *Server) operationRoutes() (routes []route) {
 	for _, o := range s.Dispatcher.Registry.Listed() {
 		routes = append(routes, route{

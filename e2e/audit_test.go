@@ -52,7 +52,7 @@ func TestLogHasEachDecisionAndShowsAChange(t *testing.T) {
 	contains(t, p.run(0, "edit", "a.ipynb", "c0", "--source", "x = 3").stderr.String(), "warning: this is not in the audit log")
 }
 
-func TestTrailNamesARunAndTheAnswerAtItsGate(t *testing.T) {
+func TestAuditLogNamesARunAndTheAnswerAtItsGate(t *testing.T) {
 	p := newProject(t)
 	p.flowOf("a.anb", `{id: ok, type: checkpoint}`)
 	run := p.agent("ann").json(4, "flow", "run", "a.anb").text("run_id")

@@ -15,8 +15,8 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-// notebookRoutes is the Agent Notebook API, which calls a flow a notebook. The first route that fits is taken.
-func (s *Server) notebookRoutes() []route {
+// flowRoutes is the Agent Notebook API, which calls a flow a notebook. The first route that fits is taken.
+func (s *Server) flowRoutes() []route {
 	const budgets = " budget budget_tokens"
 	type set = map[string]any
 	gate := s.forward("POST /notebooks/runs/{run}/gate/{cell}",
