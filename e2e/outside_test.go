@@ -19,6 +19,7 @@ func (p *project) query(sql string) string {
 
 func TestRollbackKeepsADatabasesLocks(t *testing.T) {
 	p := newProject(t)
+	p.withoutValues()
 	p.notebook("a.ipynb", "import sqlite3\ncon = sqlite3.connect('a.db')\ncon.execute('pragma journal_mode=wal')\ncon.execute('create table t(n)')\n"+
 		"con.commit()\nxs = []",
 		"xs.append(1)", "con.executemany('insert into t values (?)', [(n,) for n in range(1000)])\ncon.commit()")
@@ -69,6 +70,7 @@ func TestGoingBackEndsNoJob(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
+			p.withoutValues()
 			p.notebook("a.ipynb", start+"\nxs = []", "xs.append(1)")
 			p.run(0, "run", "a.ipynb")
 			contains(t, p.run(3, "run", "a.ipynb", "c1").output(), "a running child process")
@@ -84,6 +86,7 @@ func TestGoingBackEndsNoJob(t *testing.T) {
 
 func TestAChildsExitStatusSurvives(t *testing.T) {
 	p := newProject(t)
+	p.withoutValues()
 	p.notebook("a.ipynb", "import os, subprocess\np = subprocess.Popen('exit 7', shell=True)\nos.waitid(os.P_PID, p.pid, os.WEXITED | os.WNOWAIT)\nxs = []",
 		"xs.append(1)")
 	p.run(0, "run", "a.ipynb")
@@ -110,6 +113,7 @@ func TestAReplayAsksForWhatItCannotSee(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
+			p.withoutValues()
 			p.write("helper.py", "def save(df):\n    df.write_csv('out')")
 			p.notebook("a.ipynb", threads+c.source, "m = 1")
 			p.run(0, "run", "a.ipynb", "c0")

@@ -161,6 +161,7 @@ func TestPersonRestartsTheKernel(t *testing.T) {
 
 func TestTheirKernelIsNotRestartedUnasked(t *testing.T) {
 	p := newLabProject(t, plainLab)
+	p.withoutValues()
 	p.notebook("nb.ipynb", "items = []", "items.append(1)\nprint(items)", "print(early)")
 	b := p.tab("python3")
 	b.run("", "early = 1")

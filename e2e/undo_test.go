@@ -83,13 +83,13 @@ func TestWidgetsGoOnAfterAnUndo(t *testing.T) {
 	})
 }
 
-func TestPolarsIsReplayed(t *testing.T) {
+func TestPolarsGoesBackInPlace(t *testing.T) {
 	onEachIPykernel(t, func(t *testing.T, p *project) {
 		p.notebook("a.ipynb", "import polars as pl\ndf = pl.DataFrame({'k': [1, 1, 2]}).group_by('k').len().sort('k')",
 			"df = df.with_columns(pl.col('len') * 2)")
 		p.run(0, "run", "a.ipynb", "c0")
 		p.run(0, "run", "a.ipynb", "c1")
-		contains(t, p.run(0, "undo", "a.ipynb").output(), "a replay of 1 step, as a library's threads are running")
+		contains(t, p.run(0, "undo", "a.ipynb").output(), "the kernel went back, in place")
 		p.json(0, "run", "a.ipynb", "c1").is("not_fresh", "0")
 		equal(t, p.eval("a.ipynb", "print(df.lazy().sort('k').collect()['len'].to_list())"), "[4, 2]")
 	})

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/command/approvals"
+	"github.com/nbkeel/nbkeel/internal/command/caches"
 	"github.com/nbkeel/nbkeel/internal/command/chats"
 	"github.com/nbkeel/nbkeel/internal/command/daemon"
 	"github.com/nbkeel/nbkeel/internal/command/doctor"
@@ -31,6 +32,7 @@ func registry(server *daemon.Server, flowService *flows.Service, chatService *ch
 		read.Ops(),
 		server.Pool.Ops(),
 		server.Ops(),
+		caches.Ops(),
 		edit.Ops(),
 		[]*op.Op{lint.Op(), verify.Op(&server.Pool.RunCache, flowService)},
 		view.Ops(server.Pool),

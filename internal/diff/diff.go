@@ -74,7 +74,7 @@ func (p Place) Verdict() freshness.Verdict {
 // An Output is one way in which a cell's outputs differ. Its Stored and New are the old and the new output.
 type Output struct {
 	compare.Difference
-	Pictures []digest.Output `json:"pictures,omitempty"` // for the caller to fill, as they are files
+	Pictures []digest.Output `json:"pictures,omitempty"` // see AddPictures
 }
 
 // Differs reports whether there is any difference.

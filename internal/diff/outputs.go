@@ -37,6 +37,20 @@ func outputChanges(before, after []notebook.Output) (changes []Output) {
 	return changes
 }
 
+// AddPictures adds the old and new pictures, each as save returns it.
+func (r *Result) AddPictures(save func(caption string, output notebook.Output) digest.Output) {
+	for _, cell := range r.Cells {
+		for i, o := range cell.Outputs {
+			if o.Stored.Data != nil {
+				cell.Outputs[i].Pictures = append(cell.Outputs[i].Pictures, save("old ", o.Stored))
+			}
+			if o.New.Data != nil {
+				cell.Outputs[i].Pictures = append(cell.Outputs[i].Pictures, save("new ", o.New))
+			}
+		}
+	}
+}
+
 // saysAll reports whether the message already holds each line of the diff.
 func saysAll(d compare.Difference) bool {
 	for line := range strings.Lines(d.Diff) {

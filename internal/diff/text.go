@@ -63,6 +63,11 @@ func (c *Cell) render(p *textview.Page) {
 	case c.After == nil && c.Before.HasOutputs():
 		p.Line("@ and %s", textview.Count(len(c.Before.Outputs()), "output"))
 	}
+	c.RenderOutputs(p)
+}
+
+// RenderOutputs lays out the changes to the outputs alone. Unlike the rest, it needs only what the JSON has.
+func (c *Cell) RenderOutputs(p *textview.Page) {
 	for _, o := range c.Outputs {
 		for line := range strings.Lines(o.Message + "\n" + o.Diff) {
 			p.Text("  " + visible(strings.TrimSuffix(line, "\n")))

@@ -13,6 +13,8 @@ type Graph struct {
 	Subject
 	Verdicts []Verdict
 	Nodes    []Node // by index
+
+	stored Stored // nil if plans run every cell
 }
 
 // A Node is what one cell would read and write if it ran now.

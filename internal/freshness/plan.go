@@ -27,6 +27,7 @@ func (p Plan) Cells() (cells []*notebook.Cell) {
 type Step struct {
 	Cell *notebook.Cell
 	Why  string
+	Load bool // its values are loaded, and it does not run
 }
 
 // NeedingRun returns those of the cells that need a run: they are not fresh, or they end in an error.
@@ -59,7 +60,8 @@ func (g *Graph) PlanUpdate(l *Ledger, targets []*notebook.Cell, settled map[*not
 	plan := Plan{Restart: restart}
 	for _, c := range g.Notebook.Cells() {
 		if why, ok := p.why[c]; ok {
-			plan.Steps = append(plan.Steps, Step{c, why})
+			_, loads := p.loads(c)
+			plan.Steps = append(plan.Steps, Step{c, why, loads})
 		}
 	}
 	return plan
@@ -107,7 +109,8 @@ func (p *planner) check() {
 		if _, planned := p.why[c]; !planned && !p.restoresFile(c) {
 			continue
 		}
-		for _, need := range slices.Concat(p.Nodes[c.Index()].Needs, p.Nodes[c.Index()].mayNeed) {
+		needs, _ := p.loads(c)
+		for _, need := range needs {
 			at, written := first[need.Name]
 			p.provide(c, need, written && need.From != nil && at < need.From.Index())
 		}

@@ -7,12 +7,14 @@ import (
 )
 
 // WantFrames tells the probe whether to measure frames, from this execution on. It is called before Run.
-func (e *Execution) WantFrames(wanted bool) {
+func (e *Execution) WantFrames(wanted bool) { e.tellProbe(probe.FramesKey, wanted) }
+
+func (e *Execution) tellProbe(key string, value any) {
 	if !e.kernel.Tracking {
 		return
 	}
 	metadata := map[string]any{}
 	_ = json.Unmarshal(e.request.Metadata, &metadata) // a request need have none
-	metadata[probe.FramesKey] = wanted
+	metadata[key] = value
 	e.request.Metadata, _ = json.Marshal(metadata)
 }

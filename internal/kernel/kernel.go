@@ -375,16 +375,21 @@ func (k *Kernel) Widgets(outputs func() []notebook.Output, stored json.RawMessag
 
 // Ask calls one of the probe's methods and decodes its result.
 func (k *Kernel) Ask(ctx context.Context, method string, arguments, result any) error {
+	_, err := k.ask(ctx, method, arguments, result)
+	return err
+}
+
+func (k *Kernel) ask(ctx context.Context, method string, arguments, result any) (*Execution, error) {
 	if !k.HasProbe {
-		return fault.New(fault.Usage, "only an IPython kernel can be asked for its %s, and this one speaks %s", method, k.Language()).
+		return nil, fault.New(fault.Usage, "only an IPython kernel can be asked for its %s, and this one speaks %s", method, k.Language()).
 			Next("use eval, with that language's own way of looking")
 	}
 	e := k.Prepare(Code{Execute: jupyter.Execute{Code: probe.Call(method, arguments), Silent: true}})
 	defer e.Forget()
 	if e.Run(ctx); e.Status == Interrupted {
-		return context.Canceled
+		return e, context.Canceled
 	} else if e.Status != OK {
-		return fault.New(fault.Kernel, "the kernel did not tell its %s: %s", method, e.Problem).Next("try again, or restart the kernel")
+		return e, fault.New(fault.Kernel, "the kernel did not tell its %s: %s", method, e.Problem).Next("try again, or restart the kernel")
 	}
-	return json.Unmarshal(e.report, &struct{ Result any }{result})
+	return e, json.Unmarshal(e.report, &struct{ Result any }{result})
 }

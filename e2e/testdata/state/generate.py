@@ -140,4 +140,11 @@ def scenario(seed):
                 steps.append(["write", name, fill(text)])
             case "eval":
                 steps += [["eval", source()], ["run", cell]]
-    return {"name": f"seed {seed} ({', '.join(kits)})", "files": FILES, "cells": cells, "steps": steps}
+    files = FILES
+    if seed % 2:  # going back by values, and loading from the disk
+        files = {**FILES, "nbkeel.toml": "cache.min_seconds = 0"}
+        cell, other = rng.choice(ids), rng.choice(ids)
+        undone = [["eval", source()], ["edit", cell, source()], ["run", cell], ["undo"], ["undo"], ["undo"]]
+        steps += rng.choice([undone, [*undone, ["redo"]], [["stop"]], [["stop"], ["update", cell]]])
+        steps += [["edit", other, source()], rng.choice([["run", other], ["update", other]])]
+    return {"name": f"seed {seed} ({', '.join(kits)})", "files": files, "cells": cells, "steps": steps}

@@ -127,6 +127,18 @@ class Product:
     def restart(self):
         self.call("kernel", "restart", self.path)
 
+    def stop(self):
+        self.call("kernel", "stop", self.path, ok=range(5))
+
+    def undo(self):
+        self.call("undo", self.path, "--yes", ok=range(4))
+
+    def redo(self):
+        self.call("redo", self.path, "--yes", ok=range(4))
+
+    def update(self, cell):
+        self.call("run", self.path, cell, "--stale", "--yes", ok=(0, 1))
+
     def mend(self):
         """Returns the cells that ran."""
         return json.loads(self.call("run", self.path, "--stale", "--yes", "--json", ok=(0, 1)))["ran"]
@@ -135,8 +147,7 @@ class Product:
         report = json.loads(self.call("verify", self.path, "--json", ok=(0, 1)))
         return report["notebooks"][0]["verdict"] == "reproduced"
 
-    def close(self):
-        self.call("kernel", "stop", self.path, ok=range(5))
+    close = stop
 
     def notebook(self):
         return nbformat.read(self.path, 4)

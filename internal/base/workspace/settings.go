@@ -28,6 +28,7 @@ type Settings struct {
 	DataChecks  bool        `toml:"data_checks"`
 	Kernel      Kernel      `toml:"kernel"`
 	Checkpoints Checkpoints `toml:"checkpoints"`
+	Cache       Cache       `toml:"cache"`
 	Verify      Verify      `toml:"verify"`
 	Check       Check       `toml:"check"`
 	Limits      Limits      `toml:"limits"`
@@ -43,10 +44,17 @@ type Kernel struct {
 	IdleHours    float64 `toml:"idle_hours"`
 }
 
-// Checkpoints bounds the paused copies that are kept of each kernel.
+// Checkpoints bounds the paused copies of each kernel, and the earlier values that it keeps.
 type Checkpoints struct {
-	Count     int `toml:"count"`
-	MemoryMiB int `toml:"memory_mib"`
+	Count     int  `toml:"count"`
+	MemoryMiB int  `toml:"memory_mib"`
+	Values    bool `toml:"values"`
+}
+
+// Cache bounds the store of values on disk.
+type Cache struct {
+	DiskMiB    int     `toml:"disk_mib"`
+	MinSeconds float64 `toml:"min_seconds"`
 }
 
 // Verify holds the settings for comparing outputs.
@@ -90,7 +98,8 @@ func Defaults() Settings {
 		Track:       true,
 		DataChecks:  true,
 		Kernel:      Kernel{StartSeconds: 60, IdleHours: 24},
-		Checkpoints: Checkpoints{Count: 8, MemoryMiB: 4096},
+		Checkpoints: Checkpoints{Count: 8, MemoryMiB: 4096, Values: true},
+		Cache:       Cache{DiskMiB: 10240, MinSeconds: 1},
 		Verify:      Verify{RelativeTolerance: 1e-6, AbsoluteTolerance: 1e-12},
 		Limits: Limits{
 			NotebookMiB: 1024, Cells: parse.Cells, JSONDepth: parse.Depth,
@@ -159,12 +168,12 @@ func (s *Settings) check() error {
 	case min(l.NotebookMiB, l.Cells, l.JSONDepth, l.OutputMiB, l.SpoolMiB, l.ScriptMiB, l.FlowCells, l.LoopTurns, l.Delegation, l.RequestMiB) < 1 ||
 		!(min(l.CallSeconds, l.PersonaSeconds, l.ScriptSeconds, l.ServiceSeconds, s.Kernel.StartSeconds) > 0):
 		return errors.New("every limit must be above 0")
-	case min(s.Checkpoints.Count, s.Checkpoints.MemoryMiB) < 0:
-		return errors.New("the bounds on checkpoints can't be below 0")
+	case min(s.Checkpoints.Count, s.Checkpoints.MemoryMiB, s.Cache.DiskMiB) < 0:
+		return errors.New("the bounds on checkpoints and the cache can't be below 0")
 	case l.ResultTokens < 500:
 		return errors.New("limits.result_tokens must be at least 500")
-	case !(min(v.RelativeTolerance, v.AbsoluteTolerance, v.PixelTolerance, s.Kernel.IdleHours) >= 0):
-		return errors.New("tolerances and kernel.idle_hours can't be below 0")
+	case !(min(v.RelativeTolerance, v.AbsoluteTolerance, v.PixelTolerance, s.Kernel.IdleHours, s.Cache.MinSeconds) >= 0):
+		return errors.New("tolerances, kernel.idle_hours and cache.min_seconds can't be below 0")
 	}
 	return checkRules(s.Rules)
 }

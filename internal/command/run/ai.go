@@ -11,7 +11,10 @@ import (
 // optionsFor has an %%ai cell ask anew only if it was named. Any other run, such as one that rebuilds the
 // kernel, replays the answer to a prompt that has not changed.
 func (r *run) optionsFor(cell *notebook.Cell) session.Options {
-	o := options(r.call, r.in.Timeout)
+	o := options(r.call, r.in.Timeout, !r.in.Try && r.in.Output == "")
+	if r.whatIf != nil { // it shows differences in place of outputs
+		o.Watch = nil
+	}
 	named := slices.ContainsFunc(r.cells, func(c *notebook.Cell) bool { return c.ID() == cell.ID() })
 	if len(r.in.Cells) == 0 || r.in.Stale || !named {
 		o.Asking.Policy = aicell.IfChanged

@@ -12,22 +12,32 @@ import (
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// decide finds every fault in the request, and plans the run, before anything is changed.
-func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
+// understand finds every fault in the request, and the cells that it is about.
+func (r *run) understand() error {
 	if major, _ := r.doc.Version(); major < 4 {
-		return plan, r.doc.Explain(notebook.ErrOldVersion)
+		return r.doc.Explain(notebook.ErrOldVersion)
 	}
 	if r.in.Force && r.in.choosesCells() {
-		return plan, fault.New(fault.Usage, "force runs exactly the cells named, and stale and refresh choose them").Next("give only one of these")
+		return fault.New(fault.Usage, "force runs exactly the cells named, and stale and refresh choose them").Next("give only one of these")
 	}
-	if r.in.Try && (r.in.choosesCells() || r.in.Output != "") {
-		return plan, fault.New(fault.Usage, "a trial runs the cells named, and saves nothing").Next("leave out stale, refresh and the output file")
+	if r.in.Try && (r.in.Refresh || r.in.Output != "") {
+		return fault.New(fault.Usage, "a trial saves nothing").Next("leave out refresh and the output file")
+	}
+	if r.in.Try && r.in.Stale {
+		if err := r.beginWhatIf(); err != nil {
+			return err
+		}
 	}
 	if err := r.withSource(); err != nil {
-		return plan, r.doc.Explain(err)
+		return r.doc.Explain(err)
 	}
-	if err := r.choose(); err != nil {
-		return plan, r.doc.Explain(err)
+	return r.doc.Explain(r.choose())
+}
+
+// decide plans the run, before anything is changed.
+func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
+	if err := r.understand(); err != nil {
+		return plan, err
 	}
 	if r.session == nil || r.session.Ended() {
 		session.ExpectKernel(r.call, r.doc)
@@ -48,6 +58,27 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	}
 	r.result.DryRun = r.in.DryRun
 	return plan, session.CheckCells(r.doc, plan.Cells())
+}
+
+// planBeside is a dry run that does not wait for a busy kernel. It goes by what is known of that, and asks it nothing.
+func planBeside(call *op.Call, ref document.Ref, s slot, in *Input) (_ *Ran, err error) {
+	r := &run{turn: &turn{slot: &s}, call: call, in: in, result: newRan(ref)}
+	if r.doc, err = s.session.Read(ref); err != nil {
+		return nil, err
+	}
+	if err := r.understand(); err != nil {
+		return nil, err
+	}
+	plan := r.planAsNamed()
+	if in.choosesCells() {
+		graph := r.doc.Subject().Graph()
+		r.toFetch = r.cellsToFetch(graph)
+		cells, named, again := r.aim(graph)
+		plan = updatePlan(withStored(graph, r.doc, r.slot, again), r.doc, r.slot, cells, named, nil, again...)
+	}
+	r.result.DryRun, r.result.Plan = true, r.describeUpdate(plan)
+	r.result.Notes = []string{"the kernel is busy, so the run would wait, and its plan may have changed by then"}
+	return r.result, nil
 }
 
 func (r *run) planAsNamed() (plan freshness.Plan) {

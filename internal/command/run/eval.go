@@ -86,7 +86,7 @@ func (p *Pool) eval(ctx context.Context, call *op.Call, in *EvalInput) (*Ran, er
 func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Document, s *session.Session, in *EvalInput) {
 	sound := cellsVariables(s, doc)
 	before := freshness.StaleIDs(doc.Notebook, doc.Judge())
-	ran := s.Eval(ctx, doc, in.Code, options(call, in.Timeout))
+	ran := s.Eval(ctx, doc, in.Code, options(call, in.Timeout, !in.Try))
 	e := ran.Execution
 	r.account.addOutside("scratch code", ran.Outside)
 	r.Changes, r.Stale = describeChanges(ran.Changes), freshness.NewlyStale(doc.Notebook, doc.Judge(), before)
@@ -102,7 +102,7 @@ func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Documen
 	if in.Try {
 		r.noteOutside("the code", ran.Outside)
 	}
-	if !r.askIfStopped(call, ran) && e.Status != kernel.OK {
+	if !r.askIfStopped(call, ran, true) && e.Status != kernel.OK {
 		r.failIn("the code", e)
 		if maker := lastMaker(doc, e.MissingName()); maker != nil {
 			r.Error.Hint = fmt.Sprintf("%s makes `%s`; to have it in the kernel: %s",

@@ -27,6 +27,7 @@ type PlannedCell struct {
 	Index int    `json:"index"`
 	ID    string `json:"id"`
 	Why   string `json:"why"`
+	Load  bool   `json:"load,omitempty"` // its values come from the disk, and it does not run
 }
 
 func (r *run) describe(plan freshness.Plan) *Plan {
@@ -35,6 +36,9 @@ func (r *run) describe(plan freshness.Plan) *Plan {
 		named = nil
 	}
 	described := describePlan(r.doc, r.session, plan, named)
+	if r.whatIf != nil {
+		described.Costs = triedCosts(r.doc, plan)
+	}
 	if r.jobs != "" {
 		described.Costs = append(described.Costs, "a restart ends "+r.jobs)
 	}
@@ -65,7 +69,9 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 	}
 	for _, step := range plan.Steps {
 		c := step.Cell
-		p.Cells = append(p.Cells, PlannedCell{c.Index(), c.ID(), step.Why})
+		if p.Cells = append(p.Cells, PlannedCell{c.Index(), c.ID(), step.Why, step.Load}); step.Load {
+			continue
+		}
 		last, timed := doc.World().History().Cells[c.ID()]
 		if p.Seconds += last.Seconds; !timed {
 			p.Untimed++
@@ -110,7 +116,7 @@ func (p *Plan) render(page *textview.Page, withCosts bool) {
 		page.Line("  the kernel goes %s", p.Rollback)
 	}
 	for _, c := range p.Cells {
-		page.Line("  %s: %s", textview.Cell(c.Index, c.ID), c.Why)
+		page.Line("  %s%s: %s", textview.Cell(c.Index, c.ID), map[bool]string{true: ", from disk"}[c.Load], c.Why)
 	}
 	for _, cost := range p.Costs {
 		if withCosts {

@@ -41,10 +41,13 @@ func (r *Ran) ask(call *op.Call, costs []string) {
 }
 
 // askIfStopped reports whether a trial's code was stopped on its way to an outside effect, and then asks.
-func (r *Ran) askIfStopped(call *op.Call, ran session.Result) bool {
+func (r *Ran) askIfStopped(call *op.Call, ran session.Result, throughObject bool) bool {
 	effect := ran.Report.Facts.Stopped()
-	if effect != "" {
-		r.ask(call, []string{"the trial was stopped before " + effect + ": the kernel's own copy of that object would no longer match what is outside"})
+	if why := ""; effect != "" {
+		if throughObject {
+			why = ": the kernel's own copy of that object would no longer match what is outside"
+		}
+		r.ask(call, []string{"the trial was stopped before " + effect + why})
 	}
 	return effect != ""
 }

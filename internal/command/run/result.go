@@ -10,6 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
@@ -26,8 +27,10 @@ type Ran struct {
 	Status       kernel.Status         `json:"status"`
 	Ran          []string              `json:"ran"`
 	Cells        []RanCell             `json:"cells"`
-	Fresh        []RanCell             `json:"already_fresh,omitempty"` // cells that were named and had no need to run, with their stored outputs
-	Outputs      []digest.Output       `json:"outputs,omitempty"`       // of eval
+	Loaded       []string              `json:"loaded,omitempty"`         // cells whose values came from the disk, so that they did not run
+	Spared       float64               `json:"spared_seconds,omitempty"` // what those had taken
+	Fresh        []RanCell             `json:"already_fresh,omitempty"`  // cells that were named and had no need to run, with their stored outputs
+	Outputs      []digest.Output       `json:"outputs,omitempty"`        // of eval
 	Scratch      bool                  `json:"scratch,omitempty"`
 	NotRun       int                   `json:"not_run,omitempty"` // cells that a failure kept from running
 	Stale        []string              `json:"stale"`             // the cells that this made stale
@@ -38,6 +41,7 @@ type Ran struct {
 	Restarted    bool                  `json:"restarted,omitempty"`
 	Rewind       *Rewind               `json:"rewind,omitempty"`
 	Tried        bool                  `json:"tried,omitempty"`        // it ran in a copy of the kernel, and nothing was kept
+	Diff         *diff.Result          `json:"diff,omitempty"`         // how a tried update would change the notebook
 	Irreversible []string              `json:"irreversible,omitempty"` // what a trial, or the steps rolled back, did outside the kernel
 	DryRun       bool                  `json:"dry_run,omitempty"`
 	Plan         *Plan                 `json:"plan,omitempty"` // of a dry run, or of one that needs consent
@@ -165,13 +169,18 @@ func (r *Ran) Render(p *textview.Page) {
 	for _, note := range r.Notes {
 		p.Aside(note)
 	}
-	r.renderOutputs(p)
+	if r.Diff != nil {
+		r.renderDiff(p)
+	} else {
+		r.renderOutputs(p)
+	}
 	for _, warning := range r.Warnings {
 		p.Aside("warning: " + warning)
 	}
 	if r.Error != nil {
 		p.Aside(r.Error.Text())
 	}
+	r.renderLoaded(p)
 	renderChanges(p, r.Changes)
 	r.renderFindings(p)
 	if r.Plan != nil {

@@ -45,7 +45,7 @@ func (t *turn) beginSpan(action string) (end func()) {
 
 // A Rewind tells that the kernel was taken to another state, and how.
 type Rewind struct {
-	Way      string `json:"way"`      // checkpoint or replay
+	Way      string `json:"way"`      // values, checkpoint or replay
 	Replayed int    `json:"replayed"` // how many steps ran again on the way
 	Text     string `json:"text"`
 }
@@ -59,6 +59,10 @@ func newRewind(route session.Route, to string) *Rewind {
 func (t *turn) swap(ctx context.Context, opened *session.Session, doc *document.Document) {
 	t.saveLate()
 	old := t.session
+	if opened == old {
+		old.Detach()
+		return
+	}
 	old.Checkpoint(ctx, doc.Workspace.Checkpoints) // the way forward again
 	t.change(func() { t.session = opened })
 	if old.Kill(); t.isShared() {

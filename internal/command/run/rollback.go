@@ -44,7 +44,10 @@ func (r *run) beforeSelfApplied(ctx context.Context, graph *freshness.Graph, obj
 // inputsAreThere reports whether a state has all that the kernel now has of what the cells read, as
 // an edit may have made them need something that was made since.
 func (r *run) inputsAreThere(graph *freshness.Graph, at *session.Point) (there bool) {
-	lost := r.session.Timeline.Route(at).Lost
+	var lost []string
+	if r.in.Try || !r.session.MayPutBack(at) {
+		lost = r.session.Timeline.Route(at).Lost
+	}
 	then := slices.DeleteFunc(r.session.Timeline.Ledger(at).Variables(), func(name string) bool { return slices.Contains(lost, name) })
 	r.session.Inspect(func(now *freshness.Ledger) {
 		missing := slices.DeleteFunc(now.Variables(), func(name string) bool { return slices.Contains(then, name) })
@@ -64,21 +67,28 @@ func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan fres
 		return nil, plan
 	}
 	timeline, now, restarts := r.session.Timeline, r.session.Point(), plan.Restart != ""
+	cells, named, again := r.aim(graph)
+	graph = withStored(graph, r.doc, r.slot, again)
 	var best *rollback
 	shortest := plan
 	for _, p := range r.startsToTry(plan) {
 		undone, isEarlier := now.Since(p)
 		route, ledger := timeline.Route(p), timeline.Ledger(p)
-		if !isEarlier || len(undone) == 0 || ledger == nil || route.Way() != "checkpoint" || len(route.Repeats()) > 0 {
+		inPlace := !r.in.Try && r.session.MayPutBack(p)
+		if !isEarlier || len(undone) == 0 || ledger == nil || !inPlace && (route.Way() != "checkpoint" || len(route.Repeats()) > 0) {
 			continue
 		}
-		from := graph.PlanUpdate(ledger, updateTargets(graph, ledger, r.cells, len(r.in.Cells) > 0), nil, "")
-		if from.Restart == "" && len(from.Steps) > 0 && !slices.ContainsFunc(route.Replay, runsAgain(from.Cells())) && len(from.Steps) < len(shortest.Steps) &&
-			(restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
+		from := graph.PlanUpdate(ledger, append(updateTargets(graph, ledger, cells, named), again...), nil, "")
+		if from.Restart == "" && len(from.Steps) > 0 && len(from.Steps) < len(shortest.Steps) &&
+			(inPlace || !slices.ContainsFunc(route.Replay, runsAgain(from.Cells()))) &&
+			(r.in.Try || restarts && r.losesNoGhost(ledger) || losses(r.doc, undone, runsAgain(from.Cells())) == nil) {
 			best, shortest = &rollback{to: p, where: "back to after " + p.Name()}, from
 		}
 	}
-	if best == nil || len(r.session.Plan(ctx, best.to).Costs()) > 0 {
+	if best == nil || r.in.Try {
+		return best, shortest
+	}
+	if route := r.session.Plan(ctx, best.to); len(route.Costs()) > 0 || route.Way() == "replay" || slices.ContainsFunc(route.Replay, runsAgain(shortest.Cells())) {
 		return nil, plan
 	}
 	return best, shortest
@@ -105,11 +115,11 @@ func (r *run) losesNoGhost(kept *freshness.Ledger) (none bool) {
 
 // rollBack takes the kernel to the state that the run starts from.
 func (r *run) rollBack(ctx context.Context) error {
+	undone, _ := r.session.Point().Since(r.back.to)
 	opened, route, err := r.session.Open(ctx, r.call, r.back.to, session.OpenOptions{Agreed: r.in.Yes})
 	if err != nil {
 		return r.result.refuseFor(r.call, err)
 	}
-	undone, _ := r.session.Point().Since(r.back.to)
 	for _, p := range undone {
 		r.result.noteOutside(p.Name(), p.Effects)
 	}

@@ -27,7 +27,7 @@ type Input struct {
 	Force   bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
 	DryRun  bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
 	TryFlags
-	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place" tool:"with try: text in place of the cell's"`
+	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place; with --stale, the cells that follow from it run too" tool:"with try: text in place of the cell's; add stale to see how outputs below change"`
 	op.Consent
 	Timeout op.Duration `json:"timeout,omitempty" help:"interrupt a cell that takes longer, such as 30 (seconds) or 5m"`
 	Output  op.Path     `json:"output,omitempty" short:"o" help:"run in a clean kernel and save into this copy; the notebook and its kernel stay as they are" tool:"save into this copy instead"`
@@ -47,7 +47,8 @@ func (p *Pool) runOp() *op.Op {
 			"For a cell that would apply its change a second time, it first takes the kernel back to before that cell. " +
 			"It refuses one that would read a value that a clean run would not give it.",
 		Examples: "nbkeel run sales.ipynb\nnbkeel run sales.ipynb --stale\nnbkeel run sales.ipynb --refresh\n" +
-			"nbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 3 4 --timeout 2m\n" +
+			"nbkeel run sales.ipynb 3 --try --source 'df = df.dropna()'\nnbkeel run sales.ipynb 1 --try --stale --source 'rate = 0.3'\n" +
+			"nbkeel run sales.ipynb 3 4 --timeout 2m\n" +
 			"nbkeel run report.ipynb -p quarter=3 -o q3.ipynb\nnbkeel run train.ipynb --detach",
 	}, p.run)
 }
@@ -55,15 +56,17 @@ func (p *Pool) runOp() *op.Op {
 // A run is one use of the run operation.
 type run struct {
 	*turn
-	call    *op.Call
-	in      *Input
-	doc     *document.Document // as it was when the run began
-	cells   []*notebook.Cell
-	result  *Ran
-	toFetch []*notebook.Cell // the cells that a refresh has yet to run
-	back    *rollback        // where the kernel goes first, if anywhere
-	jobs    string           // the child processes that the plan's restart would end
-	endSpan func()
+	call       *op.Call
+	in         *Input
+	doc        *document.Document // as it was when the run began
+	cells      []*notebook.Cell
+	result     *Ran
+	toFetch    []*notebook.Cell // the cells that a refresh has yet to run
+	unloadable []*notebook.Cell // the cells whose stored values did not load
+	back       *rollback        // where the kernel goes first, if anywhere
+	jobs       string           // the child processes that the plan's restart would end
+	whatIf     *whatIf          // nil unless it is an update that is tried
+	endSpan    func()
 }
 
 func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) {
@@ -71,8 +74,11 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) 
 	if err != nil {
 		return nil, err
 	}
-	if call.Peek && in.Output == "" && p.peek(ref.File()).cancel != nil { // no plan can be made before the kernel is free
-		return newRan(ref), nil
+	if s := p.peek(ref.File()); (call.Peek || in.DryRun) && in.Output == "" && s.cancel != nil {
+		if call.Peek { // what is approved must cover whatever the plan comes to
+			return newRan(ref), nil
+		}
+		return planBeside(call, ref, s, in)
 	}
 	enter := func() (context.Context, *turn, error) { return p.enter(ctx, call, ref, in.kernelFlags) }
 	if in.Output != "" {
@@ -99,7 +105,7 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) 
 		return r.result, err
 	}
 	if in.Try {
-		return r.result, r.try(ctx, before)
+		return r.result, r.try(ctx, plan, before)
 	}
 	defer func() {
 		if r.endSpan != nil {

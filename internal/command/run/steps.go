@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,6 +37,10 @@ func always(*notebook.Cell, session.Result) bool { return true }
 
 // runSteps runs cells until one fails, or goOn says that it is time to plan again.
 func (r *run) runSteps(ctx context.Context, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
+	if r.whatIf != nil {
+		r.runIn(ctx, r.whatIf.twin, steps, goOn)
+		return
+	}
 	defer r.keepSaving()()
 	r.runIn(ctx, r.session, steps, goOn)
 }
@@ -47,7 +52,7 @@ func (r *run) project(c *notebook.Cell, ran session.Result) {
 }
 
 func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
-	total := len(r.result.Ran) + len(steps)
+	total := len(r.result.Ran) + len(slices.DeleteFunc(slices.Clone(steps), func(step freshness.Step) bool { return step.Load }))
 	for i, step := range steps {
 		cell := step.Cell
 		name := textview.CellName(cell)
@@ -62,15 +67,24 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			r.result.fail(kernel.Died, "the kernel ended before "+name+": "+s.End(), "the outputs so far are saved; run what is stale")
 			return
 		}
-		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
 		if s == r.session && r.in.Output == "" && s.WorthACheckpoint(checkpointInterval) {
 			s.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
 		}
+		if step.Load {
+			if !r.load(ctx, s, cell) {
+				return
+			}
+			continue
+		}
+		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
 		if !r.in.Try && r.in.Output == "" { // otherwise the notebook does not get the outputs
 			r.change(func() { r.running = Running{cell.ID(), cell.Index(), r.call.Who(), len(r.result.Ran) + 1, total} })
 		}
 		ran := s.RunCell(ctx, r.doc, cell, r.optionsFor(cell))
 		r.call.Emit(op.Event{Ran: cell.ID()})
+		if !r.in.Try && r.in.Output == "" {
+			s.StoreValues(ctx, r.doc, r.id.notebook, cell, ran)
+		}
 		r.result.add(cell, ran)
 		r.noteStored(cell)
 		r.result.Findings = datacheck.Merge(r.result.Findings, ran.Notice(r.doc.Ref, cell, !r.in.Try)...)
@@ -78,7 +92,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			r.result.noteOutside(name, ran.Outside)
 			r.project(cell, ran)
 		}
-		if r.result.askIfStopped(r.call, ran) {
+		if r.result.askIfStopped(r.call, ran, r.whatIf == nil) {
 			return
 		}
 		if !session.GoesOn(cell, ran.Execution) {
@@ -92,9 +106,9 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 	}
 }
 
-func options(call *op.Call, timeout op.Duration) session.Options {
+func options(call *op.Call, timeout op.Duration, keep bool) session.Options {
 	return session.Options{
-		Notice: true, Timeout: time.Duration(timeout), Watch: func(o notebook.Output) { call.Emit(op.Event{Output: &o}) },
+		Notice: true, Keep: keep, Timeout: time.Duration(timeout), Watch: func(o notebook.Output) { call.Emit(op.Event{Output: &o}) },
 		Asking: session.Asking{Policy: aicell.Always, Caller: &call.Caller},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -57,7 +58,7 @@ func (r *run) withSource() error {
 }
 
 // try runs the cells in a copy of the kernel, and saves nothing.
-func (r *run) try(ctx context.Context, before map[string]bool) error {
+func (r *run) try(ctx context.Context, plan freshness.Plan, before map[string]bool) error {
 	if err := r.startKernel(ctx, ""); err != nil {
 		return err
 	}
@@ -66,15 +67,29 @@ func (r *run) try(ctx context.Context, before map[string]bool) error {
 		at = r.back.to
 		r.result.note(r.call, "the copy of the kernel goes "+r.back.where)
 	}
-	twin, err := r.twin(ctx, r.call, r.doc, at, r.in.Yes, r.result)
-	if twin == nil {
-		return err
+	if plan.Restart != "" {
+		at = r.session.Timeline.Root()
 	}
-	defer twin.Kill()
-	r.runIn(ctx, twin, r.planAsNamed().Steps, always)
-	r.result.judge(r.doc, before)
-	r.result.Left = 0
-	return nil
+	var err error
+	if r.whatIf != nil {
+		err = r.tryUpdate(ctx, at)
+	} else {
+		err = r.tryNamed(ctx, at)
+	}
+	if r.result.Tried {
+		r.result.judge(r.doc, before)
+		r.result.Left = 0
+	}
+	return err
+}
+
+func (r *run) tryNamed(ctx context.Context, at *session.Point) error {
+	twin, err := r.twin(ctx, r.call, r.doc, at, r.in.Yes, r.result)
+	if twin != nil {
+		defer twin.Kill()
+		r.runIn(ctx, twin, r.planAsNamed().Steps, always)
+	}
+	return err
 }
 
 func (r *Ran) noteOutside(what string, effects []string) {

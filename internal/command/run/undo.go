@@ -180,6 +180,8 @@ func (r *reversal) stepsSoFar() []*session.Point {
 }
 
 func (r *reversal) withKernel(ctx context.Context, doc *document.Document, to *session.Point, lost []string, agreed bool) error {
+	from := r.session.Point()
+	defer r.beginSpan(r.ref.Action.ID)()
 	opened, route, err := r.open(ctx, to, lost, agreed)
 	if refusal, question := refusalOf(r.call, err); refusal != nil {
 		r.result.Status, r.result.Question, r.result.Stale, r.result.Irreversible = Refused, question, []string{}, nil
@@ -189,10 +191,13 @@ func (r *reversal) withKernel(ctx context.Context, doc *document.Document, to *s
 		return err
 	}
 	if err := r.ref.Update(r.revertFile); err != nil {
-		opened.Kill()
+		if opened != r.session {
+			opened.Kill()
+		} else if again, _, _ := opened.Open(ctx, r.call, from, session.OpenOptions{}); again != nil {
+			r.swap(ctx, again, doc)
+		}
 		return err
 	}
-	defer r.beginSpan(r.ref.Action.ID)()
 	r.session.Detach()
 	r.swap(ctx, opened, doc)
 	direction := "back"

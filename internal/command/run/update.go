@@ -57,7 +57,7 @@ func (r *run) guard(ctx context.Context) {
 // wayRound gives the call that does what a refused run was meant to.
 func (r *run) wayRound(graph *freshness.Graph) string {
 	named := op.Strings(r.in.Cells)
-	if plan := r.describe(updatePlan(graph, r.doc, r.slot, r.cells, len(named) > 0, nil)); len(plan.Cells) > 0 {
+	if plan := r.describe(updatePlan(withStored(graph, r.doc, r.slot, nil), r.doc, r.slot, r.cells, len(named) > 0, nil)); len(plan.Cells) > 0 {
 		return "rebuild what it needs: " + r.runCall(named, true) + "   (" + plan.Summary() + ")"
 	}
 	const fresh = "its output is already fresh; to run it again all the same"
@@ -147,7 +147,7 @@ func updateTargets(graph *freshness.Graph, ledger *freshness.Ledger, cells []*no
 
 // outdated says why the kernel can no longer give what a clean run would, or returns "".
 func (s *slot) outdated(doc *document.Document) string {
-	if s.session == nil || s.session.Ended() {
+	if s.session == nil || s.session.Ended() || s.isTwin {
 		return ""
 	}
 	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.isShared() && s.flags == (interpreter.Flags{}) &&
@@ -160,7 +160,12 @@ func (s *slot) outdated(doc *document.Document) string {
 // planUpdate plans the next part of an update, and refuses it if it needs a consent that wasn't given.
 func (r *run) planUpdate(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
 	graph := r.doc.Subject().Graph()
-	plan := updatePlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, settled, r.toFetch...)
+	cells, named, again := r.aim(graph)
+	in := r.slot
+	if r.whatIf != nil && r.whatIf.twin != nil {
+		in = &slot{session: r.whatIf.twin, isTwin: true}
+	}
+	plan := updatePlan(withStored(graph, r.doc, r.slot, slices.Concat(again, r.unloadable)), r.doc, in, cells, named, settled, again...)
 	if settled == nil { // the first plan
 		r.back, plan = r.nearerStart(ctx, graph, plan)
 	}
@@ -169,7 +174,7 @@ func (r *run) planUpdate(ctx context.Context, settled map[*notebook.Cell]bool) f
 }
 
 func (r *run) askForCosts(ctx context.Context, plan freshness.Plan) {
-	if r.jobs = ""; plan.Restart != "" && r.session != nil {
+	if r.jobs = ""; plan.Restart != "" && r.session != nil && r.whatIf == nil {
 		r.jobs = r.session.Holdings(ctx).Jobs().String()
 	}
 	if costs := r.describeUpdate(plan).Costs; len(costs) > 0 && !r.in.Yes && !r.in.DryRun {
@@ -205,6 +210,10 @@ func (r *run) update(ctx context.Context) error {
 			}
 			retried, settled = true, map[*notebook.Cell]bool{}
 			continue
+		case plan.Restart != "" && r.whatIf != nil:
+			if err := r.openTwin(ctx, r.session.Timeline.Root()); err != nil || r.result.Status == Refused {
+				return err
+			}
 		case plan.Restart != "":
 			target := r.target
 			if err := r.startKernel(ctx, plan.Restart); err != nil {
@@ -222,6 +231,9 @@ func (r *run) update(ctx context.Context) error {
 		})
 		if r.result.Status != kernel.OK {
 			return nil
+		}
+		for _, id := range r.result.Loaded {
+			settled[r.doc.Cell(id)] = true
 		}
 	}
 }

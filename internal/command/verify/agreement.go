@@ -20,7 +20,7 @@ const agreementLife = 5 * time.Minute
 
 // doubtsOf lists the code that a stage used which is not known to be deterministic.
 func doubtsOf(stage session.Stage) (doubts []string) {
-	if seen := stage.Observed.Determinism; seen != nil {
+	if seen := stage.Report.Determinism(); seen != nil {
 		doubts = slices.Clone(seen.Doubts)
 	}
 	for _, f := range filesOf(stage) {

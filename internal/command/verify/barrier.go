@@ -53,7 +53,7 @@ func (t *verification) barrier(cell *notebook.Cell, stage session.Stage) string 
 
 // changingInput names what a stage was seen to take that no agreement between runs can vouch for.
 func changingInput(stage session.Stage) string {
-	seen := stage.Observed.Determinism
+	seen := stage.Report.Determinism()
 	switch others := stage.Report.Facts.Outside.Others; {
 	case seen == nil:
 		return "could not be followed"

@@ -225,7 +225,7 @@ func (x *explainer) randomness(c *notebook.Cell) (Cause, string) {
 	}
 	var seen probe.Determinism
 	if e := x.executions[c.ID()]; e != nil {
-		seen = *cmp.Or(e.Observations().Determinism, &seen)
+		seen = *cmp.Or(e.Report.Determinism(), &seen)
 	}
 	switch {
 	case x.unseeded[c.Index()] || slices.Contains(x.effects(c), "random"):

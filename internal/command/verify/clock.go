@@ -21,7 +21,7 @@ func (c *codebase) readsClock(source string) bool {
 // no difference. It follows the time through plain assignments and waiting loops, and past anything else assumes so.
 func (t *verification) clockMatters(stage session.Stage) bool {
 	if !t.code.readsClock(stage.Source) {
-		return stage.Observed.Determinism.Timer
+		return stage.Report.Determinism().Timer
 	}
 	timed, cells := map[string]bool{}, session.CellsToRun(t.doc)
 	for _, cell := range cells[slices.Index(cells, t.doc.Cell(stage.ID)):] {

@@ -171,20 +171,8 @@ func compare(before, after version) *Comparison {
 	if c.Differs = c.Result.Differs() || (before.doc == nil) != (after.doc == nil); c.Differs {
 		c.Label(before.verdicts(), after.verdicts())
 	}
-	for _, cell := range c.Cells {
-		for i, o := range cell.Outputs {
-			cell.Outputs[i].Pictures = append(picture("old ", o.Stored), picture("new ", o.New)...)
-		}
-	}
+	c.AddPictures(digest.Captioned)
 	return c
-}
-
-// picture saves an output's picture, if it has one.
-func picture(age string, output notebook.Output) []digest.Output {
-	if output.Data == nil {
-		return nil
-	}
-	return []digest.Output{digest.Captioned(age, output)}
 }
 
 // Outcome is Failed if the versions differ.

@@ -2,9 +2,8 @@ package probe
 
 // Observations are the facts that the probe's observers add to the report of an execution.
 type Observations struct {
-	Determinism *Determinism `json:"determinism"` // nil without tracking
-	SystemFiles SystemFiles  `json:"system_files"`
-	Network     *Network     `json:"network"` // nil if it used none
+	SystemFiles SystemFiles `json:"system_files"`
+	Network     *Network    `json:"network"` // nil if it used none
 }
 
 // Network is an execution's use of the network or of a database server.

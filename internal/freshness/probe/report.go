@@ -41,6 +41,7 @@ type Facts struct {
 	ToText         bool            `json:"to_text"`       // the code may have done that, other than for an output
 	Writes         []Write         `json:"writes"`
 	Deletes        []string        `json:"deletes"`
+	Defined        []string        `json:"defined"` // the names that it bound to imports, plain definitions and constants
 	Files          []File          `json:"files"`
 	Databases      []Database      `json:"databases"`       // those that it changed, as far as they could be hashed
 	Cwd            string          `json:"cwd"`             // when it ended
@@ -54,10 +55,25 @@ type Facts struct {
 	Keys           map[string]Keys `json:"keys"`        // of the dicts and frames of which it used only some
 	Settings       []Setting       `json:"settings"`
 	ShowsSource    bool            `json:"shows_source"` // it may have shown the text of functions
+	Determinism    *Determinism    `json:"determinism"`
 	Outside        Outside         `json:"outside"`
 	Objects        []string        `json:"objects"` // the variables that it read which were more than plain data
+	Kept           Kept            `json:"kept"`
 	Packages       []Package       `json:"packages"`
 	Frames         *Frames         `json:"frames"` // nil if it wrote none
+}
+
+// KeepKey is the field in a request's metadata that bounds what is Kept. The bound holds until another request gives one.
+const KeepKey = "nbkeel_keep"
+
+// NothingKept is the ID of an execution that left nothing to take back.
+const NothingKept = "-"
+
+// Kept says whether the probe has what it needs to take an execution back.
+type Kept struct {
+	ID      string `json:"id"`      // "" if it has not
+	Refusal string `json:"refusal"` // why not, if it was asked to keep anything
+	Bytes   int    `json:"bytes"`   // roughly, for all executions together
 }
 
 // Keys are the keys of a dict, or the columns of a frame, that an execution used.
@@ -177,4 +193,12 @@ func (f *Facts) BlindSpot() string {
 		return ""
 	}
 	return f.Blind
+}
+
+// Determinism returns that of the facts, or nil if there are none.
+func (r Report) Determinism() *Determinism {
+	if r.Facts == nil {
+		return nil
+	}
+	return r.Facts.Determinism
 }

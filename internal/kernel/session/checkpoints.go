@@ -144,7 +144,7 @@ func (t *Timeline) Keep(keep func(*Point) bool) {
 // Close drops every checkpoint, now and from now on.
 func (t *Timeline) Close() {
 	t.mu.Lock()
-	t.closed = true
+	t.closed, t.keeper = true, nil
 	t.mu.Unlock()
 	t.Keep(func(*Point) bool { return false })
 }

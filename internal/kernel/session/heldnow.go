@@ -16,8 +16,22 @@ type heldNow struct {
 	newer       []string // the variables that the route's checkpoint does not have as they are
 }
 
-// Plan finds the way to a point, and what taking it would do to the present kernel. That must be idle.
+// Plan finds the way for the notebook's own kernel to a point, and what taking it would do. The kernel must be idle.
+// A checkpoint at the very point comes first, as it also has what the probe can't see.
 func (s *Session) Plan(ctx context.Context, to *Point) Route {
+	r := s.planReplacement(ctx, to)
+	if r.from == to && r.closes() == "" {
+		return r
+	}
+	why, can := s.whyNoValues(ctx, to)
+	if r.noValues = why; can {
+		return Route{To: to, inPlace: true}
+	}
+	return r
+}
+
+// planReplacement is Plan for a way that leads into another process.
+func (s *Session) planReplacement(ctx context.Context, to *Point) Route {
 	r := s.Timeline.Route(to)
 	if s.Ended() {
 		return r

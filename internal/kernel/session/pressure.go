@@ -26,10 +26,10 @@ func spareMemory() int64 {
 	return spare
 }
 
-// pressure has every timeline with a checkpoint, as all of them draw on one machine's memory.
+// pressure has every timeline with a checkpoint or kept values, as all of them draw on one machine's memory.
 var pressure = memoryWatch{timelines: map[*Timeline]bool{}}
 
-// A memoryWatch drops checkpoints when memory runs short, so that the system has no cause to end a kernel.
+// A memoryWatch drops checkpoints and kept values when memory runs short, so that the system has no cause to end a kernel.
 type memoryWatch struct {
 	mu        sync.Mutex
 	timelines map[*Timeline]bool
@@ -45,11 +45,12 @@ func (w *memoryWatch) add(t *Timeline) {
 	}
 }
 
-// run looks more often the less there is to spare, and ends with the last checkpoint.
+// run looks more often the less there is to spare, and ends when there is nothing left to drop.
 func (w *memoryWatch) run() {
 	for timelines := w.watched(); len(timelines) > 0; timelines = w.watched() {
 		spare := spareMemory()
 		if spare < 0 {
+			releaseValues(timelines)
 			dropLargest(timelines)
 		}
 		time.Sleep(time.Duration(min(max(float64(spare)/fastestGrowth, 0.02), 1) * float64(time.Second)))
@@ -59,9 +60,25 @@ func (w *memoryWatch) run() {
 func (w *memoryWatch) watched() []*Timeline {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	maps.DeleteFunc(w.timelines, func(t *Timeline, _ bool) bool { return len(t.Checkpoints()) == 0 })
+	maps.DeleteFunc(w.timelines, func(t *Timeline, _ bool) bool {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		return len(t.checkpoints) == 0 && (t.keeper == nil || t.keeper.Ended())
+	})
 	w.running = len(w.timelines) > 0
 	return slices.Collect(maps.Keys(w.timelines))
+}
+
+func releaseValues(timelines []*Timeline) {
+	for _, t := range timelines {
+		t.mu.Lock()
+		keeper := t.keeper
+		t.keeper = nil
+		t.mu.Unlock()
+		if keeper != nil {
+			keeper.ReleaseValues()
+		}
+	}
 }
 
 // dropLargest drops all the checkpoints of one kernel, as they share their pages and one alone may free none.

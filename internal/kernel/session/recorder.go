@@ -84,6 +84,15 @@ func (w *recorder) imported(packages []probe.Package) (described []evidence.Pack
 	return described
 }
 
+// adopt takes on the packages that stored values were made with.
+func (w *recorder) adopt(packages []evidence.Package) {
+	for _, p := range packages {
+		if _, known := w.packages[p.Name]; !known {
+			w.packages[p.Name] = p
+		}
+	}
+}
+
 // outdated says what the kernel has loaded that has since changed on disk, or returns "".
 func (w *recorder) outdated() string {
 	if why := w.outdatedModule(); why != "" {

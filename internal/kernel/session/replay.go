@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,8 +19,8 @@ import (
 // A replay is judged twice: beforehand by what each step did, and while it runs by the probe, which stops any effect that
 // nobody agreed to.
 
-// errNewEffect ends a replay in which a step was about to do what it had not done the first time.
-var errNewEffect = errors.New("a step had a new outside effect")
+// errPlanAgain ends a replay in which a step was about to do what it had not done the first time, or its stored values did not load.
+var errPlanAgain = errors.New("the route must be planned again")
 
 // replay runs a route's steps. Without consent none may act outside the kernel: code that
 // removes a folder if it is there did nothing the first time, and would now remove the results.
@@ -68,15 +69,26 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 		if p.Took >= Costly {
 			call.Progress(fmt.Sprintf("[replay %d/%d] %s", i+1, len(route.Replay), p.Name()))
 		}
+		code, entry := s.replayCode(p)
 		e := s.Prepare(kernel.Code{
-			Execute: jupyter.Execute{Code: p.Source}, Limits: s.origin.search.Ref.Workspace.Limits,
+			Execute: jupyter.Execute{Code: code}, Limits: s.origin.search.Ref.Workspace.Limits,
 			Credentials: p.supplier(), Responder: aicell.Rebuilding(&call.Caller, s.origin.search.Ref.Path, p.Exchanges),
 		})
 		e.Run(ctx)
 		e.Forget()
+		if entry != nil {
+			if !cameBack(entry, e) {
+				p.stored = ""
+				return cmp.Or(ctx.Err(), errPlanAgain)
+			}
+			for _, name := range p.Writes {
+				unsure[name] = false
+			}
+			continue
+		}
 		if stopped := e.Report.Facts.Stopped(); stopped != "" {
 			p.Effects = append(p.Effects, stopped)
-			return errNewEffect
+			return errPlanAgain
 		}
 		if e.Status != kernel.OK && (e.Status != kernel.Error || !p.Failed && len(p.Writes) > 0) {
 			return fault.New(fault.Kernel, "the earlier state can't be rebuilt, as %s did not finish this time: %s", p.Name(), e.Problem)
@@ -94,5 +106,6 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 			s.unsure = append(s.unsure, name)
 		}
 	}
+	s.rebuilt = len(s.unsure)+len(route.Lost)+len(route.skipped) > 0
 	return nil
 }

@@ -21,6 +21,8 @@ type Route struct {
 	Replay []*Point // the steps to run again, after the checkpoint or in a new kernel
 	Lost   []string // the values that rest on what nbkeel did not see, and so can't be made again
 
+	inPlace    bool   // the kernel stays, and its values are put back
+	noValues   string // why that is not the way
 	shared     bool
 	skipped    []string // the cells that had made some of those
 	from       *Point   // nil for a new kernel
@@ -121,6 +123,9 @@ func (s Step) Name() string {
 
 // Way names the kind of route, for programs.
 func (r Route) Way() string {
+	if r.inPlace {
+		return "values"
+	}
 	if r.checkpoint != nil && (r.from.Parent != nil || len(r.Replay) == 0) {
 		return "checkpoint"
 	}
@@ -131,6 +136,8 @@ func (r Route) Way() string {
 func (r Route) String() string {
 	text := "from a checkpoint"
 	switch replayed := textview.Count(len(r.Replay), "step"); {
+	case r.inPlace:
+		return "in place"
 	case r.Way() == "replay":
 		text = "by a restart and a replay of " + replayed
 	case len(r.Replay) > 0:
@@ -138,6 +145,9 @@ func (r Route) String() string {
 	}
 	if r.why != "" {
 		text += ", as " + r.why
+	}
+	if r.noValues != "" && r.Way() == "replay" {
+		text += "; " + r.noValues
 	}
 	if len(r.unsure) > 0 {
 		text += "; " + freshness.DescribeAll(r.unsure) + " may differ from before"
@@ -165,15 +175,27 @@ type OpenOptions struct {
 	Exact bool
 }
 
-// Open starts a second session, in the state of a point of this one's timeline. This session may have
-// ended. It is left as it is, unless it is shared, or holds something outside itself and is to be replaced.
+// Open returns a session in the state of a point of this one's timeline: this one, if its values can be put back, or a second one.
+// This one may have ended. Beside a second one it is left as it is, unless it is shared, or holds something outside itself
+// and is to be replaced.
 // A checkpoint that fails or hangs is dropped, and the next way taken.
 func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how OpenOptions) (*Session, Route, error) {
-	failure := ""
+	failure, plan := "", s.Plan
+	if how.Copy || how.Anew {
+		plan = s.planReplacement
+	}
 	for {
-		route, err := s.permit(ctx, to, how)
+		route, err := s.permit(ctx, to, how, plan)
 		if route.why = cmp.Or(failure, route.why); err != nil {
 			return nil, route, err
+		}
+		if route.inPlace {
+			why, done := s.putBack(ctx, to)
+			if done {
+				return s, route, nil
+			}
+			failure, plan = why, s.planReplacement
+			continue
 		}
 		departs := !how.Copy && !route.shared && route.closes() != ""
 		if departs && route.departsFirst() {
@@ -191,7 +213,7 @@ func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how OpenOp
 		s.Timeline.touch(route.from)
 		opened := s.sibling(k, to, how)
 		if err := opened.replay(ctx, call, route, how); err != nil {
-			if k.Kill(); errors.Is(err, errNewEffect) {
+			if k.Kill(); errors.Is(err, errPlanAgain) {
 				continue
 			}
 			return nil, route, cmp.Or(ctx.Err(), s.explainReplay(err))
@@ -205,7 +227,7 @@ func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how OpenOp
 }
 
 // permit returns the route, with an error if it may not be taken.
-func (s *Session) permit(ctx context.Context, to *Point, how OpenOptions) (Route, error) {
+func (s *Session) permit(ctx context.Context, to *Point, how OpenOptions, plan func(context.Context, *Point) Route) (Route, error) {
 	route := s.Timeline.Route(to)
 	switch {
 	case how.Exact && route.from != to:
@@ -213,7 +235,7 @@ func (s *Session) permit(ctx context.Context, to *Point, how OpenOptions) (Route
 	case how.Exact, how.Copy && len(route.Repeats()) == 0:
 		return route, nil
 	}
-	route = s.Plan(ctx, to)
+	route = plan(ctx, to)
 	if unsafe := route.Unsafe(how.Copy); unsafe != nil {
 		return route, unsafe
 	}

@@ -2,8 +2,9 @@
 // came from, and stores outputs with their stamps. Both run and verify work through it.
 //
 // Undo, trials, rollbacks, restarts and a warm verify are one mechanism. A timeline has a point for each execution that
-// changed the kernel, and Session.Open starts a second kernel at any point. An undo keeps that kernel, and a trial throws it
-// away. Cells always run in the real kernel, so the hazards of a fork arise only after going back.
+// changed the kernel, and Session.Open gives a kernel at any point: the same one with its values put back, or a second one. An
+// undo keeps that kernel, and a trial throws it away. Cells always run in the real kernel, so the hazards of a fork arise only
+// after going back.
 package session
 
 import (
@@ -39,6 +40,7 @@ type Session struct {
 	unsaved      time.Duration // of work since the last checkpoint
 	unrepeatable bool          // some of that work should not be done twice
 	unsure       []string      // the values that a replay has made, perhaps differently
+	rebuilt      bool          // the ledger has doubts or gaps that its point's has not
 
 	mu       sync.Mutex
 	point    *Point
@@ -141,6 +143,7 @@ type Options struct {
 	Timeout time.Duration
 	Watch   func(notebook.Output)
 	Notice  bool // measure frames for the data checks, if the settings allow
+	Keep    bool // keep what is needed to take it back in place
 	Asking  Asking
 }
 
@@ -179,6 +182,7 @@ func (s *Session) RunCell(ctx context.Context, doc *document.Document, cell *not
 	s.mu.Unlock()
 
 	r.WantFrames(options.Notice && doc.Workspace.DataChecks)
+	defer s.keepValues(r.Execution, doc.Workspace.Checkpoints, options.Keep)()
 	r.Run(ctx)
 
 	s.mu.Lock()
@@ -223,6 +227,7 @@ func (s *Session) Eval(ctx context.Context, doc *document.Document, code string,
 	s.running = true
 	s.mu.Unlock()
 	e.WantFrames(options.Notice && doc.Workspace.DataChecks)
+	defer s.keepValues(e, doc.Workspace.Checkpoints, options.Keep)()
 	e.Run(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -233,6 +238,15 @@ func (s *Session) Eval(ctx context.Context, doc *document.Document, code string,
 }
 
 func (s *Session) record(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) Result {
+	run := s.execution(doc, cell, source, e)
+	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(doc.Dir(), run)}
+	result.history.Variables = s.variablesRead(e, source)
+	s.advance(doc.Action, run, result)
+	return result
+}
+
+// execution gathers the evidence of one that has just ended.
+func (s *Session) execution(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) freshness.Execution {
 	run := freshness.Execution{Cell: cell, Source: source, Facts: e.Report.Facts}
 	run.Outputs, _, _ = e.Outputs()
 	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost
@@ -247,10 +261,7 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 		e.Warnings = append(e.Warnings, "its state is unknown: "+blind)
 	}
 	doc.World().Refresh()
-	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(doc.Dir(), run)}
-	result.history.Variables = s.variablesRead(e, source)
-	s.advance(doc.Action, run, result)
-	return result
+	return run
 }
 
 // isPassing recognises errors that the next run may well not have, with nothing in the notebook changed.

@@ -53,15 +53,19 @@ func (s *Session) advance(action history.Action, run freshness.Execution, result
 			}
 		}
 		step.noteOutside(facts)
+		if !isSteady(facts) || len(step.Exchanges) > 0 {
+			step.varying = s.dataOf(facts)
+		}
 		if len(facts.Settings) > 0 {
 			step.Writes = append(step.Writes, freshness.Settings)
 		}
 	}
 	s.unrepeatable = s.unrepeatable || step.Chance || step.mayActOutside() || step.Cut
-	if len(step.Writes) > 0 || s.EveryStep || e.ChangedWidgets || !onlyLooks(run.Source) {
+	s.noteKept(&step, e.Report.Facts)
+	if len(step.Writes) > 0 || step.kept.ID != "" && step.kept.ID != probe.NothingKept || s.EveryStep || e.ChangedWidgets || !onlyLooks(run.Source) {
 		s.point = s.Timeline.add(s.point, step, s.ledger.Snapshot())
 		s.Timeline.dropMirroring(s.point)
-		s.unsure = nil // the new point's ledger has the doubt
+		s.unsure, s.rebuilt = nil, false // the new point's ledger has the doubt
 	}
 }
 

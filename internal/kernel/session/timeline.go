@@ -8,6 +8,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 )
 
@@ -53,6 +54,10 @@ type Step struct {
 	// Exchanges has the answers of models, which a replay is given again.
 	Exchanges []aicell.Exchange
 
+	stored      string            // the key of its values on disk, if they were stored
+	varying     map[string]made   // the data that it wrote, if that is not known to come out the same again
+	restsOn     map[string]string // as in the cache.Entry that it loaded
+	kept        probe.Kept
 	credentials map[string]string // the values that it was given
 	files       []string          // the paths that it wrote
 	objects     []string          // the variables that it read which were more than plain data
@@ -74,8 +79,9 @@ func (p *Point) Since(ancestor *Point) ([]*Point, bool) {
 type Timeline struct {
 	mu          sync.Mutex
 	root        *Point
-	recent      []*Point // that have ledgers because they are new
-	checkpoints []*Point // the oldest first
+	recent      []*Point       // that have ledgers because they are new
+	checkpoints []*Point       // the oldest first
+	keeper      *kernel.Kernel // that may be keeping values of some size
 	closed      bool
 	shared      bool // its kernel is a person's
 	bounds      workspace.Checkpoints

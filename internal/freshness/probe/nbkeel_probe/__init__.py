@@ -37,7 +37,7 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         from .tracker import Tracker
 
         tracker = Tracker(_shell())
-        _methods.update(restrain=tracker.restrain)
+        _methods.update(restrain=tracker.restrain, rewind=tracker.keeper.rewind)
     if shared:
         from .sharing import Sharing
 
@@ -45,10 +45,12 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         _methods.update(join=_sharing.join, part=_sharing.part, recall=_sharing.recall)
     elif track:
         from .forking import Forker
+        from .storing import Store
         from .system_files import module_files
 
         forker = Forker(tracker, holdings)
         _methods.update(checkpoint=forker.checkpoint, resumed=forker.resumed, module_files=module_files)
+        _methods.update(store=Store(tracker).save, load=Store(tracker).load)
     placeholders.install(_shell(), _sharing)
     hooks.Hooks(_shell(), _publish, tracker, _sharing).install()
     ai.Ai(_shell(), tracker, _sharing).install()
@@ -57,6 +59,11 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
 
 
 _methods: dict[str, Callable[..., Any]] = {"variables": describe.variables, "leave": leaving.leave}
+
+
+def load(arguments: str) -> Any:
+    """Returns stored values to the code that binds them."""
+    return _methods["load"](**json.loads(arguments))
 
 
 def call(method: str, arguments: str) -> None:

@@ -29,6 +29,7 @@ class Scan:
         self.loads: set[str] = set()
         self.reads: set[str] = set()  # loaded where the code has not surely bound them first
         self.stores: set[str] = set()
+        self.deletes: set[str] = set()
         self.binds: set[str] = set()  # stored on every path that ends well, if its loops go round
         self.binds_without_loops: set[str] = set()
         self.loop_over: set[str] | None = None  # the names in what its first loop runs over, if that is simple
@@ -103,8 +104,9 @@ class Scan:
             if self._top_level or name == "STORE_GLOBAL":
                 self.stores.add(value)
             return bound | {value}
-        elif name in ("DELETE_NAME", "DELETE_GLOBAL") and value not in bound:
-            self.reads.add(value)
+        elif name in ("DELETE_NAME", "DELETE_GLOBAL"):
+            self.deletes.add(value)
+            self.reads |= {value} - bound
         elif name in _ATTRIBUTES:
             self.attributes.add(value)
         elif name == "IMPORT_NAME":
@@ -154,7 +156,7 @@ class Scan:
 
     def _include(self, inner: Scan, bound: frozenset[str]) -> None:
         self.reads |= inner.reads - bound
-        for field in ("loads", "stores", "words", "attributes", "assigned", "strings", "imports", "taken"):
+        for field in ("loads", "stores", "deletes", "words", "attributes", "assigned", "strings", "imports", "taken"):
             getattr(self, field).update(getattr(inner, field))
         self.chains += inner.chains
         self.assigns |= inner.assigns

@@ -26,6 +26,7 @@ from .reach import SEALED, address, decorations, identity, is_array
 
 SECONDS = 1.0  # for one value, beside the hashing of arrays
 _DEPTH = 3000
+_FRAME = 1 << 17  # pickle writes small objects in pieces below this, and each takes some 8 times as much memory
 
 _CONSTANT = (
     type(_thread.allocate_lock()), _thread.RLock, weakref.ref, types.GetSetDescriptorType, types.MemberDescriptorType,
@@ -41,7 +42,7 @@ _BOOKKEEPING = frozenset(
     {"_cache", "_abc_impl", "__slotnames__", "__firstlineno__", "__dataclass_fields__", "__networkx_cache__"}
 )
 # These hold a file's name, and read it later.
-_LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset"), ("xarray", "MemoryCachedArray")}
+LAZY = {("polars", "LazyFrame"), ("pyarrow", "FileSystemDataset"), ("xarray", "MemoryCachedArray")}
 _Cached = type(functools.lru_cache(maxsize=None)(len))
 
 
@@ -67,6 +68,7 @@ class Fingerprint:
             self.digest, self.opaque, self.gave_up = hasher.sink.hash.hexdigest()[:16], hasher.opaque, False
             break
         self.seconds = time.perf_counter() - began
+        self.size = hasher.sink.size * (4 if self.gave_up else 1)  # roughly, in bytes of memory
 
 
 def _dump(hasher: _Hasher, value: Any) -> None:
@@ -83,13 +85,15 @@ def _dump(hasher: _Hasher, value: Any) -> None:
 
 class _Sink:
     def __init__(self, deadline: float) -> None:
-        self.hash, self.deadline = hashlib.sha256(), deadline
+        self.hash, self.deadline, self.size = hashlib.sha256(), deadline, 0
 
     def write(self, data: Any) -> None:
         began = time.perf_counter()
+        data = data.raw() if type(data) is pickle.PickleBuffer else data
+        self.size += len(data) * (1 if len(data) > _FRAME or type(data) is memoryview else 8)
         if began > self.deadline:
             raise _TooSlow
-        self.hash.update(data.raw() if type(data) is pickle.PickleBuffer else data)
+        self.hash.update(data)
         self.deadline += time.perf_counter() - began
 
 
@@ -132,13 +136,13 @@ class _Hasher(pickle.Pickler):
             return kind
         if library == "itertools" and kind.__name__ in ("count", "repeat"):
             return repr(value)
-        if library in SEALED or library == "itertools" or is_array(kind) or (library, kind.__name__) in _LAZY:
+        if library in SEALED or library == "itertools" or is_array(kind) or (library, kind.__name__) in LAZY:
             return self._unseen(value)
         if library == "PIL" and "Image" in (base.__name__ for base in kind.__mro__):
             return self._image(value)
         if _is_reduced(kind):
             return self._reduced(value)
-        return self._unseen(value) if _has_native_state(kind) else kind, _contents(value)
+        return self._unseen(value) if has_native_state(kind) else kind, _contents(value)
 
     def _is_own(self, module: Any) -> bool:
         return is_users(module) or library_of(module) in self.own
@@ -165,7 +169,7 @@ class _Hasher(pickle.Pickler):
         return reduced[:2], state, [list(items or ()) for items in reduced[3:5]]
 
     def _array(self, array: Any) -> Any:
-        plain = _numpy_base(type(array)).view(array, _numpy_base(type(array)))
+        plain = numpy_base(type(array)).view(array, numpy_base(type(array)))
         shape = plain.shape, plain.dtype.str, plain.dtype.names
         if plain.dtype.hasobject or plain.dtype.kind == "T":
             return shape, plain.tolist()
@@ -180,7 +184,7 @@ class _Hasher(pickle.Pickler):
         return shape
 
 
-def _numpy_base(kind: type) -> Any:
+def numpy_base(kind: type) -> Any:
     return next(base for base in kind.__mro__ if base.__name__ == "ndarray")
 
 
@@ -199,26 +203,26 @@ def _without_caches(kind: type, held: dict[str, Any]) -> list[tuple[Any, Any]]:
     ]
 
 
-def _has_harmless_hooks(kind: type) -> bool:
+def has_harmless_hooks(kind: type) -> bool:
     library = library_of(module_of(kind))
     return not is_users(module_of(kind)) and (is_standard(library) or bool(libraries.field(library, "pickles")))
 
 
 def _is_reduced(kind: type) -> bool:
     """Whether an instance is read through pickle's protocol: all that this would call is harmless, and it is needed."""
-    others = [base for base in kind.__mro__ if not _has_harmless_hooks(base)]
+    others = [base for base in kind.__mro__ if not has_harmless_hooks(base)]
     if not others:
         return True
     hooked = any(name in _HOOKS and not _is_slot(m) for base in others for name, m in members(base).items())
     known = [base for base in kind.__mro__ if base not in (*others, object, *_CONTAINERS)]
-    return not hooked and any(map(_has_native_state, known))
+    return not hooked and any(map(has_native_state, known))
 
 
 def _is_slot(member: Any) -> bool:
     return type(member) in (types.MemberDescriptorType, types.GetSetDescriptorType)
 
 
-def _has_native_state(kind: type) -> bool:
+def has_native_state(kind: type) -> bool:
     """Whether instances are larger than their attributes and their built-in container account for."""
     container = next((base for base in kind.__mro__ if base in _CONTAINERS), object)
     slots = sum(

@@ -25,6 +25,14 @@ class Hidden:
         self.configured: set[str] = set()  # the libraries that have had a setting
         self.begin()
 
+    def save(self) -> Any:
+        """What it knows of the variables."""
+        tables = ({name: set(names) for name, names in held.items()} for held in (self.links.reads, self.links.sources))
+        return (*tables, set(self.imported))
+
+    def restore(self, saved: Any) -> None:
+        self.links.reads, self.links.sources, self.imported = saved
+
     def begin(self) -> None:
         self.read: set[str] = set()
         self.touched: set[str] = set()  # the libraries whose state may have changed

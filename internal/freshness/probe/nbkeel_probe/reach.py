@@ -150,7 +150,7 @@ class Reach:
             self.parts.add(address(part))
             return
         others.append(kind)
-        if library in _VALUE_LIBRARIES or issubclass(kind, enum.Enum) or (library == "numpy" and _is_numpy_value(kind)):
+        if is_constant(kind):
             return
         self.parts.add(identity(part))
         if not _is_data(kind):
@@ -173,5 +173,9 @@ def _is_data(kind: type) -> bool:
     return library_of(module) in _DATA_LIBRARIES or kind.__name__ in _CALLS
 
 
-def _is_numpy_value(kind: type) -> bool:
-    return any(base.__name__ in ("generic", "dtype", "ufunc") for base in kind.__mro__)
+def is_constant(kind: type) -> bool:
+    """Whether instances never change."""
+    library = library_of(module_of(kind))
+    if library in _VALUE_LIBRARIES or issubclass(kind, (enum.Enum, *_INERT)):
+        return True
+    return library == "numpy" and any(base.__name__ in ("generic", "dtype", "ufunc") for base in kind.__mro__)

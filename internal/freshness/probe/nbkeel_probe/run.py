@@ -22,6 +22,7 @@ class Run:
         self.bound: set[str] = set()
         self.unsure: set[str] = set()  # names that are stored on some paths only
         self.last_bound: set[str] = set()  # by the latest statement, which may yet fail
+        self.defined: set[str] = set()  # last bound by an import, a plain definition or a constant
         self.words: set[str] = set()
         self.imports: set[str] = set()
         self.taken: set[tuple[str, str]] = set()

@@ -6,10 +6,11 @@ Each is reported under a name that starts with @, as if it were a variable.
 from __future__ import annotations
 
 import functools
+import importlib
 import re
 import sys
 import types
-from typing import Any, Callable, Dict, Iterator
+from typing import Any, Callable, Dict, Iterator, Set, Tuple
 
 from . import libraries
 from .bytecode import Scan
@@ -18,6 +19,7 @@ from .origin import library_of, loaded, members
 from .statement import Statement
 
 Snapshot = Dict[str, Any]
+SavedGenerators = Tuple[Snapshot, Snapshot, Set[str]]  # their whole states, the hashes of those, and which are seeded
 
 
 def _flatten(options: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -76,16 +78,21 @@ def _take(module: str, code: types.CodeType) -> Snapshot:
 
 
 # The module that holds each generator, the function that seeds it, and its state.
-_GENERATORS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
+GENERATORS: dict[str, tuple[str, str, Callable[[Any], Any]]] = {
     "@random": ("random", "seed", lambda random: hash(random.getstate()[1])),
     "@numpy.random": ("numpy.random", "seed", lambda random: Fingerprint(random.get_state(legacy=False)).digest),
     "@torch.random": ("torch", "manual_seed", lambda torch: hash(bytes(torch.get_rng_state().numpy()))),
+}
+_WHOLE_STATES: dict[str, tuple[Callable[[Any], Any], Callable[[Any, Any], Any]]] = {
+    "@random": (lambda random: random.getstate(), lambda random, state: random.setstate(state)),
+    "@numpy.random": (lambda random: random.get_state(legacy=False), lambda random, state: random.set_state(state)),
+    "@torch.random": (lambda torch: torch.get_rng_state(), lambda torch, state: torch.set_rng_state(state)),
 }
 _SEEDERS = {"set_seed", "seed_everything", "set_random_seed"}  # libraries' ways to seed them all
 
 
 def _generator(name: str) -> Any:
-    module, _, take = _GENERATORS[name]
+    module, _, take = GENERATORS[name]
     try:
         return take(loaded(module))
     except AttributeError:
@@ -111,13 +118,13 @@ class Generators:
     """The global random generators. One that was never seeded is noise, and no state."""
 
     def __init__(self) -> None:
-        self.states = {name: _generator(name) for name in _GENERATORS}
+        self.states = {name: _generator(name) for name in GENERATORS}
         self.seeded: set[str] = set()
         self.drawn: set[str] = set()  # in this execution, before any seeding
         self.reseeded: set[str] = set()
 
     def before(self, scan: Scan, namespace: dict[str, Any]) -> None:
-        for name, (module, seeder, _) in _GENERATORS.items():
+        for name, (module, seeder, _) in GENERATORS.items():
             if self.states[name] is None and module in sys.modules:
                 self.states[name] = _generator(name)
             if name not in self.reseeded and self._seeds(scan, namespace, module, seeder):
@@ -150,12 +157,36 @@ class Generators:
         if state != before and before is not None and name not in self.reseeded:
             self.drawn.add(name)
 
+    def save(self) -> SavedGenerators:
+        whole = {name: _WHOLE_STATES[name][0](loaded(GENERATORS[name][0])) for name in self._loaded()}
+        return whole, dict(self.states), set(self.seeded)
+
+    def restore(self, saved: SavedGenerators) -> None:
+        """One that was loaded only later gets new entropy, as it would at that import."""
+        whole, self.seeded = saved[0], set(saved[2])
+        for name in self._loaded():
+            module = loaded(GENERATORS[name][0])
+            _WHOLE_STATES[name][1](module, whole[name]) if name in whole else module.seed()
+        self.states = {name: _generator(name) for name in GENERATORS}
+
+    def seed(self, whole: Snapshot) -> None:
+        """Gives some of them a whole state, as the running code's own doing."""
+        for name, state in whole.items():
+            _WHOLE_STATES[name][1](importlib.import_module(GENERATORS[name][0]), state)
+            self.reseeded.add(name)
+
+    def has_moved(self, saved: SavedGenerators) -> bool:
+        return any(state is not None and state != self.states[name] for name, state in saved[1].items())
+
+    def _loaded(self) -> list[str]:
+        return [name for name, state in self.states.items() if state is not None]
+
     def after(self, may_seed: bool) -> tuple[set[str], dict[str, str]]:
         """Returns the generators drawn from, and the new states of the seeded ones that moved.
 
         With `may_seed`, code ran that was not followed, so a generator that moved may have been seeded.
         """
-        for name in _GENERATORS:
+        for name in GENERATORS:
             self._look(name)
         self.seeded |= self.reseeded | (self.drawn if may_seed else set())
         drawn, moved = self.drawn, (self.drawn | self.reseeded) & self.seeded

@@ -19,6 +19,7 @@ from .fingerprint import Fingerprint
 from .follower import Follower
 from .frames import Frames
 from .hidden import Hidden
+from .keeping import Keeper
 from .origin import is_local, is_standard, library_of, module_of
 from .run import HISTORY, Run
 from .statement import Code, Statement
@@ -61,6 +62,7 @@ class Tracker:
         self.figures = Figures()
         self.frames = Frames(shell, self.variables)
         self.hidden = Hidden(self.variables)
+        self.keeper = Keeper(shell, self.variables, self.hidden, self.generators)
         self.modules = modules.LocalModules()
         self.follower = Follower(self.variables, self.modules, self.hidden.links, self._watch)
         self.files = Files(self.variables, self.modules)
@@ -121,6 +123,7 @@ class Tracker:
         run.shows_source |= any(name in ("pinfo2", "psource", "history") for name, _ in statement.magics())
         if len(statement.codes) > 1 or not self._only_looks(run, scan):
             run.handled |= names | self._sources(run, names)
+        self.keeper.statement(statement, run.handled)
         self._note_access(run, statement)
         run.options.watch(statement)
         self.hidden.before(statement, run.effects.count)
@@ -132,6 +135,7 @@ class Tracker:
         binds = scan.binds if self._goes_round(scan) else scan.binds_without_loops
         run.last_bound = binds - run.bound if in_namespace else set()
         run.bound |= run.last_bound
+        run.defined = (run.defined - scan.stores) | (set() if statement.acts else scan.stores)
         run.unsure |= set().union(*(s.stores for s in scans)) - run.bound
         run.reaches = {key: reach for key, reach in run.reaches.items() if not scan.assigns or reach.partial}
 
@@ -201,6 +205,7 @@ class Tracker:
     def begin(self) -> None:
         self.frames.begin()
         self.hidden.begin()
+        self.keeper.begin()
         for part in self.listeners:
             part.begin()
         self.run = Run(self.restraint)
@@ -257,6 +262,7 @@ class Tracker:
         )
         for observer in self.observers:
             observer.end(facts)
+        self.keeper.end(facts, run.handled)
         return facts
 
     def _variables_facts(self, run: Run, failed: bool) -> dict[str, Any]:
@@ -274,6 +280,7 @@ class Tracker:
             "objects": objects,
             "writes": written,
             "deletes": deleted,
+            "defined": sorted(run.defined),
             "keys": {n: {"read": sorted(keys[0]), "assigned": keys[1]} for n, keys in run.keys.items() if keys},
             "frames": self.frames.end(written, deleted),
         }

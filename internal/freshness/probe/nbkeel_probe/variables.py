@@ -51,12 +51,12 @@ class Variables:
         self.namespace: dict[str, Any] = shell.user_ns
         self.addresses: dict[str, int] = {}  # in the namespace's order
         self.entries: dict[str, Entry] = {}
-        self._catch_up()
+        self.catch_up()
         self.older: set[str] = set()  # from before the probe was watching, and not looked at since
 
     def start_over(self) -> None:
         """Takes the namespace as it is. Its values may be huge, so each is hashed only when code first uses it."""
-        self._catch_up()
+        self.catch_up()
         self.entries = {}
         self.older = {name for name in self.addresses if is_users_name(self.shell, name)}
 
@@ -66,7 +66,7 @@ class Variables:
             self.entries[name] = Entry(self.namespace[name], self.namespace)
             self.older.remove(name)
 
-    def _catch_up(self) -> tuple[set[str], set[str]]:
+    def catch_up(self) -> tuple[set[str], set[str]]:
         """Returns the names that are bound anew, and those that are gone. IPython adds some for every cell."""
         namespace, before = self.namespace.copy(), self.addresses  # a thread may be binding names
         names, addresses = list(namespace), map(address, namespace.values())
@@ -92,7 +92,7 @@ class Variables:
         `bound` are the names that code surely stored, and `unsure` those that it stored on some paths only.
         """
         read, handled, spared = uses.read, uses.handled, uses.spared
-        moved, gone = self._catch_up()
+        moved, gone = self.catch_up()
         rebound = {name for name in moved | bound if name in self.addresses and is_users_name(self.shell, name)}
         deleted = [name for name in gone if name in self.entries or name in self.older]
         self.older -= {*rebound, *deleted}

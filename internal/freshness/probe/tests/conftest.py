@@ -72,6 +72,7 @@ def run(tmp_path, monkeypatch):
             assert result.success or fails, result
         return facts
 
+    run_cells.tracker = tracker
     yield run_cells
     sys.modules.pop("lib", None)
 

@@ -1,0 +1,26 @@
+package probe
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Stored is the probe's answer when it is asked to write a cell's values to a file.
+type Stored struct {
+	Refusal     string   `json:"refusal,omitempty"`
+	Names       []string `json:"names"`       // of the variables in the file, in order
+	Definitions string   `json:"definitions"` // the cell's imports and definitions, which make the others
+	Needs       []string `json:"needs"`       // the variables that must be there first
+	Checksum    uint32   `json:"checksum"`
+}
+
+// IsGenerator reports whether a name is that of a global random generator, whose state is stored along with the variables.
+func IsGenerator(name string) bool {
+	return strings.HasPrefix(name, "@") && strings.HasSuffix(name, "random")
+}
+
+// Load returns the code that brings stored values back. It binds them as any code does, so that the probe reports on them.
+func Load(path string, s Stored) string {
+	return fmt.Sprintf("%s\n[%s] = __import__('nbkeel_probe').load(%s)", s.Definitions, strings.Join(s.Names, ", "),
+		literal(map[string]any{"path": path, "checksum": s.Checksum, "count": len(s.Names)}))
+}

@@ -1,0 +1,84 @@
+package session
+
+import (
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/probe"
+)
+
+// Stored values must go with whatever is made again beside them. If the split of some data into two parts is drawn
+// anew, a model that was fitted on the old first part does not go with the new second one.
+
+// A made identifies one value.
+type made struct{ token, fingerprint string }
+
+func isSteady(facts *probe.Facts) bool {
+	d := facts.Determinism
+	return len(facts.Effects) == 0 && d != nil && len(d.Doubts) == 0 && !d.Timer && d.Clock+d.Entropy == ""
+}
+
+// dataOf returns what an execution has just written, other than imports, definitions and constants. It needs s.mu.
+func (s *Session) dataOf(facts *probe.Facts) map[string]made {
+	data := map[string]made{}
+	for _, w := range facts.Writes {
+		if w.Type != "module" && (w.How != probe.Bound || !slices.Contains(facts.Defined, w.Name)) {
+			token, fingerprint := s.ledger.Fingerprint(w.Name)
+			data[w.Name] = made{token, fingerprint}
+		}
+	}
+	return data
+}
+
+// sources yields the steps that wrote what this one read, directly or not, each with the names that count.
+func (p *Point) sources() iter.Seq2[*Point, []string] {
+	return func(yield func(*Point, []string) bool) {
+		wanted := map[string]bool{freshness.Everything: true}
+		for q := p; q != nil; q = q.Parent {
+			names := slices.DeleteFunc(slices.Clone(q.Writes), func(name string) bool { return !wanted[name] })
+			if q != p && len(names) == 0 {
+				continue
+			}
+			if q != p && !yield(q, names) {
+				return
+			}
+			for _, name := range q.Binds {
+				delete(wanted, name)
+			}
+			for _, name := range q.Reads {
+				wanted[name] = true
+			}
+		}
+	}
+}
+
+// varyingSources returns the fingerprints, by token, of the values behind a step that may come out otherwise another time.
+// It reports false if one of them could not be compared then.
+func (p *Point) varyingSources() (fingerprints map[string]string, ok bool) {
+	fingerprints = map[string]string{}
+	for source, names := range p.sources() {
+		maps.Copy(fingerprints, source.restsOn)
+		for _, name := range names {
+			value, varies := source.varying[name]
+			if name == freshness.Everything || varies && value.fingerprint == "" {
+				return nil, false
+			}
+			if varies {
+				fingerprints[value.token] = value.fingerprint
+			}
+		}
+	}
+	return fingerprints, true
+}
+
+// restsOnCredential is true of values that may hold a credential in any form.
+func (p *Point) restsOnCredential() bool {
+	for source := range p.sources() {
+		if len(source.credentials) > 0 {
+			return true
+		}
+	}
+	return len(p.credentials) > 0
+}
