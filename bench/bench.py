@@ -16,6 +16,7 @@ from harness import NBCLIENT_RUN, NBKEEL, outputs, peak_memory, python_of, race,
 from live import live
 from tools import mcp, tokens
 from tracking import status, tracking
+from values import values
 
 NBFORMAT_EDIT = """import nbformat, sys
 nb = nbformat.read(sys.argv[1], 4)
@@ -89,11 +90,14 @@ def runners(folder: Path) -> None:
     )
 
 
+PARTS = edit, verify, runners, status, mcp, tokens, tracking, checkpoints, values, git, live, flows, cluster
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ.update(NBKEEL_HOME=os.path.join(name, "home"), NBKEEL_PYTHON=sys.executable)
         try:
-            for part in (edit, verify, runners, status, mcp, tokens, tracking, checkpoints, git, live, flows, cluster):
+            for part in PARTS:
                 if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
                     part(Path(name))
         finally:

@@ -139,6 +139,8 @@ func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
 		"an alias of an earlier value": {"a = [1]", "b = {'k': a}"},
 		"a view":                       {"import numpy as np", "a = np.zeros(4)\nb = a[:2]"},
 		"the user's own pickling":      {"class A:\n    def __reduce__(self): raise SystemExit", "b = A()"},
+		"an attribute of a frame":      {"import pandas as pd", "b = pd.DataFrame({'a': [1]})\nb.source = 'sales'"},
+		"a NaN from above":             {"a = float('nan')", "b = [a]"},
 		"a generator":                  {"a = 1", "b = (n for n in range(a))"},
 		"a file that it wrote":         {"a = 1", "b = open('b.txt', 'w').write('b')"},
 		"an encoded credential":        {"a = '${credentials.KEY}'", "b = a[::-1]"},
@@ -173,6 +175,18 @@ func TestStoredValuesGoWithWhatIsDrawnAgain(t *testing.T) {
 	equal(t, p.printed("a.ipynb", 2), "True\n")
 	p.stopAndUpdate("c2", "print(a + 1 == b)").is("loaded", "")
 	equal(t, p.printed("a.ipynb", 2), "True\n")
+}
+
+func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
+	p := newProject(t)
+	p.setenv("NBKEEL_PORTABLE=1")
+	p.notebook("a.ipynb", "import math", oneSecond+"xs = [math.nan, math.nan, *[float('nan')] * 2, float('nan')]", "1")
+	p.run(0, "run", "a.ipynb")
+	p.stopAndUpdate("c2", "print(math.nan in xs, len(set(xs)))").is("loaded", "c1")
+	equal(t, p.printed("a.ipynb", 2), "True 3\n")
+	p.run(0, "cache", "clear")
+	contains(t, p.run(0, "eval", "a.ipynb", "--try", "print(math.pi)").output(), "3.14", "it lacks `time`, `xs`")
+	contains(t, p.run(0, "run", "a.ipynb", "c2", "--try", "--stale", "--source", "print(len(xs) * 11)").output(), "55")
 }
 
 func TestTheStoreKeepsToItsBudget(t *testing.T) {

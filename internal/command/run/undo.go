@@ -162,7 +162,7 @@ func (r *reversal) kernelTarget(doc *document.Document) (to *session.Point, lost
 			continue
 		}
 		lost = append(lost, losses(doc, others, func(*session.Point) bool { return false })...)
-		during, _ := r.spans[i].after.Since(r.spans[i].before)
+		_, during := session.Between(r.spans[i].before, r.spans[i].after)
 		lost = append(lost, losses(doc, during, func(p *session.Point) bool { return p.Who != session.Person || !r.isShared() })...)
 		for p := r.spans[i].after; p != nil && p.Action == e.ID; p = p.Parent {
 			for _, effect := range p.Effects {

@@ -129,6 +129,15 @@ func List() (entries []*Entry) {
 	return entries
 }
 
+// Exists reports whether the entry's values are still there. It accepts nil.
+func (e *Entry) Exists() bool {
+	if e == nil {
+		return false
+	}
+	_, err := os.Stat(e.Path())
+	return err == nil
+}
+
 // Touch notes that the entry was of use.
 func (e *Entry) Touch() { _ = os.Chtimes(recordPath(e.key), time.Time{}, time.Now()) }
 

@@ -78,7 +78,9 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 		e.Forget()
 		if entry != nil {
 			if !cameBack(entry, e) {
-				p.stored = ""
+				if ctx.Err() == nil {
+					_, p.stored = entry.Remove(), nil
+				}
 				return cmp.Or(ctx.Err(), errPlanAgain)
 			}
 			for _, name := range p.Writes {

@@ -58,11 +58,12 @@ func (t *Timeline) Route(to *Point) Route {
 	return r
 }
 
-// skipUnseen leaves out what was not seen, and the steps that read its variables.
+// skipUnseen leaves out what was not seen, or was loaded from a file that is gone, and the steps that read its variables.
 func (r *Route) skipUnseen() {
 	lost := map[string]bool{}
 	r.Replay = slices.DeleteFunc(r.Replay, func(p *Point) bool {
-		skip := p.Unseen || slices.ContainsFunc(p.Reads, func(name string) bool { return lost[name] && freshness.IsVariable(name) })
+		skip := p.Unseen || p.loaded && !p.stored.Exists() ||
+			slices.ContainsFunc(p.Reads, func(name string) bool { return lost[name] && freshness.IsVariable(name) })
 		for _, name := range p.Writes {
 			lost[name] = skip
 		}
@@ -90,7 +91,7 @@ func (r Route) Costs() (costs []string) {
 		costs = append(costs, cost)
 	}
 	if len(r.Lost) > 0 {
-		costs = append(costs, "that drops "+freshness.DescribeAll(r.Lost)+", which nbkeel did not see being made")
+		costs = append(costs, "that drops "+freshness.DescribeAll(r.Lost)+", which nbkeel can't make again")
 	}
 	return append(costs, r.Repeats()...)
 }
@@ -153,7 +154,7 @@ func (r Route) String() string {
 		text += "; " + freshness.DescribeAll(r.unsure) + " may differ from before"
 	}
 	if len(r.Lost) > 0 {
-		text += "; it lacks " + freshness.DescribeAll(r.Lost) + ", which nbkeel did not see being made"
+		text += "; it lacks " + freshness.DescribeAll(r.Lost) + ", which nbkeel can't make again"
 	}
 	return text
 }

@@ -70,7 +70,7 @@ func (s *Session) StoreValues(ctx context.Context, doc *document.Document, id id
 		_ = os.Remove(e.Path())
 		return
 	}
-	step.stored = key
+	step.stored = cache.Find(key)
 }
 
 // isStorable reports whether variables and random generators are all that a run changed.
@@ -148,6 +148,7 @@ func (s *Session) LoadValues(ctx context.Context, doc *document.Document, c *not
 	s.recorder.adopt(entry.Packages)
 	run.Cell = c
 	s.advance(doc.Action, run, result)
+	s.point.stored, s.point.loaded = entry, true
 	s.point.restsOn, s.point.varying, s.point.Unknown = entry.RestsOn, nil, nil
 	if !entry.Steady {
 		s.point.varying = s.dataOf(run.Facts)
@@ -157,10 +158,8 @@ func (s *Session) LoadValues(ctx context.Context, doc *document.Document, c *not
 
 // replayCode returns the code that does a step again: its own, or that which loads its values from the entry.
 func (s *Session) replayCode(p *Point) (code string, entry *cache.Entry) {
-	if p.stored != "" {
-		if entry = cache.Find(p.stored); entry != nil && entry.Seconds == p.Took.Seconds() && s.fits(entry) { // and not of a later run
-			return probe.Load(entry.Path(), entry.Stored), entry
-		}
+	if p.stored.Exists() && s.fits(p.stored) {
+		return probe.Load(p.stored.Path(), p.stored.Stored), p.stored
 	}
 	return p.Source, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/kernel/cache"
 )
 
 const (
@@ -54,7 +55,8 @@ type Step struct {
 	// Exchanges has the answers of models, which a replay is given again.
 	Exchanges []aicell.Exchange
 
-	stored      string            // the key of its values on disk, if they were stored
+	stored      *cache.Entry      // nil unless its values went to the disk, or came from there
+	loaded      bool              // they came from there, so that it can't be done again without them
 	varying     map[string]made   // the data that it wrote, if that is not known to come out the same again
 	restsOn     map[string]string // as in the cache.Entry that it loaded
 	kept        probe.Kept

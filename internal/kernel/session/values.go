@@ -52,8 +52,8 @@ func (s *Session) noteKept(step *Step, facts *probe.Facts) {
 	}
 }
 
-// between lists the steps to take back, the newest first, and then those to redo, to get from one point to another.
-func between(from, to *Point) (back, forward []*Point) {
+// Between lists the steps to take back, the newest first, and then those to redo, to get from one point to another.
+func Between(from, to *Point) (back, forward []*Point) {
 	above := map[*Point]bool{}
 	for p := to; p != nil; p = p.Parent {
 		above[p] = true
@@ -78,7 +78,7 @@ func (s *Session) rewindTo(to *Point) (r kernel.Rewind, unkept *Point) {
 		}
 		return found
 	}
-	back, forward := between(s.Point(), to)
+	back, forward := Between(s.Point(), to)
 	r = kernel.Rewind{Back: ids(back), Forward: ids(forward)}
 	return r, unkept
 }
@@ -134,7 +134,7 @@ func (s *Session) putBack(ctx context.Context, to *Point) (why string, done bool
 
 // doubtBetween is for a rewind that broke off.
 func (s *Session) doubtBetween(to *Point) {
-	back, forward := between(s.Point(), to)
+	back, forward := Between(s.Point(), to)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.rebuilt = true

@@ -11,7 +11,7 @@ import types
 from operator import is_
 from typing import Any, Callable, Iterable, NamedTuple
 
-from .fingerprint import has_native_state, numpy_base
+from .fingerprint import has_native_state, numpy_base, unpickled_attributes
 from .origin import is_users, library_of, members, module_of
 from .reach import ATOMS, SEALED, address, is_array, is_constant
 
@@ -160,6 +160,10 @@ _FIXED = {
 }
 
 
+def _attribute_names(part: Any) -> list[str]:
+    return [name for name, _ in unpickled_attributes(part)]
+
+
 def _form(array: Any) -> Any:
     return array.shape, array.strides, array.dtype, array.flags.writeable
 
@@ -247,7 +251,9 @@ class Copy:
             return ()
         if names[0] in _WHOLE or ("numpy", "BitGenerator") in names:
             self._take(part, _WHOLE.get(names[0], _BIT_GENERATOR))
-            self.whole &= names[0] in _WHOLE  # a bit generator also counts what it has spawned
+            # A bit generator also counts what it has spawned.
+            self.whole &= names[0] in _WHOLE and not unpickled_attributes(part)
+            self.forms.append((part, _attribute_names, _attribute_names(part)))
             return ()
         native = next((_NATIVE[name] for name in names if name in _NATIVE), None)
         if names[0][0] in SEALED or (native is None and not is_array(kind) and has_native_state(kind)):

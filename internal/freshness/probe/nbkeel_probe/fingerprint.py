@@ -22,7 +22,7 @@ from typing import Any
 
 from . import libraries
 from .origin import is_standard, is_users, library_of, members, module_of
-from .reach import SEALED, address, decorations, identity, is_array
+from .reach import SEALED, address, decorations, defines, identity, is_array
 
 SECONDS = 1.0  # for one value, beside the hashing of arrays
 _DEPTH = 3000
@@ -166,7 +166,7 @@ class _Hasher(pickle.Pickler):
         if isinstance(reduced, str):
             return reduced
         state = _tidy(reduced[2]) if len(reduced) > 2 and type(reduced[2]) is dict else reduced[2:3]
-        return reduced[:2], state, [list(items or ()) for items in reduced[3:5]]
+        return reduced[:2], state, [list(items or ()) for items in reduced[3:5]], unpickled_attributes(value)
 
     def _array(self, array: Any) -> Any:
         plain = numpy_base(type(array)).view(array, numpy_base(type(array)))
@@ -182,6 +182,14 @@ class _Hasher(pickle.Pickler):
                 piece = plain[start : start + step] if plain.ndim else plain
                 self.sink.write(piece.ravel().view("u1").data)
         return shape
+
+
+def unpickled_attributes(value: Any) -> list[tuple[str, Any]]:
+    """What the user has set on a frame or a series, as in `df.name = "sales"`. Their own pickling leaves that out."""
+    kind = type(value)
+    if library_of(module_of(kind)) not in ("pandas", "polars") or kind.__name__ not in ("DataFrame", "Series"):
+        return []
+    return [(name, held) for name, held in vars(value).items() if name[:1] != "_" and not defines(kind, name)]
 
 
 def numpy_base(kind: type) -> Any:

@@ -13,6 +13,7 @@ from .copies import MISSING, Copy, Part
 from .fingerprint import Fingerprint
 from .hidden import Hidden
 from .origin import is_users
+from .reach import identity, is_array
 from .statement import Statement
 from .variables import Entry, Variables
 
@@ -46,6 +47,20 @@ def _minds_references(statement: Statement) -> bool:
     used = statement.libraries
     resizes = "resize" in statement.words and "numpy" in used
     return resizes or not _COUNTING.isdisjoint(statement.words) or not used.isdisjoint(("weakref", "tracemalloc"))
+
+
+def _looks_like_a_write(statement: Statement) -> bool:
+    words = statement.words.union(*(code.scan.strings for code in statement.codes))
+    return any(code.scan.assigns for code in statement.codes) or not _WRITING.isdisjoint(words)
+
+
+def _exchange(held: dict[str, Any], other: dict[str, Any], missing: Any) -> None:
+    for name, value in other.items():
+        other[name] = held.get(name, missing)
+        if value is missing:
+            held.pop(name, None)
+        else:
+            held[name] = value
 
 
 class Step:
@@ -94,7 +109,7 @@ class Keeper:
     def statement(self, statement: Statement, handled: set[str]) -> None:
         """Is called before a statement runs, with the variables that the execution may have changed by its end."""
         self.minded |= statement.acts and _minds_references(statement)
-        if self.minded or (statement.acts and "gc" in statement.libraries):
+        if self.minded or (statement.acts and "gc" in statement.libraries) or self._writes_under_a_view(statement):
             self.release()
         running = self.running
         if running is None:
@@ -114,12 +129,19 @@ class Keeper:
             for name in handled & step.values.keys() - self.copied:
                 self.copied.add(name)
                 copy.add(step.values[name])
-            words = statement.words.union(*(code.scan.strings for code in statement.codes))
-            if copy.heavy and (any(code.scan.assigns for code in statement.codes) or not _WRITING.isdisjoint(words)):
+            if copy.heavy and _looks_like_a_write(statement):
                 copy.add_heavy()
             copy.whole &= not copy.heavy
         except Exception:  # as when a thread changes a container, or memory is short
             self.running = None
+
+    def _writes_under_a_view(self, statement: Statement) -> bool:
+        """pandas writes in place only if no other frame has that memory, and an array over it would show that."""
+        if "pandas" not in statement.libraries or not _looks_like_a_write(statement):
+            return False
+        arrays = {identity(value) for value in list(self.namespace.values()) if is_array(type(value))}
+        arrays = arrays.union(*(entry.reach.parts for entry in self.variables.entries.values() if entry.reach.bare))
+        return any("pandas" in reach.libraries and not arrays.isdisjoint(reach.parts) for reach in statement.reaches)
 
     def end(self, facts: dict[str, Any], handled: set[str]) -> None:
         """Adds the execution's ID to its facts if it can be taken back, or else the reason."""
@@ -199,14 +221,8 @@ class Keeper:
     def _swap(self, step: Step) -> None:
         for part in step.parts:
             part.swap()
-        for held, other, missing in (
-            (self.namespace, step.values, MISSING),
-            (self.variables.entries, step.entries, None),
-        ):
-            for name, value in other.items():
-                other[name] = held.pop(name, missing) if value is missing else held.get(name, missing)
-                if value is not missing:
-                    held[name] = value
+        _exchange(self.namespace, step.values, MISSING)
+        _exchange(self.variables.entries, step.entries, None)
         self.variables.catch_up()
         generators, links = self.generators.save(), self.hidden.save()
         self.generators.restore(step.generators)

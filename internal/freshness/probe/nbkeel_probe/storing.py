@@ -6,6 +6,7 @@ Imports and definitions are not written: their statements are run again. nbkeel 
 from __future__ import annotations
 
 import ast
+import importlib
 import io
 import os
 import pickle
@@ -17,7 +18,7 @@ from typing import Any
 
 from . import state
 from .columns import library_of_frame
-from .fingerprint import LAZY, has_harmless_hooks, has_native_state
+from .fingerprint import LAZY, has_harmless_hooks, has_native_state, unpickled_attributes
 from .origin import is_users, library_of, members, module_of
 from .reach import SEALED, address, identity, is_array
 
@@ -52,6 +53,16 @@ class _Pickler(pickle.Pickler):
         super().__init__(sink, 5)
         self.views: dict[int, list[Any]] = {}  # by the array that owns their memory
         self.copies_on_write = self.met_users_class = False
+        self.nans: dict[int, tuple[int, float]] = {}  # by address
+
+    def persistent_id(self, value: Any) -> Any:
+        """A NaN equals nothing, so sets and `in` go by which one it is. Pickle would make a new one for each."""
+        if type(value) is not float or value == value:
+            return None
+        for module in ("numpy", "math"):
+            if members(sys.modules.get(module)).get("nan") is value:
+                return module
+        return self.nans.setdefault(address(value), (len(self.nans), value))[0]
 
     def reducer_override(self, value: Any) -> Any:
         kind = type(value)
@@ -62,6 +73,7 @@ class _Pickler(pickle.Pickler):
         others = [base for base in kind.__mro__ if not has_harmless_hooks(base)]
         if (
             library in SEALED
+            or unpickled_attributes(value)
             or (library, kind.__name__) in LAZY
             or (is_array(kind) and kind.__name__ == "memmap")
             or any(not _HOOKS.isdisjoint(members(base)) for base in others)
@@ -76,6 +88,17 @@ class _Pickler(pickle.Pickler):
         return NotImplemented
 
 
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: Any) -> None:
+        super().__init__(file)
+        self.nans: dict[Any, float] = {}
+
+    def persistent_load(self, nan: Any) -> float:
+        if nan not in self.nans:
+            self.nans[nan] = importlib.import_module(nan).nan if type(nan) is str else float("nan")
+        return self.nans[nan]
+
+
 def _copies_on_write(value: Any) -> bool:
     """Whether it makes no difference that a value shares memory with another of its kind."""
     library = library_of_frame(value) or (
@@ -86,7 +109,9 @@ def _copies_on_write(value: Any) -> bool:
 
 def _definitions(source: str) -> tuple[list[str], set[str], set[str]]:
     """Returns a cell's imports and definitions, the names that those bind, and the names that they use."""
-    lines, texts, bound, used = source.splitlines(), [], set(), set()
+    lines, texts = source.split("\n"), []
+    bound: set[str] = set()
+    used: set[str] = set()
     for node in ast.parse(source).body:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
             texts.append(ast.get_source_segment(source, node) or "")
@@ -156,6 +181,8 @@ class Store:
             pickler.dump(self.namespace[name])
             if pickler.met_users_class and self.tracker.variables.entries[name].print.gave_up:
                 raise _Refusal(f"`{name}` is too large to be checked")
+        if any(address(value) in pickler.nans for name, value in self.namespace.items() if name not in writes):
+            raise _Refusal("they share a NaN with another variable")
         whole = self.tracker.generators.save()[0]
         pickler.dump({name: whole[name] for name in writes if name in whole})
 
@@ -167,7 +194,7 @@ class Store:
             if found != checksum:
                 raise pickle.UnpicklingError("the stored values are damaged")
             file.seek(0, io.SEEK_SET)
-            unpickler = pickle.Unpickler(file)
+            unpickler = _Unpickler(file)
             values = [unpickler.load() for _ in range(count)]
             self.tracker.generators.seed(unpickler.load())
         return values

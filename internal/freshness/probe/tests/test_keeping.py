@@ -138,10 +138,22 @@ def test_what_was_not_copied_is_refused(keep, setup, source, request):
         ("import numpy as np\na = np.zeros(2)\na[0] = 1", "a.resize(4)"),
         ("b = bytearray(2)\nview = memoryview(b)", "del view\nb.extend(b'x')"),
         ("import pandas as pd\ndf = pd.DataFrame({'a': [1]})", "v = df.values\ndf.iloc[0, 0] = 2\nassert v[0, 0] == 2"),
+        (
+            "import pandas as pd\ndf = pd.DataFrame({'x': [0.0]})",
+            "df = df.rename(columns={'x': 'y'})\n\na = df['y'].to_numpy()\ndf.loc[0, 'y'] = 9\nassert a[0] == 9",
+        ),
     ],
 )
 def test_keeping_changes_no_result(keep, setup, source):
-    assert keep(setup, source)["blind"] == ""
+    assert keep(setup, *source.split("\n\n"))["blind"] == ""
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_an_attribute_of_a_frame_is_a_part_of_it(keep, library):
+    facts = keep(f"import {library}\ndf = {library}.DataFrame({{'a': [1], 'b': [2]}})", "df.source = 'sales'")
+    assert facts.writes == {"df": "changed"}
+    if facts["kept"]["id"]:
+        assert (rewind(keep, [facts["kept"]["id"]]), hasattr(keep.tracker.namespace["df"], "source")) == ("", False)
 
 
 def test_steps_go_back_only_in_order(keep):
