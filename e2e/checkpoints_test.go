@@ -30,7 +30,7 @@ func (p *project) checkpointPIDs() (pids []int) {
 func TestCheckpointsKeepToTheirCount(t *testing.T) {
 	p := newProject(t)
 	p.write(".git", "")
-	p.write("nbkeel.toml", "[checkpoints]\ncount = 4\nvalues = false")
+	p.write("nbkeel.toml", "[checkpoints]\ncount = 4")
 	p.notebook("a.ipynb", "xs = [0]", "xs.append(1)", "xs.append(2)", "xs.append(3)", "xs.append(4)", "xs.append(5)")
 	var all []int
 	for i := range 6 {
@@ -132,7 +132,6 @@ func TestHungCheckpointFallsBackToReplay(t *testing.T) {
 	for name, stopped := range map[string]bool{"stopped": true, "copy hangs": false} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
-			p.withoutValues()
 			p.notebook("a.ipynb", map[bool]string{false: hangInCopies}[stopped]+"xs = [1]", "xs.append(2)")
 			p.run(0, "run", "a.ipynb", "c0")
 			p.run(0, "run", "a.ipynb", "c1")
@@ -179,7 +178,6 @@ func TestReplayAsksAndOwnsUpToDoubt(t *testing.T) {
 
 func TestDoubtOutlivesALaterCheckpoint(t *testing.T) {
 	p := newProject(t)
-	p.withoutValues()
 	p.write("data.txt", "1")
 	p.notebook("a.ipynb", "import pathlib\nn = pathlib.Path('data.txt').read_text()", "m = 1", "print(n)")
 	p.run(0, "run", "a.ipynb", "c0")

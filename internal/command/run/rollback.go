@@ -88,7 +88,8 @@ func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan fres
 	if best == nil || r.in.Try {
 		return best, shortest
 	}
-	if route := r.session.Plan(ctx, best.to); len(route.Costs()) > 0 || route.Way() == "replay" || slices.ContainsFunc(route.Replay, runsAgain(shortest.Cells())) {
+	route := r.session.Plan(ctx, best.to)
+	if len(route.Costs()) > 0 || route.Way() == "replay" || slices.ContainsFunc(route.Replay, runsAgain(shortest.Cells())) {
 		return nil, plan
 	}
 	return best, shortest

@@ -64,8 +64,8 @@ func triedCosts(doc *document.Document, plan freshness.Plan) (costs []string) {
 				effects = append(effects, "writing "+freshness.PathOf(name))
 			}
 		}
-		if len(effects) > 0 {
-			costs = append(costs, fmt.Sprintf("%s would act outside the trial: %s", textview.CellName(c), textview.List(slices.Compact(slices.Sorted(slices.Values(effects))))))
+		if effects = slices.Compact(slices.Sorted(slices.Values(effects))); len(effects) > 0 {
+			costs = append(costs, fmt.Sprintf("%s would act outside the trial: %s", textview.CellName(c), textview.List(effects)))
 		}
 	}
 	return costs

@@ -43,7 +43,7 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 	done := p.checkpoint != nil
 	t.mu.Unlock()
 	saves := s.unsaved
-	if s.unsaved, s.unrepeatable = 0, false; done || s.Ended() {
+	if s.unsaved, s.unrepeatable, s.forks = 0, false, done; done || s.Ended() {
 		return
 	}
 	var checkpoint *kernel.Checkpoint
@@ -63,6 +63,7 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 		p.refusal = err.Error()
 		return
 	}
+	s.forks = true
 	p.checkpoint, p.saves, p.unsure, p.refusal = checkpoint, saves, s.unsure, ""
 	p.pins, t.checkpoints = p.pins+1, append(t.checkpoints, p)
 	if s.origin.paths == nil {

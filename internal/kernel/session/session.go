@@ -40,6 +40,7 @@ type Session struct {
 	unsaved      time.Duration // of work since the last checkpoint
 	unrepeatable bool          // some of that work should not be done twice
 	unsure       []string      // the values that a replay has made, perhaps differently
+	forks        bool          // the last checkpoint that was wanted is there
 	rebuilt      bool          // the ledger has doubts or gaps that its point's has not
 
 	mu       sync.Mutex

@@ -17,9 +17,10 @@ import (
 // worthWatching is how many kept bytes make it worth watching the free memory for an idle kernel.
 const worthWatching = 16 << 20
 
-// keepValues lets an execution keep values, and returns what to call after it.
+// keepValues lets an execution keep values, and returns what to call after it. While forks work it keeps none, as
+// copying would cost each cell time and memory for nothing.
 func (s *Session) keepValues(e *kernel.Execution, bounds workspace.Checkpoints, wanted bool) (done func()) {
-	if !wanted || !s.Tracking || bounds.Count == 0 || !bounds.Values {
+	if !wanted || s.forks || !s.Tracking || bounds.Count == 0 || !bounds.Values {
 		e.KeepValues(0, 0)
 		return func() {}
 	}
