@@ -141,6 +141,7 @@ func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
 		"the user's own pickling":      {"class A:\n    def __reduce__(self): raise SystemExit", "b = A()"},
 		"an attribute of a frame":      {"import pandas as pd", "b = pd.DataFrame({'a': [1]})\nb.source = 'sales'"},
 		"a NaN from above":             {"a = float('nan')", "b = [a]"},
+		"today's date":                 {"import datetime\na = datetime.date.today()", "b = a.year"},
 		"a generator":                  {"a = 1", "b = (n for n in range(a))"},
 		"a file that it wrote":         {"a = 1", "b = open('b.txt', 'w').write('b')"},
 		"an encoded credential":        {"a = '${credentials.KEY}'", "b = a[::-1]"},
@@ -187,6 +188,21 @@ func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
 	p.run(0, "cache", "clear")
 	contains(t, p.run(0, "eval", "a.ipynb", "--try", "print(math.pi)").output(), "3.14", "it lacks `time`, `xs`")
 	contains(t, p.run(0, "run", "a.ipynb", "c2", "--try", "--stale", "--source", "print(len(xs) * 11)").output(), "55")
+}
+
+func TestStoredValuesAreNotLoadedIntoAnotherEnvironment(t *testing.T) {
+	p := newProject(t)
+	p.write("site-packages/rates/__init__.py", "RATE = 2")
+	p.setenv("PYTHONPATH="+p.path("site-packages"), "FACTOR=10")
+	p.notebook("a.ipynb", "import os\nfrom rates import RATE\nfactor = int(os.environ['FACTOR'])", oneSecond+"b = RATE * factor", "1")
+	p.run(0, "run", "a.ipynb")
+	p.stopAndUpdate("c2", "print(b)").is("loaded", "c1")
+	p.setenv("FACTOR=100")
+	p.stopAndUpdate("c2", "print(b + 0)").is("loaded", "")
+	equal(t, p.printed("a.ipynb", 2), "200\n")
+	p.write("site-packages/rates/__init__.py", "RATE = 33")
+	p.stopAndUpdate("c2", "print(b)").is("loaded", "")
+	equal(t, p.printed("a.ipynb", 2), "3300\n")
 }
 
 func TestTheStoreKeepsToItsBudget(t *testing.T) {

@@ -73,12 +73,12 @@ func (p *Point) varyingSources() (fingerprints map[string]string, ok bool) {
 	return fingerprints, true
 }
 
-// restsOnCredential is true of values that may hold a credential in any form.
-func (p *Point) restsOnCredential() bool {
+// mustNotLast reports whether a step's values may hold a credential, in any form, or go by the date.
+func (p *Point) mustNotLast() bool {
 	for source := range p.sources() {
-		if len(source.credentials) > 0 {
+		if len(source.credentials) > 0 || source.dated {
 			return true
 		}
 	}
-	return len(p.credentials) > 0
+	return len(p.credentials) > 0 || p.dated
 }

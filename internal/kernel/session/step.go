@@ -53,6 +53,7 @@ func (s *Session) advance(action history.Action, run freshness.Execution, result
 			}
 		}
 		step.noteOutside(facts)
+		step.dated = facts.Determinism != nil && facts.Determinism.Clock != ""
 		if !isSteady(facts) || len(step.Exchanges) > 0 {
 			step.varying = s.dataOf(facts)
 		}

@@ -53,7 +53,7 @@ func (s *Session) StoreValues(ctx context.Context, doc *document.Document, id id
 		return
 	}
 	restsOn, known := step.varyingSources()
-	if !known || step.restsOnCredential() {
+	if !known || step.mustNotLast() {
 		return
 	}
 	facts := ran.Report.Facts

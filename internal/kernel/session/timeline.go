@@ -57,6 +57,7 @@ type Step struct {
 
 	stored      *cache.Entry      // nil unless its values went to the disk, or came from there
 	loaded      bool              // they came from there, so that it can't be done again without them
+	dated       bool              // it may have asked for the date
 	varying     map[string]made   // the data that it wrote, if that is not known to come out the same again
 	restsOn     map[string]string // as in the cache.Entry that it loaded
 	kept        probe.Kept
