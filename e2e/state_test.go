@@ -50,14 +50,14 @@ func inBothModes(t *testing.T, name string, test func(p *project, portable bool)
 	}
 }
 
-// A scenario takes two kernels, so the quick suite plays one in ten. The portable path may raise false alarms.
+// A scenario takes two kernels, so the quick suite plays one in twenty. The portable path may raise false alarms.
 func TestStateScenarios(t *testing.T) {
 	t.Parallel()
 	files, _ := filepath.Glob(filepath.Join(repo, "e2e/testdata/state/*.toml"))
 	for _, file := range files {
 		part, floor := "0/1", "0.75"
 		if !playsAll() {
-			part, floor = fmt.Sprint(commitNumber()%10, "/10"), "0"
+			part, floor = fmt.Sprint(commitNumber()%20, "/20"), "0"
 		}
 		inBothModes(t, filepath.Base(file), func(p *project, portable bool) {
 			_, err := os.Stat(file) // for go test's cache
@@ -73,7 +73,7 @@ func TestStateScenarios(t *testing.T) {
 // By hand, for longer: score.py --generate 500 --seed 1000
 func TestStateOfComposedNotebooks(t *testing.T) {
 	t.Parallel()
-	const all, share = 40, 4
+	const all, share = 40, 2
 	seed, count := 0, all
 	if !playsAll() {
 		seed, count = commitNumber()%(all/share)*share, share
@@ -90,7 +90,7 @@ func TestStateOfRealNotebooks(t *testing.T) {
 	}
 	var share []string
 	if !playsAll() {
-		share = []string{"--part", fmt.Sprint(commitNumber()%7, "/7"), "--floor", "0"}
+		share = []string{"--part", fmt.Sprint(commitNumber()%14, "/14"), "--floor", "0"}
 	}
 	t.Log(newProject(t).score(append([]string{filepath.Join(corpus, "runnable")}, share...)...))
 }

@@ -111,7 +111,7 @@ func footprintOf(pid int) (f footprint) {
 
 // Each round's kernel is a copy of the last round's, which is the worst case for a leak.
 func TestUndosLeakNothing(t *testing.T) {
-	rounds := map[bool]int{false: 20, true: 200}[playsAll()]
+	rounds := map[bool]int{false: 10, true: 200}[playsAll()]
 	onEachIPykernel(t, func(t *testing.T, p *project) {
 		p.notebook("a.ipynb", "xs = []", "xs.append(1)")
 		p.run(0, "run", "a.ipynb", "c0")

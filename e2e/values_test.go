@@ -153,15 +153,14 @@ func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
 			p := newProject(t)
 			p.setenv("NBKEEL_SECRET_KEY=hunter2-hunter2", "OTHER_TOKEN=another-long-token")
 			p.write("key.txt", "hunter2-hunter2")
-			p.notebook("a.ipynb", cells[0], oneSecond+cells[1], oneSecond+"plain = 1")
-			want := []string{"c2"}
-			if name == "a store that is turned off" {
-				p.write("nbkeel.toml", "cache.disk_mib = 0")
-				want = nil
-			}
+			p.notebook("a.ipynb", cells[0], cells[1], "plain = 1")
+			isOn := name != "a store that is turned off"
+			p.write("nbkeel.toml", "cache.min_seconds = 0\n"+map[bool]string{false: "cache.disk_mib = 0"}[isOn])
 			p.run(0, "run", "a.ipynb")
-			equal(t, p.json(0, "cache", "list").at("cells").each("cell"), want)
-			equal(t, len(p.pickles()), len(want))
+			stored := p.json(0, "cache", "list").at("cells").each("cell")
+			equal(t, slices.Contains(stored, "c1"), false)
+			equal(t, slices.Contains(stored, "c2"), isOn)
+			equal(t, len(p.pickles()), len(stored))
 		})
 	}
 }
