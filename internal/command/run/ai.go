@@ -11,7 +11,7 @@ import (
 // optionsFor has an %%ai cell ask anew only if it was named. Any other run, such as one that rebuilds the
 // kernel, replays the answer to a prompt that has not changed.
 func (r *run) optionsFor(cell *notebook.Cell) session.Options {
-	o := options(r.call, r.in.Timeout, !r.in.Try && r.in.Output == "")
+	o := options(r.call, r.in.Timeout, r.in.changesNotebook())
 	if r.whatIf != nil { // it shows differences in place of outputs
 		o.Watch = nil
 	}

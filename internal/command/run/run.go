@@ -39,6 +39,9 @@ type Input struct {
 // choosesCells reports whether nbkeel plans the run, so that the cells named are only its aim.
 func (in *Input) choosesCells() bool { return in.Stale || in.Refresh }
 
+// changesNotebook reports whether the outputs and values are for the notebook itself, and not for a trial or a copy.
+func (in *Input) changesNotebook() bool { return !in.Try && in.Output == "" }
+
 func (p *Pool) runOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "run", Topic: op.Running, Effect: op.Execute, Place: op.Daemon, Right: op.RightExecute, InHistory: true,

@@ -77,12 +77,12 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			continue
 		}
 		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
-		if !r.in.Try && r.in.Output == "" { // otherwise the notebook does not get the outputs
+		if r.in.changesNotebook() {
 			r.change(func() { r.running = Running{cell.ID(), cell.Index(), r.call.Who(), len(r.result.Ran) + 1, total} })
 		}
 		ran := s.RunCell(ctx, r.doc, cell, r.optionsFor(cell))
 		r.call.Emit(op.Event{Ran: cell.ID()})
-		if !r.in.Try && r.in.Output == "" {
+		if r.in.changesNotebook() {
 			s.StoreValues(ctx, r.doc, r.id.notebook, cell, ran)
 		}
 		r.result.add(cell, ran)

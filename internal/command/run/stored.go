@@ -1,7 +1,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -19,7 +18,10 @@ func withStored(graph *freshness.Graph, doc *document.Document, s *slot, mustRun
 	if s.isShared() { // its disk may be another machine's
 		return graph
 	}
-	id := cmp.Or(s.id.notebook, identity.Notebook(doc.File()))
+	id := s.id.notebook
+	if id == "" { // it has no kernel
+		id = identity.Notebook(doc.File())
+	}
 	found := map[*notebook.Cell]*cache.Entry{}
 	return graph.WithStored(func(c *notebook.Cell) ([]string, bool) {
 		if _, looked := found[c]; !looked && !slices.Contains(mustRun, c) {
