@@ -94,7 +94,7 @@ func valuesOf(facts *probe.Facts) map[string]cache.Value {
 	return values
 }
 
-// cameBack reports whether an execution has loaded an entry's values as they were. One that is too large to be
+// cameBack reports whether an execution has loaded an entry's values as they were. One that was too large to be
 // hashed in time has its file's checksum to vouch for it.
 func cameBack(entry *cache.Entry, e *kernel.Execution) bool {
 	facts := e.Report.Facts
@@ -108,7 +108,7 @@ func cameBack(entry *cache.Entry, e *kernel.Execution) bool {
 	for name, want := range entry.Writes {
 		got, there := loaded[name]
 		if !there || got.Type != want.Type || !slices.Equal(got.Shape, want.Shape) || !slices.Equal(own(got.Shares), own(want.Shares)) ||
-			got.Fingerprint != want.Fingerprint && got.Fingerprint != "" && want.Fingerprint != "" {
+			got.Fingerprint != want.Fingerprint && want.Fingerprint != "" {
 			return false
 		}
 	}
