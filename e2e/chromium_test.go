@@ -82,6 +82,12 @@ func (b *driver) eval(expression string) value {
 	return parse(b.t, text)
 }
 
+// script runs JavaScript statements, and fails if they throw.
+func (b *driver) script(statements string) {
+	b.t.Helper()
+	b.eval("(() => {"+statements+"; return true})()").is("", "true")
+}
+
 func (b *driver) until(what, expression string) {
 	b.t.Helper()
 	b.gives(what, expression, "true")

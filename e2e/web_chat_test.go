@@ -84,11 +84,12 @@ func TestWebChatTakesATurnAndStopsAnother(t *testing.T) {
 	w.open("/chat/a.ipynb") // the turn outlives the page
 	w.until("the chat opens at its end", atEnd)
 	w.shots("chat-page")
-	w.eval(`(log => { log.onscrollend = () => window.rested = true; log.scrollTop = 0 })(document.getElementById("chat-log"))`)
-	w.until("it has scrolled up", "window.rested === true")
+	w.script(`const log = document.getElementById("chat-log"); log.onscroll = () => window.atTop = log.scrollTop === 0; log.scrollTop = 0`)
+	w.until("it has scrolled up", "window.atTop === true")
 	contains(t, w.api.say(409, "a.ipynb", url.Values{"text": {"me too"}}).text("error.message"), "under way")
 	w.api.say(200, "a.ipynb", url.Values{"stop": {"an earlier turn"}})
-	w.eval(`(chat => { chat.live.tag = ""; chat.addEventListener("nbkeel:shown", () => window.updated = true) })(document.getElementById("chat"))`)
+	w.script(`const chat = document.getElementById("chat");
+		chat.addEventListener("nbkeel:shown", () => window.updated = true); (chat.live ??= {}).tag = ""; nbkeel.refresh(chat)`)
 	w.until("an update leaves it there", `window.updated === true && document.getElementById("chat-log").scrollTop === 0`)
 	w.click("#chat-stop")
 	w.sees(".chat-reply:last-of-type", "stopped")

@@ -171,7 +171,7 @@ func TestWebRunsNoScriptOfANotebookAndLoadsItsCellsOnScrolling(t *testing.T) {
 
 	// A tab in the background gets no scroll events of its own.
 	w.until("scrolling loads more, and lets go of the first", `(scrollTo(0, 1e9), dispatchEvent(new Event("scroll")), !document.getElementById("cell-text"))`)
-	w.eval(`location.hash = "cell-c350"`)
+	w.script(`location.hash = "cell-c350"`)
 	w.until("a link finds a cell that is not loaded", `document.activeElement.id === "cell-c350" && !!document.getElementById("cell-c340") &&
 		(top => top > 0 && top < innerHeight)(document.activeElement.getBoundingClientRect().top)`)
 }
