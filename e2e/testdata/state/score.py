@@ -141,7 +141,10 @@ class Product:
 
     def mend(self):
         """Returns the cells that ran."""
-        return json.loads(self.call("run", self.path, "--stale", "--yes", "--json", ok=(0, 1)))["ran"]
+        result = json.loads(self.call("run", self.path, "--stale", "--yes", "--json", ok=(0, 1)))
+        if len(set(result["ran"])) < len(result["ran"]):
+            print("ran", *result["ran"], "with the notes", result.get("notes"))
+        return result["ran"]
 
     def reproduced(self):
         report = json.loads(self.call("verify", self.path, "--json", ok=(0, 1)))

@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -194,6 +193,18 @@ func editedAndDoubted(doc *document.Document, plan freshness.Plan) (edited map[*
 	return edited, others
 }
 
+// noteWrongValue reports whether one of the cells has run on a wrong value, and says which.
+func (r *run) noteWrongValue(ran map[*notebook.Cell]bool) bool {
+	graph := r.doc.Subject().Graph()
+	for _, c := range r.doc.Cells() {
+		if ran[c] && graph.ReadWrongValue(c) {
+			r.result.note(r.call, textview.CellName(c)+" needed more than its text showed, and runs again"+graph.Verdicts[c.Index()].Why())
+			return true
+		}
+	}
+	return false
+}
+
 // update runs a plan, and plans again when a cell shows that less is needed. At the end, if a run has
 // shown that a cell needs more than could be told from its text, it goes round once more.
 func (r *run) update(ctx context.Context) error {
@@ -205,7 +216,7 @@ func (r *run) update(ctx context.Context) error {
 		case r.result.Status != kernel.OK:
 			return nil
 		case len(plan.Steps) == 0:
-			if retried || !slices.ContainsFunc(slices.Collect(maps.Keys(settled)), r.doc.Subject().Graph().ReadWrongValue) {
+			if retried || !r.noteWrongValue(settled) {
 				return nil
 			}
 			retried, settled = true, map[*notebook.Cell]bool{}
