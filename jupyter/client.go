@@ -148,6 +148,7 @@ func (c *Client) advance(m *Message) {
 	switch {
 	case m.Channel != IOPub:
 		call.reply = decodeReply(m.Content)
+		call.reply.Buffers = m.Buffers
 	case m.Header.Type == "status" && rawjson.Decode(m.Content).Get("execution_state").Text() == "idle":
 		call.idle = true
 	case !call.started:
@@ -224,6 +225,7 @@ type Reply struct {
 	Exit           bool // the code asked the kernel to end, as exit() does
 	OutputLost     bool // the kernel never said that the output was complete
 	Content        json.RawMessage
+	Buffers        [][]byte
 }
 
 func decodeReply(content json.RawMessage) *Reply {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/go-zeromq/zmq4"
 	"github.com/go-zeromq/zmq4/security/null"
+	"golang.org/x/sync/semaphore"
 )
 
 // ConnectionInfo is the content of a kernel's connection file.
@@ -41,14 +42,21 @@ func (info ConnectionInfo) address(port int) (network, address string) {
 	return "tcp", net.JoinHostPort(info.IP, strconv.Itoa(port))
 }
 
-const delimiter = "<IDS|MSG>"
+const (
+	delimiter = "<IDS|MSG>"
+	// inboxBytes is how much may wait to be received. Past that, the kernel must queue its output.
+	inboxBytes = 32 << 20
+)
+
+func weight(m *Message) int64 { return min(int64(len(m.Content)), inboxBytes) }
 
 type zeromq struct {
 	key     []byte
 	sockets map[Channel]*socket
 	inbox   chan *Message
-	closed  chan struct{}
-	once    sync.Once
+	room    *semaphore.Weighted // for the content of the messages in the inbox
+	open    context.Context
+	close   context.CancelFunc
 }
 
 // Dial connects to a kernel over ZeroMQ, waiting for it to listen until ctx ends.
@@ -56,7 +64,9 @@ func Dial(ctx context.Context, info ConnectionInfo) (Transport, error) {
 	if info.Key != "" && info.SignatureScheme != "hmac-sha256" {
 		return nil, fmt.Errorf("signature scheme %q is not supported", info.SignatureScheme)
 	}
-	z := &zeromq{key: []byte(info.Key), sockets: map[Channel]*socket{}, inbox: make(chan *Message, 1<<14), closed: make(chan struct{})}
+	z := &zeromq{key: []byte(info.Key), sockets: map[Channel]*socket{}, inbox: make(chan *Message, 1<<14)}
+	z.room = semaphore.NewWeighted(inboxBytes)
+	z.open, z.close = context.WithCancel(context.Background())
 	identity := zmq4.SocketIdentity(rand.Text()) // the kernel sends input requests to the shell socket's identity
 	for channel, port := range map[Channel]int{Shell: info.ShellPort, Control: info.ControlPort, Stdin: info.StdinPort, IOPub: info.IOPubPort} {
 		s, err := dialSocket(ctx, info, port, channel, identity)
@@ -86,9 +96,12 @@ func (z *zeromq) read(channel Channel, s *socket) {
 		if m == nil {
 			continue
 		}
+		if z.room.Acquire(z.open, weight(m)) != nil {
+			return
+		}
 		select {
 		case z.inbox <- m:
-		case <-z.closed:
+		case <-z.open.Done():
 			return
 		}
 	}
@@ -131,18 +144,17 @@ func (z *zeromq) Send(m *Message) error {
 
 func (z *zeromq) Receive() (*Message, error) {
 	if m, ok := <-z.inbox; ok {
+		z.room.Release(weight(m))
 		return m, nil
 	}
 	return nil, io.EOF
 }
 
 func (z *zeromq) Close() error {
-	z.once.Do(func() {
-		close(z.closed)
-		for _, s := range z.sockets {
-			_ = s.Close()
-		}
-	})
+	z.close()
+	for _, s := range z.sockets {
+		_ = s.Close()
+	}
 	return nil
 }
 

@@ -127,3 +127,13 @@ func (s Subject) Loaded(l *Ledger, c *notebook.Cell) bool {
 	}
 	return true
 }
+
+// Lacks reports whether the kernel has no value at all for a variable that these cells take from others.
+func (g *Graph) Lacks(l *Ledger, cells []*notebook.Cell) bool {
+	return slices.ContainsFunc(cells, func(c *notebook.Cell) bool {
+		return slices.ContainsFunc(g.Nodes[c.Index()].Needs, func(need Need) bool {
+			_, held := l.held[need.Name]
+			return !held && IsVariable(need.Name) && need.From != nil && !slices.Contains(cells, need.From)
+		})
+	})
+}

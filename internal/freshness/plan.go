@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,13 +46,13 @@ func (g *Graph) PlanUpdate(l *Ledger, targets []*notebook.Cell, settled map[*not
 	if restart != "" {
 		l = &Ledger{}
 	}
-	p := planner{Graph: g, ledger: l, settled: settled, why: map[*notebook.Cell]string{}}
+	p := planner{Graph: g, ledger: l, settled: settled, why: map[*notebook.Cell]string{}, wanted: map[wish]bool{}}
 	for _, c := range targets {
-		p.why[c] = g.whyTarget(l, c)
+		p.why[c], p.wanted[wish{c, Everything}] = g.whyTarget(l, c), true
 	}
 	// A cell that is added may overwrite what a later one needs, so the plan is checked until it holds.
-	for size := -1; size != len(p.why) && p.restart == ""; {
-		size = len(p.why)
+	for size := -1; size != len(p.why)+len(p.wanted) && p.restart == ""; {
+		size = len(p.why) + len(p.wanted)
 		p.check()
 	}
 	if p.restart != "" {
@@ -84,6 +85,7 @@ type planner struct {
 	*Graph
 	ledger  *Ledger
 	why     map[*notebook.Cell]string
+	wanted  map[wish]bool
 	settled map[*notebook.Cell]bool
 	restart string
 }
@@ -106,7 +108,7 @@ func (p *planner) check() {
 		}
 	}
 	for _, c := range slices.Backward(p.Notebook.Cells()) {
-		if _, planned := p.why[c]; !planned && !p.restoresFile(c) {
+		if _, planned := p.why[c]; !p.restoresFile(c) && !planned {
 			continue
 		}
 		needs, _ := p.loads(c)
@@ -127,7 +129,8 @@ func (p *planner) restoresFile(c *notebook.Cell) bool {
 			_, planned := p.why[above]
 			if stamp := p.Stamps.Of(above); stamp.Writes[name] != "" && stamp.Reads[name].Token == "" &&
 				(planned || p.settled[above] && p.World.Token(name) != token) {
-				p.why[c] = fmt.Sprintf("it writes %s after %s", Describe(name), textview.CellName(above))
+				p.why[c] = cmp.Or(p.why[c], fmt.Sprintf("it writes %s after %s", Describe(name), textview.CellName(above)))
+				p.wanted[wish{c, name}] = true
 				return true
 			}
 		}
@@ -137,6 +140,7 @@ func (p *planner) restoresFile(c *notebook.Cell) bool {
 
 func (p *planner) provide(c *notebook.Cell, need Need, overwritten bool) {
 	add := func(from *notebook.Cell) {
+		p.wanted[wish{from, need.Name}] = true
 		if _, planned := p.why[from]; !planned {
 			p.why[from] = fmt.Sprintf("%s needs %s from it", textview.CellName(c), Describe(need.Name))
 		}

@@ -50,3 +50,6 @@ func (l *Ledger) Doubt(name string) {
 		l.held[name] = h
 	}
 }
+
+// Forget is told of some state that is again as in a new kernel.
+func (l *Ledger) Forget(name string) { delete(l.held, name) }

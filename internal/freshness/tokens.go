@@ -36,7 +36,18 @@ func (r *recording) writeAll(settings []applied) {
 		r.Stamp = *r.old
 		r.Stamps.markPrivate(&r.Stamp)
 	}
+	// The same code on the same variables can give new tokens, as when another program's use of a file was taken for the cell's.
+	r.Replan = r.Replan || r.old.Seen && r.isSameCode() && r.readSameVariables() && !maps.Equal(r.Stamp.Writes, r.old.Writes)
 	r.Stamp.version1, r.Stamp.recorded = false, true
+}
+
+func (r *recording) readSameVariables() bool {
+	for name, read := range r.Stamp.Reads {
+		if !IsPath(name) && r.old.Reads[name].Token != read.Token {
+			return false
+		}
+	}
+	return true
 }
 
 // A seed is what an execution's new tokens are made from.
@@ -137,7 +148,7 @@ func (r *recording) tokenFor(w probe.Write, from seed, repeat, shaken bool) stri
 	if repeat && old != "" && old != deleted {
 		token = old
 	}
-	compared := r.fingerprints[token] != "" && w.Fingerprint != ""
+	compared := r.fingerprints[token] != "" && (w.Fingerprint != "" || r.fingerprints[token+restedOnMark] != "")
 	if token == old && (compared || shaken || r.cameFromOutside(w)) {
 		r.outdate(w, token)
 	}

@@ -30,3 +30,19 @@ func (k *Kernel) Rewind(ctx context.Context, r Rewind) (e *Execution, refusal st
 	e, err = k.ask(context.WithoutCancel(ctx), "rewind", r, &refusal)
 	return e, refusal, err
 }
+
+// AsTrial makes an execution a part of the trial that BeginTrial has begun. It is called before Run.
+func (e *Execution) AsTrial() { e.tellProbe(probe.TrialKey, true) }
+
+// BeginTrial takes some kept executions back, and has the probe copy what the trial's own may change, up to room bytes.
+// Nothing has changed if it returns a refusal.
+func (k *Kernel) BeginTrial(ctx context.Context, back []string, room int64) (refusal string, err error) {
+	err = k.Ask(context.WithoutCancel(ctx), "begin_trial", map[string]any{"back": back, "room": room}, &refusal)
+	return refusal, err
+}
+
+// EndTrial puts the kernel back as it was before BeginTrial, or says what did not go back.
+func (k *Kernel) EndTrial(ctx context.Context) (spoilt string, err error) {
+	err = k.Ask(context.WithoutCancel(ctx), "end_trial", struct{}{}, &spoilt)
+	return spoilt, err
+}

@@ -62,6 +62,7 @@ type Kernel struct {
 	given    map[string]bool // the credentials that it has had
 	streams  map[stream]*secret.Redactor
 
+	pulls     sync.WaitGroup
 	databases sync.Map // the paths of those that its code has used
 }
 
@@ -323,6 +324,7 @@ func (k *Kernel) stop(only []string) {
 		k.leave()
 		return
 	}
+	k.AwaitPulls()
 	request := jupyter.NewMessage(jupyter.Control, "shutdown_request", map[string]any{"restart": false})
 	merges, signatures := k.pendingMerges()
 	if k.HasProbe {

@@ -4,7 +4,6 @@ package caches
 import (
 	"cmp"
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel/cache"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -24,12 +22,12 @@ var group = &op.Group{Topic: op.Running, Summary: "List or clear the values of s
 func Ops() []*op.Op {
 	return []*op.Op{
 		op.Define(op.Spec{
-			Name: "cache list", Group: group, Effect: op.Read, PersonOnly: true,
+			Name: "cache list", Group: group, Effect: op.Read, Place: op.DaemonIfRunning, PersonOnly: true,
 			Summary:  "List the cells whose values are stored, the last used first",
 			Examples: "nbkeel cache list\nnbkeel cache list sales.ipynb",
 		}, list),
 		op.Define(op.Spec{
-			Name: "cache clear", Group: group, Effect: op.Write, PersonOnly: true,
+			Name: "cache clear", Group: group, Effect: op.Write, Place: op.DaemonIfRunning, PersonOnly: true,
 			Summary:  "Delete stored values, so that their cells run the next time that they are needed",
 			Examples: "nbkeel cache clear sales.ipynb\nnbkeel cache clear",
 		}, clearAll),
@@ -73,7 +71,7 @@ func list(_ context.Context, call *op.Call, in *Input) (*Listing, error) {
 		if path != "" {
 			path = call.Name(path)
 		}
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Writes)), func(name string) bool { return !freshness.IsVariable(name) })
+		names := slices.Sorted(slices.Values(slices.Concat(e.Names, e.Defined)))
 		l.Cells, l.Bytes = append(l.Cells, StoredCell{path, e.Cell, names, e.Seconds, e.Bytes, e.Used.UTC()}), l.Bytes+e.Bytes
 	}
 	return l, nil

@@ -41,6 +41,8 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	}
 	if r.session == nil || r.session.Ended() {
 		session.ExpectKernel(r.call, r.doc)
+	} else if !r.in.DryRun && r.in.choosesCells() && !r.in.Try {
+		r.reload(ctx, r.session)
 	}
 	switch plan = r.planAsNamed(); {
 	case r.in.Refresh:
@@ -51,7 +53,9 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	case r.in.Output != "" && len(r.in.Cells) > 0:
 		plan = r.planCopy()
 	default:
-		r.guard(ctx)
+		if r.guard(ctx); r.in.DryRun {
+			plan.Steps = append(r.planLoading().Steps, plan.Steps...)
+		}
 	}
 	if r.in.DryRun && r.result.Status != Refused || r.result.Status == Refused && r.in.choosesCells() {
 		r.result.Plan = r.describeUpdate(plan)
@@ -62,7 +66,7 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 
 // planBeside is a dry run that does not wait for a busy kernel. It goes by what is known of that, and asks it nothing.
 func planBeside(call *op.Call, ref document.Ref, s slot, in *Input) (_ *Ran, err error) {
-	r := &run{turn: &turn{slot: &s}, call: call, in: in, result: newRan(ref)}
+	r := newRun(&turn{slot: &s}, call, in, ref)
 	if r.doc, err = s.session.Read(ref); err != nil {
 		return nil, err
 	}
@@ -74,7 +78,7 @@ func planBeside(call *op.Call, ref document.Ref, s slot, in *Input) (_ *Ran, err
 		graph := r.doc.Subject().Graph()
 		r.toFetch = r.cellsToFetch(graph)
 		cells, named, again := r.aim(graph)
-		plan = updatePlan(withStored(graph, r.doc, r.slot, again), r.doc, r.slot, cells, named, nil, again...)
+		plan = r.slot.updatePlan(withStored(graph, r.doc, r.slot, again), r.doc, cells, named, again...)
 	}
 	r.result.DryRun, r.result.Plan = true, r.describeUpdate(plan)
 	r.result.Notes = []string{"the kernel is busy, so the run would wait, and its plan may have changed by then"}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -61,13 +62,9 @@ func (p *Pool) eval(ctx context.Context, call *op.Call, in *EvalInput) (*Ran, er
 	}
 	result.Scratch = true
 	result.note(call, notes...)
+	result.noteReloaded(call, t.session.Reload(ctx, doc, false))
 	if in.Try {
-		twin, err := t.twin(ctx, call, doc, t.session.Point(), in.Yes, result)
-		if twin != nil {
-			defer twin.Kill()
-			result.evaluate(ctx, call, doc, twin, in)
-		}
-		return result, err
+		return inPlaceFirst(call, in.Timeout, func(inPlace bool) (*Ran, error) { return t.tryScratch(ctx, call, doc, in, *result, inPlace) })
 	}
 	if t.session.Point().Parent == nil || t.session.WorthACheckpoint(session.Costly) {
 		t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
@@ -81,6 +78,21 @@ func (p *Pool) eval(ctx context.Context, call *op.Call, in *EvalInput) (*Ran, er
 		t.stop()
 	}
 	return result, nil
+}
+
+func (t *turn) tryScratch(ctx context.Context, call *op.Call, doc *document.Document, in *EvalInput, result Ran, inPlace bool) (_ *Ran, err error) {
+	t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
+	var twin *session.Session
+	if inPlace {
+		twin = t.borrow(ctx, doc, t.session.Point(), &result)
+	}
+	if twin == nil {
+		twin, err = t.copyKernel(ctx, call, t.session.Point(), in.Yes, &result)
+	}
+	if twin != nil {
+		result.evaluate(ctx, call, doc, twin, in)
+	}
+	return &result, cmp.Or(err, endTrial(ctx, doc, twin))
 }
 
 func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Document, s *session.Session, in *EvalInput) {

@@ -47,7 +47,6 @@ type slot struct {
 	file    string         // as of the last turn
 	folder  session.Folder // that the kernel works in
 	stuck   bool           // the notebook has left that folder, and the kernel could not follow
-	isTwin  bool           // it is in no pool, and stands for a trial's copy of the kernel
 	tending bool           // housekeeping is at work on it
 	trimmed time.Time      // when housekeeping last looked at its checkpoints
 	queue   chan struct{}  // holds a value during a turn; those who wait are served in order

@@ -30,7 +30,7 @@ func (r *run) planRefresh(ctx context.Context) freshness.Plan {
 	graph := r.doc.Subject().Graph()
 	fetchers := r.cellsToFetch(graph)
 	followers := slices.DeleteFunc(slices.Clone(r.cells), func(c *notebook.Cell) bool { return graph.Verdicts[c.Index()].Network == nil })
-	plan := updatePlan(graph, r.doc, r.slot, r.cells, len(r.in.Cells) > 0, nil, slices.Concat(fetchers, followers)...)
+	plan := r.updatePlan(graph, r.doc, r.cells, len(r.in.Cells) > 0, slices.Concat(fetchers, followers)...)
 	for i, step := range plan.Steps {
 		switch verdict := graph.Verdicts[step.Cell.Index()]; {
 		case slices.Contains(fetchers, step.Cell):

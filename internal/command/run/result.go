@@ -40,7 +40,7 @@ type Ran struct {
 	Findings     []datacheck.Finding   `json:"findings"` // of the data checks
 	Restarted    bool                  `json:"restarted,omitempty"`
 	Rewind       *Rewind               `json:"rewind,omitempty"`
-	Tried        bool                  `json:"tried,omitempty"`        // it ran in a copy of the kernel, and nothing was kept
+	Tried        bool                  `json:"tried,omitempty"`        // nothing was kept
 	Diff         *diff.Result          `json:"diff,omitempty"`         // how a tried update would change the notebook
 	Irreversible []string              `json:"irreversible,omitempty"` // what a trial, or the steps rolled back, did outside the kernel
 	DryRun       bool                  `json:"dry_run,omitempty"`
@@ -109,7 +109,7 @@ func (r *Ran) fail(status kernel.Status, message, hint string) {
 
 func (r *Ran) failIn(what string, e *kernel.Execution) {
 	r.fail(e.Status, what+" did not finish: "+e.Problem, e.Hint())
-	if r.Tried && e.Status == kernel.Died {
+	if r.Tried && r.Rewind.Way != "values" && e.Status == kernel.Died {
 		r.Error.Hint = "only the copy of the kernel has ended"
 	}
 }

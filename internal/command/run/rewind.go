@@ -65,6 +65,7 @@ func (t *turn) swap(ctx context.Context, opened *session.Session, doc *document.
 	}
 	old.Checkpoint(ctx, doc.Workspace.Checkpoints) // the way forward again
 	t.change(func() { t.session = opened })
+	old.AwaitPulls()
 	if old.Kill(); t.isShared() {
 		opened.TakeOver(old)
 		t.follow()

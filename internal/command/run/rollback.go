@@ -68,13 +68,12 @@ func (r *run) nearerStart(ctx context.Context, graph *freshness.Graph, plan fres
 	}
 	timeline, now, restarts := r.session.Timeline, r.session.Point(), plan.Restart != ""
 	cells, named, again := r.aim(graph)
-	graph = withStored(graph, r.doc, r.slot, again)
 	var best *rollback
 	shortest := plan
 	for _, p := range r.startsToTry(plan) {
 		undone, isEarlier := now.Since(p)
 		route, ledger := timeline.Route(p), timeline.Ledger(p)
-		inPlace := !r.in.Try && r.session.MayPutBack(p)
+		inPlace := r.mayStay && r.session.MayPutBack(p)
 		if !isEarlier || len(undone) == 0 || ledger == nil || !inPlace && (route.Way() != "checkpoint" || len(route.Repeats()) > 0) {
 			continue
 		}

@@ -3,11 +3,14 @@ package run
 import (
 	"context"
 	"errors"
+	"sync"
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/kernel/cache"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel/params"
+	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -69,6 +72,9 @@ type run struct {
 	back       *rollback        // where the kernel goes first, if anywhere
 	jobs       string           // the child processes that the plan's restart would end
 	whatIf     *whatIf          // nil unless it is an update that is tried
+	twin       *session.Session // what a trial runs in, once it has begun
+	mayStay    bool             // it may go back, or be tried, in the kernel's own process
+	storedKeys func() []string
 	endSpan    func()
 }
 
@@ -92,11 +98,26 @@ func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) 
 		return unstarted(ref, err)
 	}
 	defer t.end()
-	r := &run{turn: t, call: call, in: in, result: newRan(ref)}
+	if !in.Try {
+		return newRun(t, call, in, ref).perform(ctx, ref)
+	}
+	return inPlaceFirst(call, in.Timeout, func(inPlace bool) (*Ran, error) {
+		r := newRun(t, call, in, ref)
+		r.mayStay = inPlace
+		return r.perform(ctx, ref)
+	})
+}
+
+func newRun(t *turn, call *op.Call, in *Input, ref document.Ref) *run {
+	return &run{turn: t, call: call, in: in, result: newRan(ref), mayStay: true, storedKeys: sync.OnceValue(cache.Keys)}
+}
+
+func (r *run) perform(ctx context.Context, ref document.Ref) (_ *Ran, err error) {
+	in := r.in
 	if in.Output != "" {
 		defer r.endCopy()
 	}
-	if r.doc, err = t.session.Read(ref); err != nil {
+	if r.doc, err = r.session.Read(ref); err != nil {
 		return nil, err
 	}
 	before := freshness.StaleIDs(r.doc.Notebook, r.doc.Judge())

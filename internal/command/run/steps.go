@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -25,6 +26,10 @@ func (r *run) execute(ctx context.Context) error {
 	if r.in.choosesCells() {
 		return r.update(ctx)
 	}
+	r.reload(ctx, r.runsIn())
+	if r.loadNeeded(ctx); r.result.Status != kernel.OK || r.runsIn().Declined() != "" {
+		return nil
+	}
 	steps := r.planAsNamed().Steps // of the notebook as it was read again, after the plan was made
 	if r.in.Output != "" && len(r.in.Cells) > 0 && !r.in.Force {
 		steps = r.planCopy().Steps
@@ -35,15 +40,27 @@ func (r *run) execute(ctx context.Context) error {
 
 func always(*notebook.Cell, session.Result) bool { return true }
 
+// reload brings a kernel's local modules up to date. They are forgotten only where the cells that import them will run again.
+func (r *run) reload(ctx context.Context, s *session.Session) {
+	mayForget := (r.in.choosesCells() || len(r.in.Cells) == 0) && (!r.in.Try || s != r.session)
+	r.result.noteReloaded(r.call, s.Reload(ctx, r.doc, mayForget))
+}
+
+func (r *Ran) noteReloaded(call *op.Call, files []string) {
+	if len(files) > 0 {
+		r.note(call, "loaded "+textview.List(files)+" again, without a restart")
+	}
+}
+
 // runSteps runs cells until one fails, or goOn says that it is time to plan again.
 func (r *run) runSteps(ctx context.Context, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
-	if r.whatIf != nil {
-		r.runIn(ctx, r.whatIf.twin, steps, goOn)
-		return
+	if !r.in.Try {
+		defer r.keepSaving()()
 	}
-	defer r.keepSaving()()
-	r.runIn(ctx, r.session, steps, goOn)
+	r.runIn(ctx, r.runsIn(), steps, goOn)
 }
+
+func (r *run) runsIn() *session.Session { return cmp.Or(r.twin, r.session) }
 
 // project puts a cell's outputs into this run's own copy of the notebook, which is judged and planned from.
 func (r *run) project(c *notebook.Cell, ran session.Result) {
@@ -76,11 +93,17 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 			}
 			continue
 		}
+		if r.loadEarlier(ctx, cell) {
+			return
+		}
 		r.call.Progress(fmt.Sprintf("[%d/%d] %s", len(r.result.Ran)+1, total, name))
 		if r.in.changesNotebook() {
 			r.change(func() { r.running = Running{cell.ID(), cell.Index(), r.call.Who(), len(r.result.Ran) + 1, total} })
 		}
 		ran := s.RunCell(ctx, r.doc, cell, r.optionsFor(cell))
+		if s.Declined() != "" {
+			return
+		}
 		r.call.Emit(op.Event{Ran: cell.ID()})
 		if r.in.changesNotebook() {
 			s.StoreValues(ctx, r.doc, r.id.notebook, cell, ran)

@@ -1,30 +1,44 @@
 package run
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
 // TryFlags is embedded in the input of an operation that can be tried.
 type TryFlags struct {
-	Try bool `json:"try,omitempty" help:"run it in a copy of the kernel, show what it would change, and keep nothing" tool:"run in a copy of the kernel, and keep nothing"`
+	Try bool `json:"try,omitempty" help:"run it, show what it would change, and keep nothing" tool:"run it, and keep nothing"`
 }
 
-// twin opens a copy of the kernel for a trial. It returns nil if that is refused, and the
-// result then says why. The caller kills the copy.
-func (t *turn) twin(ctx context.Context, call *op.Call, doc *document.Document, at *session.Point, agreed bool, result *Ran) (*session.Session, error) {
-	if at == t.session.Point() {
-		t.session.Checkpoint(ctx, doc.Workspace.Checkpoints)
+// A declinedError ends a trial in the kernel itself that must be made again in a copy.
+type declinedError struct{ why string }
+
+func (e *declinedError) Error() string { return e.why }
+
+// borrow returns the kernel itself for a trial, or nil if that is to have a copy.
+func (t *turn) borrow(ctx context.Context, doc *document.Document, at *session.Point, result *Ran) *session.Session {
+	borrowed := t.session.Borrow(ctx, at, doc.Workspace.Checkpoints)
+	if borrowed != nil {
+		result.Tried, result.Rewind = true, &Rewind{Way: "values", Text: "it ran in the kernel itself, which was then put back"}
 	}
+	return borrowed
+}
+
+// copyKernel opens a copy of the kernel for a trial. It returns nil if that is refused, and the result then says why.
+func (t *turn) copyKernel(ctx context.Context, call *op.Call, at *session.Point, agreed bool, result *Ran) (*session.Session, error) {
 	opened, route, err := t.session.Open(ctx, call, at, session.OpenOptions{Agreed: agreed, Copy: true})
 	if err != nil {
 		return nil, result.refuseFor(call, err)
@@ -41,6 +55,62 @@ func (t *turn) twin(ctx context.Context, call *op.Call, doc *document.Document, 
 	return opened, nil
 }
 
+// endTrial discards a trial's kernel, which may be nil. Its error says that the trial was declined, or has left something behind.
+func endTrial(ctx context.Context, doc *document.Document, twin *session.Session) error {
+	if twin == nil {
+		return nil
+	}
+	if spoilt := twin.Discard(ctx, doc); spoilt != "" {
+		return fault.New(fault.Kernel, "the trial could not be taken back, as %s, so the kernel's values are in doubt", spoilt).
+			Next("run what is stale; with checkpoints.values = false in %s, every trial has a copy of the kernel", workspace.SettingsFile)
+	}
+	if why := twin.Declined(); why != "" {
+		return &declinedError{why}
+	}
+	return nil
+}
+
+// inPlaceFirst makes a trial in the kernel itself and, if that is declined, again in a copy. One with a time limit has a
+// copy at once, as code that ignores the limit gets its kernel killed.
+func inPlaceFirst(call *op.Call, limit op.Duration, try func(inPlace bool) (*Ran, error)) (*Ran, error) {
+	result, err := try(limit == 0)
+	declined, is := errors.AsType[*declinedError](err)
+	if !is {
+		return result, err
+	}
+	note := "the trial needs a copy of the kernel, as " + declined.why
+	call.Progress(note)
+	if result, err = try(false); result != nil {
+		result.Notes = append([]string{note}, result.Notes...)
+	}
+	return result, err
+}
+
+// openTwin gives the trial a kernel in place of any that it has, unless the result says why not.
+func (r *run) openTwin(ctx context.Context, at *session.Point, inPlace bool) (err error) {
+	old := r.twin
+	if r.twin = nil; old != nil {
+		if err := endTrial(ctx, r.doc, old); err != nil {
+			return err
+		}
+	}
+	if at == r.session.Point() {
+		r.session.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
+	}
+	if inPlace {
+		if r.twin = r.borrow(ctx, r.doc, at, r.result); r.twin != nil {
+			return nil
+		}
+	}
+	if route := r.session.Timeline.Route(at); r.whatIf != nil && (route.Way() == "replay" || len(route.Repeats()) > 0) {
+		at = r.session.Timeline.Root() // a plan from there runs only what is needed, and a replay would run everything
+	}
+	if r.twin, err = r.copyKernel(ctx, r.call, at, r.in.Yes, r.result); r.twin == nil || r.whatIf == nil || r.in.Yes {
+		return err
+	}
+	return r.twin.Restrain(ctx, kernel.NoEffect)
+}
+
 // withSource puts the text to be tried into this run's own copy of the notebook.
 func (r *run) withSource() error {
 	switch {
@@ -53,22 +123,25 @@ func (r *run) withSource() error {
 	if err != nil {
 		return err
 	}
-	r.doc.Stamps.BeforeEdit(cell)
+	if r.doc.Stamps.BeforeEdit(cell); r.whatIf != nil {
+		r.whatIf.edited = cell
+	}
 	return cell.SetSource(*r.in.Source)
 }
 
-// try runs the cells in a copy of the kernel, and saves nothing.
+// try runs the cells, and keeps nothing.
 func (r *run) try(ctx context.Context, plan freshness.Plan, before map[string]bool) error {
 	if err := r.startKernel(ctx, ""); err != nil {
 		return err
 	}
+	r.reload(ctx, r.session)
 	at := r.session.Point()
 	if r.back != nil {
 		at = r.back.to
-		r.result.note(r.call, "the copy of the kernel goes "+r.back.where)
+		r.result.note(r.call, "for the trial, the kernel goes "+r.back.where)
 	}
 	if plan.Restart != "" {
-		at = r.session.Timeline.Root()
+		at, r.mayStay = r.session.Timeline.Root(), false
 	}
 	var err error
 	if r.whatIf != nil {
@@ -76,7 +149,7 @@ func (r *run) try(ctx context.Context, plan freshness.Plan, before map[string]bo
 	} else {
 		err = r.tryNamed(ctx, at)
 	}
-	if r.result.Tried {
+	if err = cmp.Or(endTrial(ctx, r.doc, r.twin), err); r.result.Tried {
 		r.result.judge(r.doc, before)
 		r.result.Left = 0
 	}
@@ -84,10 +157,9 @@ func (r *run) try(ctx context.Context, plan freshness.Plan, before map[string]bo
 }
 
 func (r *run) tryNamed(ctx context.Context, at *session.Point) error {
-	twin, err := r.twin(ctx, r.call, r.doc, at, r.in.Yes, r.result)
-	if twin != nil {
-		defer twin.Kill()
-		r.runIn(ctx, twin, r.planAsNamed().Steps, always)
+	err := r.openTwin(ctx, at, r.mayStay)
+	if r.twin != nil {
+		err = r.execute(ctx)
 	}
 	return err
 }

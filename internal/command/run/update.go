@@ -56,7 +56,7 @@ func (r *run) guard(ctx context.Context) {
 // wayRound gives the call that does what a refused run was meant to.
 func (r *run) wayRound(graph *freshness.Graph) string {
 	named := op.Strings(r.in.Cells)
-	if plan := r.describe(updatePlan(withStored(graph, r.doc, r.slot, nil), r.doc, r.slot, r.cells, len(named) > 0, nil)); len(plan.Cells) > 0 {
+	if plan := r.describe(r.updatePlan(withStored(graph, r.doc, r.slot, nil), r.doc, r.cells, len(named) > 0)); len(plan.Cells) > 0 {
 		return "rebuild what it needs: " + r.runCall(named, true) + "   (" + plan.Summary() + ")"
 	}
 	const fresh = "its output is already fresh; to run it again all the same"
@@ -120,10 +120,14 @@ func (r *run) blameAuthor(doc *document.Document) {
 
 // updatePlan plans what makes cells fresh. Cells that were named are also loaded into the kernel, and
 // those in again run even if they are fresh.
-func updatePlan(graph *freshness.Graph, doc *document.Document, s *slot, cells []*notebook.Cell, named bool,
-	settled map[*notebook.Cell]bool, again ...*notebook.Cell) (plan freshness.Plan) {
-	restart := s.outdated(doc)
-	s.session.Inspect(func(ledger *freshness.Ledger) {
+func (s *slot) updatePlan(graph *freshness.Graph, doc *document.Document, cells []*notebook.Cell, named bool, again ...*notebook.Cell) freshness.Plan {
+	return planIn(s.session, s.outdated(doc), graph, cells, named, nil, again)
+}
+
+// planIn is updatePlan for any kernel, with the reason to restart that, if there is one.
+func planIn(s *session.Session, restart string, graph *freshness.Graph, cells []*notebook.Cell, named bool,
+	settled map[*notebook.Cell]bool, again []*notebook.Cell) (plan freshness.Plan) {
+	s.Inspect(func(ledger *freshness.Ledger) {
 		if targets := slices.DeleteFunc(append(updateTargets(graph, ledger, cells, named), again...),
 			func(c *notebook.Cell) bool { return settled[c] }); len(targets) > 0 {
 			plan = graph.PlanUpdate(ledger, targets, settled, restart)
@@ -146,25 +150,28 @@ func updateTargets(graph *freshness.Graph, ledger *freshness.Ledger, cells []*no
 
 // outdated says why the kernel can no longer give what a clean run would, or returns "".
 func (s *slot) outdated(doc *document.Document) string {
-	if s.session == nil || s.session.Ended() || s.isTwin {
+	if s.session == nil || s.session.Ended() {
 		return ""
 	}
 	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.isShared() && s.flags == (interpreter.Flags{}) &&
 		filepath.Dir(named) != filepath.Dir(s.session.Choice.Python) {
 		return "the interpreter is now " + named
 	}
-	return s.session.Outdated()
+	return s.session.Outdated(doc)
 }
 
 // planUpdate plans the next part of an update, and refuses it if it needs a consent that wasn't given.
 func (r *run) planUpdate(ctx context.Context, settled map[*notebook.Cell]bool) freshness.Plan {
 	graph := r.doc.Subject().Graph()
 	cells, named, again := r.aim(graph)
-	in := r.slot
-	if r.whatIf != nil && r.whatIf.twin != nil {
-		in = &slot{session: r.whatIf.twin, isTwin: true}
+	graph = withStored(graph, r.doc, r.slot, slices.Concat(again, r.unloadable))
+	in, restart := r.session, ""
+	if r.twin != nil {
+		in, restart = r.twin, r.twin.OutdatedCode(r.doc)
+	} else {
+		restart = r.outdated(r.doc)
 	}
-	plan := updatePlan(withStored(graph, r.doc, r.slot, slices.Concat(again, r.unloadable)), r.doc, in, cells, named, settled, again...)
+	plan := planIn(in, restart, graph, cells, named, settled, again)
 	if settled == nil { // the first plan
 		r.back, plan = r.nearerStart(ctx, graph, plan)
 	}
@@ -211,6 +218,7 @@ func (r *run) update(ctx context.Context) error {
 	settled := map[*notebook.Cell]bool{}
 	r.toFetch = r.cellsToFetch(r.doc.Subject().Graph())
 	for retried := false; ; {
+		r.reload(ctx, r.runsIn())
 		plan := r.planUpdate(ctx, settled)
 		switch {
 		case r.result.Status != kernel.OK:
@@ -222,7 +230,7 @@ func (r *run) update(ctx context.Context) error {
 			retried, settled = true, map[*notebook.Cell]bool{}
 			continue
 		case plan.Restart != "" && r.whatIf != nil:
-			if err := r.openTwin(ctx, r.session.Timeline.Root()); err != nil || r.result.Status == Refused {
+			if err := r.openTwin(ctx, r.session.Timeline.Root(), false); err != nil || r.result.Status == Refused {
 				return err
 			}
 		case plan.Restart != "":
@@ -240,7 +248,7 @@ func (r *run) update(ctx context.Context) error {
 			marked := r.noteFetched(c, ran, known)
 			return !marked && (!doubted || !ran.Replan && !wasEdited[c])
 		})
-		if r.result.Status != kernel.OK {
+		if r.result.Status != kernel.OK || r.runsIn().Declined() != "" {
 			return nil
 		}
 		for _, id := range r.result.Loaded {

@@ -10,17 +10,16 @@ import (
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A whatIf is an update that is tried: it runs in a copy of the kernel, and shows how the outputs would change.
+// A whatIf is an update that is tried: it keeps nothing, and shows how the outputs would change.
 type whatIf struct {
 	saved    *document.Document // with no text put in
+	edited   *notebook.Cell     // nil if there is no text to try
 	verdicts []freshness.Verdict
-	twin     *session.Session // nil until the first plan is made
 }
 
 func (r *run) beginWhatIf() error {
@@ -35,8 +34,11 @@ func (r *run) aim(graph *freshness.Graph) (cells []*notebook.Cell, named bool, a
 	if r.whatIf == nil || r.in.Source == nil {
 		return r.cells, len(r.in.Cells) > 0, r.toFetch
 	}
-	edited := r.cells[0]
-	reached := map[*notebook.Cell]bool{edited: true}
+	edited := r.whatIf.edited
+	reached := map[*notebook.Cell]bool{}
+	for _, c := range r.cells { // with it, that of the parameters
+		reached[c] = true
+	}
 	for _, c := range session.CellsToRun(r.doc) {
 		reached[c] = reached[c] || slices.ContainsFunc(graph.Nodes[c.Index()].Needs, func(need freshness.Need) bool { return reached[need.From] })
 		if reached[c] || c.Index() > edited.Index() && r.whatIf.wasFresh(c) {
@@ -71,30 +73,8 @@ func triedCosts(doc *document.Document, plan freshness.Plan) (costs []string) {
 	return costs
 }
 
-// openTwin gives a what-if a new copy of the kernel, unless the result says why not.
-func (r *run) openTwin(ctx context.Context, at *session.Point) (err error) {
-	r.whatIf.close()
-	if r.whatIf.twin, err = r.twin(ctx, r.call, r.doc, at, r.in.Yes, r.result); r.whatIf.twin == nil || r.in.Yes {
-		return err
-	}
-	return r.whatIf.twin.Restrain(ctx, kernel.NoEffect)
-}
-
-func (w *whatIf) close() {
-	if w.twin != nil {
-		w.twin.Kill()
-	}
-}
-
 func (r *run) tryUpdate(ctx context.Context, at *session.Point) error {
-	defer r.whatIf.close()
-	if at == r.session.Point() {
-		r.session.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
-	}
-	if route := r.session.Timeline.Route(at); route.Way() == "replay" || len(route.Repeats()) > 0 {
-		at = r.session.Timeline.Root() // a plan from there runs only what is needed, and a replay would run everything
-	}
-	if err := r.openTwin(ctx, at); err != nil || r.result.Status == Refused {
+	if err := r.openTwin(ctx, at, r.mayStay); err != nil || r.result.Status == Refused {
 		return err
 	}
 	if err := r.update(ctx); err != nil || r.result.Status == Refused {

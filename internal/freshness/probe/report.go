@@ -59,12 +59,16 @@ type Facts struct {
 	Outside        Outside         `json:"outside"`
 	Objects        []string        `json:"objects"` // the variables that it read which were more than plain data
 	Kept           Kept            `json:"kept"`
+	Declined       string          `json:"declined"` // why a trial in the kernel itself was stopped
 	Packages       []Package       `json:"packages"`
 	Frames         *Frames         `json:"frames"` // nil if it wrote none
 }
 
 // KeepKey is the field in a request's metadata that bounds what is Kept. The bound holds until another request gives one.
 const KeepKey = "nbkeel_keep"
+
+// TrialKey is the field in a request's metadata that makes it a part of a trial.
+const TrialKey = "nbkeel_trial"
 
 // NothingKept is the ID of an execution that left nothing to take back.
 const NothingKept = "-"

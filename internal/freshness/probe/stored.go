@@ -5,13 +5,16 @@ import (
 	"strings"
 )
 
-// Stored is the probe's answer when it is asked to write a cell's values to a file.
+// Stored is the probe's answer when it is asked for a file of a cell's values.
 type Stored struct {
-	Refusal     string   `json:"refusal,omitempty"`
-	Names       []string `json:"names"`       // of the variables in the file, in order
-	Definitions string   `json:"definitions"` // the cell's imports and definitions, which make the others
-	Needs       []string `json:"needs"`       // the variables that must be there first
-	Checksum    uint32   `json:"checksum"`
+	Refusal     string            `json:"refusal,omitempty"`
+	Names       []string          `json:"names"`       // of the variables in the file, in order
+	Definitions string            `json:"definitions"` // the cell's imports, definitions and settings
+	Defined     []string          `json:"defined"`     // the variables that those make
+	Sets        bool              `json:"sets"`        // they include every statement that set something in a library
+	Needs       []string          `json:"needs"`       // the variables that must be there first
+	Samples     map[string]string `json:"samples"`     // for each large array or frame, a hash of all but the bulk of its data
+	Size        int64             `json:"size"`        // roughly, of the file
 }
 
 // IsGenerator reports whether a name is that of a global random generator, whose state is stored along with the variables.
@@ -22,5 +25,5 @@ func IsGenerator(name string) bool {
 // Load returns the code that brings stored values back. It binds them as any code does, so that the probe reports on them.
 func Load(path string, s Stored) string {
 	return fmt.Sprintf("%s\n[%s] = __import__('nbkeel_probe').load(%s)", s.Definitions, strings.Join(s.Names, ", "),
-		literal(map[string]any{"path": path, "checksum": s.Checksum, "count": len(s.Names)}))
+		literal(map[string]any{"path": path, "names": s.Names, "samples": s.Samples}))
 }

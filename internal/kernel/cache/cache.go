@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,16 +14,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
 
 const (
-	version = 1
-	folder  = "values"
+	version     = 2
+	folder      = "values"
+	shownEnding = ".cell"
 	// unfinishedFor is how long a pickle may be without its record, as another kernel may be writing it.
 	unfinishedFor = time.Hour
 )
@@ -35,9 +37,14 @@ type Entry struct {
 	Seconds  float64     `json:"seconds"` // that the cell took
 	Pickle   string      `json:"pickle"`  // its file's name
 	Bytes    int64       `json:"bytes"`
+	Checksum uint32      `json:"checksum"`
 	Steady   bool        `json:"steady"` // another run would have given the same values
-	// RestsOn has the fingerprint, by token, of each value that these were made from and that may come out otherwise another time.
+	// RestsOn has the identity, by token, of each value that these were made from and that may come out otherwise another time.
 	RestsOn map[string]string `json:"rests_on"`
+	Inputs  map[string]string `json:"inputs"`   // the identity of each value that the cell read, by name
+	LeftOut []string          `json:"left_out"` // what the cell wrote that loading does not
+	Run     evidence.CellRun  `json:"run"`
+	Imprint freshness.Imprint `json:"imprint"`
 	probe.Stored
 	Source      string               `json:"source"` // the hash of the cell's
 	Writes      map[string]Value     `json:"writes"`
@@ -54,6 +61,14 @@ type Value struct {
 	Shape       []int    `json:"shape"`
 	Fingerprint string   `json:"fingerprint"`
 	Shares      []string `json:"shares"`
+	Identity    string   `json:"identity,omitempty"` // stands in for a fingerprint that it lacks
+}
+
+// A Shown is what a notebook had of the run that an entry is from.
+type Shown struct {
+	Stamp   json.RawMessage `json:"stamp"`
+	Outputs json.RawMessage `json:"outputs"`
+	Count   int             `json:"count"`
 }
 
 // Dir returns the store's folder.
@@ -64,6 +79,16 @@ func recordPath(key string) string { return filepath.Join(Dir(), key+".json") }
 // Path returns the entry's pickle.
 func (e *Entry) Path() string { return filepath.Join(Dir(), filepath.Base(e.Pickle)) }
 
+func (e *Entry) shownPath() string { return e.Path() + shownEnding }
+
+// Shown returns nil if that was not stored.
+func (e *Entry) Shown() (shown *Shown) {
+	if text, _ := os.ReadFile(e.shownPath()); json.Unmarshal(text, &shown) != nil {
+		return nil
+	}
+	return shown
+}
+
 // Prepare makes the store's folder.
 func Prepare() error {
 	_, err := statedir.Dir(folder)
@@ -72,6 +97,11 @@ func Prepare() error {
 
 // Find returns the entry under a key, or nil.
 func Find(key string) *Entry {
+	await(key)
+	return read(key)
+}
+
+func read(key string) *Entry {
 	record, err := os.Stat(recordPath(key))
 	if err != nil {
 		return nil
@@ -88,23 +118,45 @@ func Find(key string) *Entry {
 	return e
 }
 
-// Add records an entry whose pickle is written, and then drops those that were used longest ago, down to a budget in bytes.
-func Add(key string, e Entry, budget int64) error {
-	pickle, err := os.Stat(e.Path())
-	if err != nil {
-		return err
+// Keys lists those of the entries, the ones that are being written too.
+func Keys() []string { return append(keysBeingWritten(), keysOnDisk()...) }
+
+func keysOnDisk() (keys []string) {
+	files, _ := os.ReadDir(Dir())
+	for _, f := range files {
+		if key, isRecord := strings.CutSuffix(f.Name(), ".json"); isRecord {
+			keys = append(keys, key)
+		}
 	}
-	e.Version, e.Bytes = version, pickle.Size()
-	text, _ := json.Marshal(e)
-	if err := atomicfile.Write(recordPath(key), bytes.NewReader(text)); err != nil {
-		return err
+	return keys
+}
+
+// List returns the entries, the last used first.
+func List() []*Entry {
+	for _, key := range keysBeingWritten() {
+		await(key)
 	}
+	return listOnDisk()
+}
+
+func listOnDisk() (entries []*Entry) {
+	for _, key := range keysOnDisk() {
+		if e := read(key); e != nil {
+			entries = append(entries, e)
+		}
+	}
+	slices.SortFunc(entries, func(a, b *Entry) int { return b.Used.Compare(a.Used) })
+	return entries
+}
+
+// prune drops the entries that were used longest ago, down to a budget in bytes, and what crashes have left.
+func prune(budget int64) {
 	kept := map[string]bool{}
-	for _, e := range List() {
+	for _, e := range listOnDisk() {
 		if budget -= e.Bytes; budget < 0 {
 			_ = e.Remove()
 		}
-		kept[e.Pickle], kept[e.key+".json"] = true, true
+		kept[e.Pickle], kept[e.Pickle+shownEnding], kept[e.key+".json"] = true, true, true
 	}
 	files, _ := os.ReadDir(Dir())
 	for _, f := range files {
@@ -112,21 +164,6 @@ func Add(key string, e Entry, budget int64) error {
 			_ = os.Remove(filepath.Join(Dir(), f.Name()))
 		}
 	}
-	return nil
-}
-
-// List returns the entries, the last used first.
-func List() (entries []*Entry) {
-	files, _ := os.ReadDir(Dir())
-	for _, f := range files {
-		if key, isRecord := strings.CutSuffix(f.Name(), ".json"); isRecord {
-			if e := Find(key); e != nil {
-				entries = append(entries, e)
-			}
-		}
-	}
-	slices.SortFunc(entries, func(a, b *Entry) int { return b.Used.Compare(a.Used) })
-	return entries
 }
 
 // Exists reports whether the entry's values are still there. It accepts nil.
@@ -134,8 +171,21 @@ func (e *Entry) Exists() bool {
 	if e == nil {
 		return false
 	}
+	await(e.key)
 	_, err := os.Stat(e.Path())
 	return err == nil
+}
+
+// IsIntact reports whether the pickle is as it was written. It reads all of it.
+func (e *Entry) IsIntact() bool {
+	f, err := os.Open(e.Path())
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	sum := newChecksum()
+	_, err = io.CopyBuffer(sum, struct{ io.Reader }{f}, make([]byte, 256<<10))
+	return err == nil && sum.Sum32() == e.Checksum
 }
 
 // Touch notes that the entry was of use.
@@ -146,7 +196,11 @@ func (e *Entry) Remove() (err error) {
 	if e == nil {
 		return nil
 	}
-	for _, path := range []string{recordPath(e.key), e.Path()} {
+	paths := []string{e.Path(), e.shownPath()}
+	if text, _ := os.ReadFile(recordPath(e.key)); bytes.Contains(text, []byte(e.Pickle)) { // a later run may have taken the key
+		paths = append(paths, recordPath(e.key))
+	}
+	for _, path := range slices.Backward(paths) {
 		if failure := os.Remove(path); !errors.Is(failure, fs.ErrNotExist) {
 			err = errors.Join(err, failure)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
@@ -65,6 +66,7 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 	}
 	s.forks = true
 	p.checkpoint, p.saves, p.unsure, p.refusal = checkpoint, saves, s.unsure, ""
+	p.modules = maps.Clone(s.recorder.modules)
 	p.pins, t.checkpoints = p.pins+1, append(t.checkpoints, p)
 	if s.origin.paths == nil {
 		s.origin.notePaths(checkpoint.Paths)

@@ -1,10 +1,14 @@
 package session
 
 import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
 )
@@ -20,13 +24,65 @@ func isSteady(facts *probe.Facts) bool {
 	return len(facts.Effects) == 0 && d != nil && len(d.Doubts) == 0 && !d.Timer && d.Clock+d.Entropy == ""
 }
 
+// identityOf tells a value in the kernel from any other that has had its token, or is "". It needs s.mu.
+func (s *Session) identityOf(name string) string {
+	token, fingerprint := s.ledger.Fingerprint(name)
+	if fingerprint != "" || !freshness.IsVariable(name) {
+		return token + " " + fingerprint
+	}
+	for p := s.point; p != nil; p = p.Parent {
+		if slices.Contains(p.Writes, name) && p.identities[name] != "" {
+			return token + " " + p.identities[name]
+		} else if slices.Contains(p.Writes, name) {
+			break
+		}
+	}
+	return ""
+}
+
+// inputsBefore returns the identity of all that an execution read in the kernel. It is called before that is recorded, and needs s.mu.
+func (s *Session) inputsBefore(facts *probe.Facts) map[string]string {
+	inputs := map[string]string{}
+	if facts == nil {
+		return inputs
+	}
+	names := slices.Clone(facts.Reads)
+	for _, w := range facts.Writes {
+		if w.How != probe.Bound {
+			names = append(names, w.Name)
+		}
+	}
+	for _, name := range names {
+		if token, _ := s.ledger.Fingerprint(name); token != "" {
+			inputs[name] = s.identityOf(name)
+		}
+	}
+	return inputs
+}
+
+// standIns gives an identity to each value of a step that has no fingerprint. It follows from the inputs if the value does.
+func standIns(step *Step, facts *probe.Facts, variables map[string]string) map[string]string {
+	identities, identity := map[string]string{}, ""
+	for _, w := range facts.Writes {
+		if w.Fingerprint != "" {
+			continue
+		}
+		if identity == "" && isSteady(facts) && len(step.Exchanges) == 0 && !slices.Contains(slices.Collect(maps.Values(step.inputs)), "") {
+			identity = statedir.Key(fmt.Sprint(step.inputs, variables))
+		}
+		identity = cmp.Or(identity, rand.Text())
+		identities[w.Name] = identity
+	}
+	return identities
+}
+
 // dataOf returns what an execution has just written, other than imports, definitions and constants. It needs s.mu.
-func (s *Session) dataOf(facts *probe.Facts) map[string]made {
+func (s *Session) dataOf(facts *probe.Facts, identities map[string]string) map[string]made {
 	data := map[string]made{}
 	for _, w := range facts.Writes {
 		if w.Type != "module" && (w.How != probe.Bound || !slices.Contains(facts.Defined, w.Name)) {
 			token, fingerprint := s.ledger.Fingerprint(w.Name)
-			data[w.Name] = made{token, fingerprint}
+			data[w.Name] = made{token, cmp.Or(fingerprint, identities[w.Name])}
 		}
 	}
 	return data

@@ -13,16 +13,17 @@ import (
 // A loadedModule is a local module as the kernel has it, whatever has become of its file.
 type loadedModule struct {
 	evidence.Module
-	inputs []probe.File // what was read while it was imported
+	signature string
+	inputs    []probe.File // what was read while it was imported
 }
 
 // noteModules looks at the modules that an execution has loaded.
 func (w *recorder) noteModules(facts *probe.Facts) {
 	for _, f := range slices.Concat(facts.Modules, facts.Files) {
-		if _, known := w.modules[f.Path]; f.Use != "module" || known && !slices.Contains(facts.Modules, f) {
+		if m, known := w.modules[f.Path]; f.Use != "module" || known && m.signature == f.Signature && !slices.Contains(facts.Modules, f) {
 			continue
 		}
-		m := loadedModule{Module: evidence.ReadModule(f.Path)}
+		m := loadedModule{Module: evidence.ReadModule(f.Path), signature: f.Signature}
 		if evidence.Signature(f.Path) != f.Signature {
 			m.Module = evidence.Module{Token: evidence.TokenAt(f.Path, f.Signature)}
 		}
@@ -81,6 +82,10 @@ func (w *recorder) wordsReached(files []probe.File, words []string) []string {
 	return words
 }
 
+func isOutdated(f probe.File) bool {
+	return evidence.TokenAt(f.Path, f.Signature) != evidence.FileToken(f.Path)
+}
+
 // outdatedModule names a module that the kernel would now load otherwise, or returns "".
 func (w *recorder) outdatedModule() string {
 	all := freshness.CodeUse{All: true}
@@ -90,7 +95,7 @@ func (w *recorder) outdatedModule() string {
 			return filepath.Base(path) + " has changed since the kernel imported it"
 		}
 		for _, f := range m.inputs {
-			if evidence.TokenAt(f.Path, f.Signature) != evidence.FileToken(f.Path) {
+			if isOutdated(f) {
 				return filepath.Base(f.Path) + " has changed since " + filepath.Base(path) + " read it"
 			}
 		}

@@ -43,7 +43,7 @@ func (s *Step) noteOutside(facts *probe.Facts) {
 		return
 	}
 	for _, name := range s.Writes {
-		if slices.Contains(s.objects, name) || name == "@modules" {
+		if slices.Contains(s.objects, name) || name == modulesState {
 			s.mirrors = append(s.mirrors, name)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 type recorder struct {
 	modules   map[string]loadedModule // by path
 	usedWhole bool                    // a cell rests on the very text of a module, and not only on its code
+	stuck     bool                    // the last try to load the modules again was refused
 	packages  map[string]evidence.Package
 }
 
@@ -93,9 +94,9 @@ func (w *recorder) adopt(packages []evidence.Package) {
 	}
 }
 
-// outdated says what the kernel has loaded that has since changed on disk, or returns "".
-func (w *recorder) outdated() string {
-	if why := w.outdatedModule(); why != "" {
+// outdated says what the kernel has loaded that has since changed on disk and can't be loaded again, or returns "".
+func (w *recorder) outdated(doc *document.Document) string {
+	if why := w.outdatedModule(); why != "" && (w.stuck || w.areWrittenBy(doc)) {
 		return why
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.packages)) {

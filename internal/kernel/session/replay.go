@@ -70,12 +70,18 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 			call.Progress(fmt.Sprintf("[replay %d/%d] %s", i+1, len(route.Replay), p.Name()))
 		}
 		code, entry := s.replayCode(p)
+		if entry == nil && (p.loaded || p.loadsWhole()) {
+			_, p.stored = p.stored.Remove(), nil
+			return errPlanAgain
+		}
 		e := s.Prepare(kernel.Code{
 			Execute: jupyter.Execute{Code: code}, Limits: s.origin.search.Ref.Workspace.Limits,
 			Credentials: p.supplier(), Responder: aicell.Rebuilding(&call.Caller, s.origin.search.Ref.Path, p.Exchanges),
 		})
 		e.Run(ctx)
-		e.Forget()
+		if e.Forget(); e.Report.Facts != nil {
+			s.recorder.noteModules(e.Report.Facts)
+		}
 		if entry != nil {
 			if !cameBack(entry, e) {
 				if ctx.Err() == nil {

@@ -100,7 +100,7 @@ func (r Route) Costs() (costs []string) {
 func (r Route) Repeats() (costs []string) {
 	for _, p := range r.Replay {
 		switch {
-		case p.Cut: // it is not played
+		case p.Cut, p.loadsWhole(): // it is not played
 		case len(p.Effects) > 0:
 			costs = append(costs, fmt.Sprintf("%s would run again, and repeat: %s", p.Name(), textview.List(p.Effects)))
 		case len(p.Unknown) > 0:
@@ -212,7 +212,7 @@ func (s *Session) Open(ctx context.Context, call *op.Call, to *Point, how OpenOp
 			return nil, route, cmp.Or(ctx.Err(), err)
 		}
 		s.Timeline.touch(route.from)
-		opened := s.sibling(k, to, how)
+		opened := s.sibling(k, route, how)
 		if err := opened.replay(ctx, call, route, how); err != nil {
 			if k.Kill(); errors.Is(err, errPlanAgain) {
 				continue
@@ -270,13 +270,17 @@ func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how Ope
 	return route.checkpoint.Resume(ctx, s.count+1, route.from.Parent == nil)
 }
 
-func (s *Session) sibling(k *kernel.Kernel, at *Point, how OpenOptions) *Session {
+func (s *Session) sibling(k *kernel.Kernel, route Route, how OpenOptions) *Session {
+	at := route.To
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	opened := newSession(k, s.origin, s.Timeline, at)
 	opened.interpreter, opened.ledger = s.interpreter, s.Timeline.Ledger(at).Restore(&s.ledger)
 	if at.Parent != nil {
 		opened.recorder, opened.unseen = s.recorder.clone(), s.unseen
+		if clear(opened.recorder.modules); route.from != nil {
+			maps.Copy(opened.recorder.modules, route.from.modules)
+		}
 	}
 	if !how.Anew {
 		opened.count = s.count

@@ -34,6 +34,8 @@ type Session struct {
 	EveryStep   bool
 	interpreter evidence.Interpreter
 	origin      *origin
+	lender      *Session // the one whose kernel this has borrowed for a trial, if it has
+	declined    string   // why that trial can't go on there
 
 	// These belong to whoever runs code in the session.
 	count        int           // the highest execution count so far
@@ -119,14 +121,19 @@ func (s *Session) Inspect(look func(*freshness.Ledger)) {
 	look(&s.ledger)
 }
 
-// Outdated says what the kernel has loaded that has since changed on disk, or returns "".
-func (s *Session) Outdated() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+// Outdated says what the kernel has loaded that has since changed on disk and takes a restart, or returns "".
+func (s *Session) Outdated(doc *document.Document) string {
 	if s.interpreterChanged() {
 		return "the interpreter has changed since the kernel started"
 	}
-	return s.recorder.outdated()
+	return s.OutdatedCode(doc)
+}
+
+// OutdatedCode is Outdated for modules and packages alone.
+func (s *Session) OutdatedCode(doc *document.Document) string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.recorder.outdated(doc)
 }
 
 // RanUnseenScratch reports whether the kernel may hold ghosts that its ledger does not know of.
@@ -156,13 +163,21 @@ type Result struct {
 	Outside []string // what it did beyond the kernel
 
 	history evidence.CellRun
+	inputs  map[string]string
 }
 
 func (s *Session) prepare(doc *document.Document, cell *notebook.Cell, code jupyter.Execute, options Options) *kernel.Execution {
-	return s.Prepare(kernel.Code{
+	if s.lender != nil { // its outputs are not final, as it may have to run again elsewhere
+		code.History, options.Watch = false, nil
+	}
+	e := s.Prepare(kernel.Code{
 		Execute: code, Timeout: options.Timeout, Watch: options.Watch, Limits: doc.Workspace.Limits,
 		Credentials: supplier(doc.Getenv), Responder: s.responder(options.Asking, cell),
 	})
+	if s.lender != nil {
+		e.AsTrial()
+	}
+	return e
 }
 
 // RunCell runs a cell of doc, and brings the stamps of doc up to date. Save puts its outputs into the
@@ -197,7 +212,7 @@ func (s *Session) RunCell(ctx context.Context, doc *document.Document, cell *not
 
 // beforeRecording records what a person ran before an execution. What they ran after it is left for the next CatchUp.
 func (s *Session) beforeRecording(doc *document.Document, e *kernel.Execution) {
-	if s.running = false; s.Shared() != nil {
+	if s.running = false; s.Shared() != nil && s.lender == nil {
 		s.catchUp(e)
 		s.overlay(doc)
 	}
@@ -240,7 +255,11 @@ func (s *Session) Eval(ctx context.Context, doc *document.Document, code string,
 
 func (s *Session) record(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) Result {
 	run := s.execution(doc, cell, source, e)
-	result := Result{Execution: e, Record: s.ledger.Record(doc.Subject(), run), Files: run.Files, Outside: outside(doc.Dir(), run)}
+	result := Result{Execution: e, Files: run.Files, Outside: outside(doc.Dir(), run), inputs: s.inputsBefore(e.Report.Facts)}
+	result.Record = s.ledger.Record(doc.Subject(), run)
+	if s.lender != nil && e.Report.Facts != nil {
+		s.declined = cmp.Or(s.declined, e.Report.Facts.Declined)
+	}
 	result.history.Variables = s.variablesRead(e, source)
 	s.advance(doc.Action, run, result)
 	return result

@@ -68,7 +68,7 @@ func (s *Session) HoldsTheirWork() bool {
 func (s *Session) CatchUp() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.running {
+	if !s.running && s.lender == nil {
 		s.catchUp(nil)
 	}
 }

@@ -54,8 +54,9 @@ func (s *Session) advance(action history.Action, run freshness.Execution, result
 		}
 		step.noteOutside(facts)
 		step.dated = facts.Determinism != nil && facts.Determinism.Clock != ""
-		if !isSteady(facts) || len(step.Exchanges) > 0 {
-			step.varying = s.dataOf(facts)
+		step.inputs = result.inputs
+		if step.identities = standIns(&step, facts, result.history.Variables); !isSteady(facts) || len(step.Exchanges) > 0 {
+			step.varying = s.dataOf(facts, step.identities)
 		}
 		if len(facts.Settings) > 0 {
 			step.Writes = append(step.Writes, freshness.Settings)

@@ -29,10 +29,11 @@ type Point struct {
 	ledger     *freshness.Ledger // nil once the point is too old to go back to
 	pins       int
 	checkpoint *kernel.Checkpoint
-	saves      time.Duration // the work since the checkpoint before it
-	unsure     []string      // the values in the checkpoint that a replay made, perhaps differently
-	used       time.Time     // when the checkpoint was last made, wanted or gone back to
-	refusal    string        // why there is no checkpoint, if one was tried
+	saves      time.Duration           // the work since the checkpoint before it
+	unsure     []string                // the values in the checkpoint that a replay made, perhaps differently
+	used       time.Time               // when the checkpoint was last made, wanted or gone back to
+	modules    map[string]loadedModule // those in the checkpoint
+	refusal    string                  // why there is no checkpoint, if one was tried
 }
 
 // A Step is an execution that changed the kernel.
@@ -59,6 +60,8 @@ type Step struct {
 	loaded      bool              // they came from there, so that it can't be done again without them
 	dated       bool              // it may have asked for the date
 	varying     map[string]made   // the data that it wrote, if that is not known to come out the same again
+	inputs      map[string]string // the identity of each value that it read
+	identities  map[string]string // of the values that it wrote which have no fingerprint
 	restsOn     map[string]string // as in the cache.Entry that it loaded
 	kept        probe.Kept
 	credentials map[string]string // the values that it was given

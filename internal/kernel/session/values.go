@@ -20,6 +20,9 @@ const worthWatching = 16 << 20
 // keepValues lets an execution keep values, and returns what to call after it. While forks work it keeps none, as
 // copying would cost each cell time and memory for nothing.
 func (s *Session) keepValues(e *kernel.Execution, bounds workspace.Checkpoints, wanted bool) (done func()) {
+	if s.lender != nil {
+		return func() {}
+	}
 	if !wanted || s.forks || !s.Tracking || bounds.Count == 0 || !bounds.Values {
 		e.KeepValues(0, 0)
 		return func() {}

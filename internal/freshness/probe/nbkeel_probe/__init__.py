@@ -37,7 +37,13 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         from .tracker import Tracker
 
         tracker = Tracker(_shell())
-        _methods.update(restrain=tracker.restrain, rewind=tracker.keeper.rewind)
+        _methods.update(restrain=tracker.restrain, rewind=tracker.rewind)
+        _methods.update(begin_trial=tracker.trials.begin, end_trial=tracker.trials.end)
+        _methods.update(
+            reload=lambda shell, **named: placeholders.load("reloading").Reloader(tracker).reload(shell, **named),
+            store=lambda shell, **named: placeholders.load("storing").Store(tracker).save(shell, **named),
+            load=lambda **named: placeholders.load("storing").Store(tracker).load(**named),
+        )
     if shared:
         from .sharing import Sharing
 
@@ -45,12 +51,10 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         _methods.update(join=_sharing.join, part=_sharing.part, recall=_sharing.recall)
     elif track:
         from .forking import Forker
-        from .storing import Store
         from .system_files import module_files
 
         forker = Forker(tracker, holdings)
         _methods.update(checkpoint=forker.checkpoint, resumed=forker.resumed, module_files=module_files)
-        _methods.update(store=Store(tracker).save, load=Store(tracker).load)
     placeholders.install(_shell(), _sharing)
     hooks.Hooks(_shell(), _publish, tracker, _sharing).install()
     ai.Ai(_shell(), tracker, _sharing).install()

@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
-from .origin import members
+from .origin import library_of, members, module_of
 
 
 class PandasFrame:
@@ -109,6 +109,15 @@ def library_of_frame(value: Any) -> str:
         if kind is not None and issubclass(type(value), kind):
             return name
     return ""
+
+
+def copies_on_write(value: Any) -> str:
+    """The library of a frame or a series for which it makes no difference to share memory with another of those."""
+    kind = type(value)
+    library = library_of(module_of(kind)) if kind.__name__ in ("DataFrame", "Series") else ""
+    if library == "pandas" and int(sys.modules["pandas"].__version__.split(".")[0]) < 3:
+        return ""
+    return library if library in ("pandas", "polars") else ""
 
 
 def reader(frame: Any) -> PandasFrame | PolarsFrame:

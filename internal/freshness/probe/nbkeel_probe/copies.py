@@ -11,9 +11,12 @@ import types
 from operator import is_
 from typing import Any, Callable, Iterable, NamedTuple
 
+from . import large
+from .columns import copies_on_write
 from .fingerprint import has_native_state, numpy_base, unpickled_attributes
 from .origin import is_users, library_of, members, module_of
-from .reach import ATOMS, SEALED, address, is_array, is_constant
+from .reach import ATOMS, SEALED, address, identity, is_array, is_constant
+from .statement import Statement
 
 _OBJECTS = 10_000  # of one value
 _ITEMS = 1_000_000  # of its containers together
@@ -115,6 +118,13 @@ def _cloned(attribute: str) -> Way:
     )
 
 
+def _item(key: Any) -> Way:
+    def put(target: Any, value: Any) -> None:
+        target.pop(key, None) if value is MISSING else target.__setitem__(key, value)
+
+    return Way(lambda target: target.get(key, MISSING), lambda target, value: False, put)
+
+
 def _state(take: Callable[[Any], Any], put: Callable[[Any, Any], Any]) -> Way:
     return Way(take, lambda target, state: repr(take(target)) == repr(state), put)
 
@@ -160,6 +170,13 @@ _FIXED = {
 }
 
 
+def swap_all(parts: list[Part]) -> None:
+    """Exchanges what the objects hold with what the parts do. Calling it again takes that back."""
+    parts.reverse()
+    for part in parts:
+        part.swap()
+
+
 def _attribute_names(part: Any) -> list[str]:
     return [name for name, _ in unpickled_attributes(part)]
 
@@ -178,6 +195,29 @@ class Copy:
         self.forms: list[tuple[Any, Callable[[Any], Any], Any]] = []  # what can't be put back, and so must not change
         self.heavy: list[Any] = []  # arrays that are not copied yet
         self.whole = True  # nothing that may have changed was passed over
+        self.twins: list[Any] = []  # of large pandas 3 frames, which then copy what they are about to write to
+        self.guarded: set[int] = set()  # the identities of those frames' arrays
+        self.spared: list[Any] = []  # those of the arrays that have been met
+
+    def before(self, statement: Statement, values: dict[str, Any], heavy_too: bool) -> None:
+        """Copies what a statement may change of some variables."""
+        item = large.assigned_item(statement) if statement.simple else None
+        for name, value in values.items():
+            if item and item[0] == name and address(value) not in self.seen:
+                self.add(self._take(value, _item(item[1])))
+                continue
+            if statement.keeps_to_frames and copies_on_write(value) == "pandas" and address(value) not in self.seen:
+                self.twins.append(value.copy(deep=False))
+                self.guarded.update(map(identity, large.arrays_of(value)))
+            self.add(value)
+        if values and not statement.keeps_to_frames:
+            spared, self.spared, self.guarded = self.spared, [], set()
+            for array in spared:
+                self.add(list(self._visit_data(array)))
+        for array in self.heavy if heavy_too else ():
+            self._take_array(array)
+        self.heavy = [] if heavy_too else self.heavy
+        self.whole &= not self.heavy
 
     def add(self, value: Any) -> None:
         """Copies a value's objects, other than those that it has met before."""
@@ -195,11 +235,6 @@ class Copy:
                     self.forms.append((part, type, type(part)))  # which also keeps its address from being used again
                     inner += self._visit(part)
             level = inner
-
-    def add_heavy(self) -> None:
-        for array in self.heavy:
-            self._take_array(array)
-        self.heavy = []
 
     def changed(self, unseen_too: bool) -> list[Part] | None:
         """The parts that differ now, or None if one can't be put back. Without `unseen_too` no data is compared."""
@@ -301,7 +336,12 @@ class Copy:
         self.forms.append((part, lambda array: _form(ndarray.view(array, ndarray)), _form(ndarray.view(part, ndarray))))
         if part.base is not None:
             return [part.base] if is_array(type(part.base)) or part.flags.writeable else ()
-        array = ndarray.view(part, ndarray)
+        if address(part) in self.guarded:
+            self.spared.append(ndarray.view(part, ndarray))
+            return ()
+        return self._visit_data(ndarray.view(part, ndarray))
+
+    def _visit_data(self, array: Any) -> Iterable[Any]:
         if not array.size or not array.flags.writeable:
             return ()
         if not array.dtype.hasobject:

@@ -15,7 +15,7 @@ import sys
 from typing import Any, Callable, Iterator
 
 from . import describe, quoting, rewrite
-from .redaction import Outbox, Redaction
+from .redaction import Redactor, Redaction
 
 _PATIENCE, _GUESTS_PATIENCE = 120, 30  # seconds; a guest may have gone without a word
 
@@ -40,7 +40,7 @@ class Credentials:
             if hasattr(sys.modules.get(module), function):
                 setattr(sys.modules[module], function, self.with_values(getattr(sys.modules[module], function)))
         if hasattr(shell, "kernel"):
-            Outbox(self.redaction).install(type(shell.kernel.session))
+            Redactor(self.redaction).install(type(shell.kernel.session))
 
     def parse(self, source: str, plain: Callable[[str], ast.AST]) -> ast.AST:
         return rewrite.resolve(source, plain, self.value, lambda name: f"@{self.secret}{name}@")

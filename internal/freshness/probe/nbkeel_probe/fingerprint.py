@@ -12,6 +12,7 @@ import functools
 import gc
 import hashlib
 import io
+import os
 import pickle
 import struct
 import sys
@@ -20,11 +21,14 @@ import types
 import weakref
 from typing import Any
 
-from . import libraries
+from . import arrow, libraries
 from .origin import is_standard, is_users, library_of, members, module_of
 from .reach import SEALED, address, decorations, defines, identity, is_array
 
 SECONDS = 1.0  # for one value, beside the hashing of arrays
+SAMPLE = -1
+_COLUMN = 1 << 17  # bytes, from which a column is remembered by its addresses
+_ENDS = 100  # values
 _DEPTH = 3000
 _FRAME = 1 << 17  # pickle writes small objects in pieces below this, and each takes some 8 times as much memory
 
@@ -53,12 +57,18 @@ class _TooSlow(Exception):
 class Fingerprint:
     """A value's hash, and the identities of the parts of it that could not be seen into."""
 
-    def __init__(self, value: Any, own: frozenset[str] = frozenset(), seconds: float = SECONDS) -> None:
-        """The classes and functions of the libraries in `own` are hashed whole, as the user's are."""
+    def __init__(
+        self, value: Any, own: frozenset[str] = frozenset(), seconds: float = SECONDS, room: float = float("inf")
+    ) -> None:
+        """The classes and functions of the libraries in `own` are hashed whole, as the user's are.
+
+        Of Arrow's columns, `room` bytes are read. The rest stand for themselves, which holds only in this process.
+        With SAMPLE for that, only the ends of large arrays and columns are read.
+        """
         began = time.perf_counter()
         self.digest, self.opaque, self.gave_up = "", {identity(value)}, True
         for memo in (False, True):  # without the memo, equal values hash alike; lists that hold themselves need it
-            hasher = _Hasher(began + seconds, memo, own)
+            hasher = _Hasher(began + seconds, memo, own, room)
             try:
                 _dump(hasher, value)
             except _TooSlow:
@@ -69,6 +79,19 @@ class Fingerprint:
             break
         self.seconds = time.perf_counter() - began
         self.size = hasher.sink.size * (4 if self.gave_up else 1)  # roughly, in bytes of memory
+        self.columns = [] if self.gave_up else hasher.columns
+        self.by_content = not self.gave_up and all(column.by_content for column in self.columns)
+
+    @classmethod
+    def put_off(cls, size: int, opaque: set[int]) -> Fingerprint:
+        """Stands for a large value that is not hashed until that is needed."""
+        later = cls(None)
+        later.digest, later.opaque, later.size, later.seconds, later.by_content = "", opaque, size, SECONDS, False
+        return later
+
+    @property
+    def is_put_off(self) -> bool:
+        return not self.digest and not self.gave_up
 
 
 def _dump(hasher: _Hasher, value: Any) -> None:
@@ -100,8 +123,9 @@ class _Sink:
 class _Hasher(pickle.Pickler):
     """Pickle walks built-in containers at the speed of C, and asks here about everything else."""
 
-    def __init__(self, deadline: float, memo: bool, own: frozenset[str]) -> None:
-        self.own = own
+    def __init__(self, deadline: float, memo: bool, own: frozenset[str], room: float) -> None:
+        self.own, self.room = own, room
+        self.columns: list[arrow.Column] = []
         self.sink = _Sink(deadline)
         super().__init__(self.sink, 5)
         self.fast = not memo
@@ -140,9 +164,43 @@ class _Hasher(pickle.Pickler):
             return self._unseen(value)
         if library == "PIL" and "Image" in (base.__name__ for base in kind.__mro__):
             return self._image(value)
+        columns = self._columns(value, library) if library in ("polars", "pyarrow", "pandas") else None
+        if columns:
+            return kind, columns, unpickled_attributes(value)
         if _is_reduced(kind):
             return self._reduced(value)
         return self._unseen(value) if has_native_state(kind) else kind, _contents(value)
+
+    def _columns(self, value: Any, library: str) -> Any:
+        """Returns None unless the value is made of large Arrow columns."""
+        name = type(value).__name__
+        if library == "pandas":
+            held = vars(value).get("_pa_array") if name.startswith("Arrow") and name.endswith("Array") else None
+            return (str(value.dtype), held) if arrow.is_column(held) and arrow.size_of(held) > _COLUMN else None
+        if name == "DataFrame" and value.estimated_size() > _COLUMN:
+            return value.get_columns()
+        if library == "pyarrow" and name == "Table" and value.get_total_buffer_size() > _COLUMN:
+            return value.schema, value.columns
+        if not arrow.is_column(value) or arrow.size_of(value) <= _COLUMN:
+            return None
+        label = (value.name, repr(value.dtype)) if library == "polars" else str(value.type)
+        if self.room == SAMPLE:
+            ends = value[:_ENDS], value[-_ENDS:]
+            return label, len(value), [repr(end.to_list() if library == "polars" else end.to_pylist()) for end in ends]
+        return label, self._column(value)
+
+    def _column(self, value: Any) -> str:
+        began, column, size = time.perf_counter(), arrow.hold(value), arrow.size_of(value)
+        if not column.digest and size > self.room and arrow.hold(value) is column:
+            column.digest = os.urandom(16).hex()
+        elif not column.digest:
+            self.room, column.by_content, digest = max(self.room - size, 0), True, hashlib.sha256()
+            for data in _bytes_of(value, column):
+                digest.update(data)
+            column.digest = digest.hexdigest()
+        self.columns.append(column)
+        self.sink.size, self.sink.deadline = self.sink.size + size, self.sink.deadline + time.perf_counter() - began
+        return column.digest
 
     def _is_own(self, module: Any) -> bool:
         return is_users(module) or library_of(module) in self.own
@@ -171,6 +229,8 @@ class _Hasher(pickle.Pickler):
     def _array(self, array: Any) -> Any:
         plain = numpy_base(type(array)).view(array, numpy_base(type(array)))
         shape = plain.shape, plain.dtype.str, plain.dtype.names
+        if self.room == SAMPLE and plain.size > _COLUMN:
+            return shape, plain.flat[:_ENDS], plain.flat[-_ENDS:]
         if plain.dtype.hasobject or plain.dtype.kind == "T":
             return shape, plain.tolist()
         if plain.flags.f_contiguous and not plain.flags.c_contiguous:
@@ -182,6 +242,15 @@ class _Hasher(pickle.Pickler):
                 piece = plain[start : start + step] if plain.ndim else plain
                 self.sink.write(piece.ravel().view("u1").data)
         return shape
+
+
+def _bytes_of(value: Any, column: arrow.Column) -> list[Any]:
+    if column.numpy_type():
+        return [data for _, data in column.numbers()]
+    if hasattr(value, "rechunk"):
+        return [value.alias("").rechunk().__getstate__()]
+    buffers: list[pickle.PickleBuffer] = []
+    return [pickle.dumps(value.combine_chunks(), 5, buffer_callback=buffers.append), *buffers]
 
 
 def unpickled_attributes(value: Any) -> list[tuple[str, Any]]:

@@ -43,6 +43,7 @@ class Hidden:
         self.settings: list[tuple[Statement, list[settings.Setting]]] = []
         self.plain: list[Statement] = []  # those that do something, and are no setting
         self.seen_before = (0, 0)
+        self.setup: set[int] | None = set()  # the lines of the statements that set something, if they can run alone
 
     def before(self, statement: Statement, effects: int) -> None:
         if not self.running:
@@ -106,6 +107,8 @@ class Hidden:
         self.packages.forget({libraries.owner(name) for s in running for code in s.codes for name in code.scan.imports})
         for statement in running[1:]:
             running[0].names |= statement.names
+        if self.setup is not None and (found or any(statement.watched for statement in running)):
+            self.setup = self.setup | {running[0].line} if _can_run_alone(running[0]) else None
         if found:
             self.settings.append((running[0], found))
             self.configured.update(setting.library for setting in found)
@@ -167,6 +170,13 @@ def _is_fixed(namespace: dict[str, Any], name: str) -> bool:
     """Whether a name is a module's or a builtin's, which is not worth a link."""
     value = namespace[name] if name in namespace else vars(sys.modules["builtins"]).get(name)
     return issubclass(type(value), types.ModuleType) or (name not in namespace and value is not None)
+
+
+def _can_run_alone(statement: Statement) -> bool:
+    """Whether a statement imports, or only calls into libraries with constants."""
+    scan = statement.codes[0].scan
+    given = {name for name in statement.names - {"get_ipython"} if not _is_fixed(statement.namespace, name)}
+    return bool(statement.line) and len(statement.codes) == 1 and not given and not (scan.stores and statement.acts)
 
 
 def _figures() -> int:

@@ -7,12 +7,35 @@ import functools
 import sys
 from typing import Any, Callable
 
+_PIECE = 1 << 20  # characters
+
 
 def queue_output(shell: Any) -> None:
     """ZeroMQ drops what a slow reader hasn't taken, unless it is told to queue."""
     with contextlib.suppress(Exception):
         thread = shell.kernel.iopub_thread
         thread.schedule(lambda: setattr(thread.socket, "sndhwm", 0))
+
+
+def flush_long_output() -> None:
+    """ipykernel sends whatever has gathered in one message, which each reader must then hold several times over."""
+    stream: Any = sys.modules["ipykernel.iostream"].OutStream
+    write = stream.write
+    unflushed = 0
+
+    @functools.wraps(write)
+    def in_pieces(self: Any, string: Any) -> Any:
+        nonlocal unflushed
+        unflushed += len(string) if type(string) is str else 0
+        if unflushed < _PIECE or type(string) is not str:
+            return write(self, string)
+        for at in range(0, len(string), _PIECE):
+            write(self, string[at : at + _PIECE])
+            self.flush()
+        unflushed = 0
+        return len(string)
+
+    stream.write = in_pieces
 
 
 class Hooks:
@@ -33,6 +56,7 @@ class Hooks:
         self.watch_commands()
         self.keep_results_of_scratch_code()
         queue_output(self.shell)
+        flush_long_output()
 
     def watch_commands(self) -> None:
         """IPython keeps the status of `!command` and `%pip` in a variable, and carries on."""

@@ -9,7 +9,7 @@ import time
 from typing import Any
 
 from . import background, hazards, state
-from .copies import MISSING, Copy, Part
+from .copies import MISSING, Copy, Part, swap_all
 from .fingerprint import Fingerprint
 from .hidden import Hidden
 from .origin import is_users
@@ -25,7 +25,7 @@ _WRITING = frozenset("inplace out copy sort shuffle fill put place putmask copyt
 _COUNTING = frozenset({"getrefcount", "memoryview", "frombuffer"})
 _ON_DEVICES = frozenset({"torch", "cupy", "jax", "jaxlib", "tensorflow", "keras"})
 # An object of these that can't be seen into still holds nothing but memory.
-_IN_MEMORY = frozenset(
+IN_MEMORY = frozenset(
     "builtins numpy pandas polars pyarrow scipy sklearn matplotlib mpl_toolkits seaborn collections _collections "
     "datetime dateutil zoneinfo pytz decimal fractions pathlib re functools operator typing weakref".split()
 )
@@ -36,7 +36,7 @@ def _may_outlive(entry: Entry, value: Any) -> bool:
     reach = entry.reach
     if reach.finalised or not _ON_DEVICES.isdisjoint(reach.libraries):
         return False
-    others = {name for name in reach.libraries - _IN_MEMORY if name and not is_users(name)}
+    others = {name for name in reach.libraries - IN_MEMORY if name and not is_users(name)}
     if not entry.print.opaque:
         return True
     return not others and not reach.calls & {"generator", "memmap", "NativeFile", "MemoryMappedFile"}
@@ -92,7 +92,7 @@ class Keeper:
         """Is also called from another thread, when memory runs short."""
         self.steps, self.running = {}, None
 
-    def begin(self) -> None:
+    def begin(self, wanted: bool) -> None:
         """A request from nbkeel says how much may be kept, and that holds for others' requests too."""
         with contextlib.suppress(Exception):
             self.shell.kernel.control_handlers["nbkeel_release"] = self.release
@@ -102,14 +102,14 @@ class Keeper:
         self.older = set(self.variables.older)
         self.copied: set[str] = set()
         self.running = None
-        if self.room > 0:
+        if self.room > 0 and wanted:
             step = Step(self.head, self.generators.save(), self.hidden.save())
             self.running = step, Copy((self.namespace, vars(builtins)), self.room)
 
     def statement(self, statement: Statement, handled: set[str]) -> None:
         """Is called before a statement runs, with the variables that the execution may have changed by its end."""
         self.minded |= statement.acts and _minds_references(statement)
-        if self.minded or (statement.acts and "gc" in statement.libraries) or self._writes_under_a_view(statement):
+        if self.is_in_the_way(statement):
             self.release()
         running = self.running
         if running is None:
@@ -126,14 +126,16 @@ class Keeper:
             if name not in step.values and not self.variables.has_moved(name) and _may_outlive(entry, value):
                 step.values[name] = value
         try:
-            for name in handled & step.values.keys() - self.copied:
-                self.copied.add(name)
-                copy.add(step.values[name])
-            if copy.heavy and _looks_like_a_write(statement):
-                copy.add_heavy()
-            copy.whole &= not copy.heavy
+            names = step.values.keys() & statement.handled
+            copy.before(statement, {name: step.values[name] for name in names}, _looks_like_a_write(statement))
+            self.copied |= names
         except Exception:  # as when a thread changes a container, or memory is short
             self.running = None
+
+    def is_in_the_way(self, statement: Statement) -> bool:
+        """Whether a statement may act otherwise because values are kept."""
+        minds = statement.acts and ("gc" in statement.libraries or _minds_references(statement))
+        return self.minded or minds or self._writes_under_a_view(statement)
 
     def _writes_under_a_view(self, statement: Statement) -> bool:
         """pandas writes in place only if no other frame has that memory, and an array over it would show that."""
@@ -181,7 +183,7 @@ class Keeper:
             if old and (name in changed or name in handled):
                 if not copy.whole or name not in self.copied:
                     step.doubted.add(name)
-                if name in step.doubted and old.print.opaque:
+                if name in step.doubted and (old.print.opaque or old.print.is_put_off):
                     return f"`{name}` can't be seen into"
             step.size += max(entry.print.size if entry else 0 for entry in (old, new))
         parts = copy.changed(unseen_too=bool(changed or handled & step.values.keys()))
@@ -219,8 +221,7 @@ class Keeper:
         return f"`{wrong[0]}` did not come back as it was" if wrong else ""
 
     def _swap(self, step: Step) -> None:
-        for part in step.parts:
-            part.swap()
+        swap_all(step.parts)
         _exchange(self.namespace, step.values, MISSING)
         _exchange(self.variables.entries, step.entries, None)
         self.variables.catch_up()
@@ -231,6 +232,6 @@ class Keeper:
 
     def _is_right(self, name: str, doubted: bool) -> bool:
         entry = self.variables.entries.get(name)
-        if entry is None or entry.print.gave_up or not (doubted or entry.print.seconds < _QUICK):
+        if entry is None or not entry.print.digest or not (doubted or entry.print.seconds < _QUICK):
             return True
-        return Fingerprint(self.namespace[name]).digest == entry.print.digest
+        return Fingerprint(self.namespace[name], room=0).digest == entry.print.digest

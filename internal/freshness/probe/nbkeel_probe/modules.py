@@ -71,6 +71,11 @@ class LocalModules:
     """Python keeps a module as it first read it, and importing it again neither reads nor resets it."""
 
     def __init__(self) -> None:
+        self.in_settings = False  # a setting has used them, so a library may hold their functions
+        self.forget()
+
+    def forget(self) -> None:
+        self.codes: dict[str, types.CodeType] = {}  # by path
         self.loaded: dict[str, dict[str, Any]] = {}  # by path
         self.unreported: list[dict[str, Any]] = []
         self.globals: dict[str, Snapshot] = {}  # by module name
@@ -82,12 +87,15 @@ class LocalModules:
     def executed(self, code: types.CodeType) -> None:
         path = os.path.abspath(code.co_filename)
         if path.endswith(".py") and not is_foreign(path):
-            self.loaded[path] = {"path": path, "use": "module", "signature": signature(path)}
+            self.replace(path, code, signature(path))
             self.unreported.append(self.loaded[path])
             self.fresh.add(path)
             self.top_levels.append(code)
-            self.words |= _words(code)
-            self.imports |= Scan(code, top_level=False, called=True).imports
+
+    def replace(self, path: str, code: types.CodeType, version: str) -> None:
+        self.codes[path], self.loaded[path] = code, {"path": path, "use": "module", "signature": version}
+        self.words |= _words(code)
+        self.imports |= Scan(code, top_level=False, called=True).imports
 
     def ran_on_import(self) -> Iterator[tuple[set[str], set[str]]]:
         """Yields the names and strings, and the libraries, that each module may have used as it was loaded."""

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import builtins
+import contextlib
+import copy
 import enum
 import gc
 import types
 import weakref
 from typing import Any
 
+from . import arrow
 from .origin import is_users, library_of, members, module_of
 
 address = object.__hash__  # as good as id(), which would call the audit hook
@@ -45,12 +48,17 @@ def defines(kind: type, *names: str) -> bool:
     return any(name in members(base) for base in kind.__mro__ for name in names)
 
 
+def _owner(array: Any) -> Any:
+    while is_array(type(array.base)):
+        array = array.base
+    return array
+
+
 def identity(value: Any) -> int:
     """One number for all the views of an array, and for all the parts of a figure."""
     kind = type(value)
     if is_array(kind):
-        while is_array(type(value.base)):
-            value = value.base
+        value = _owner(value)
     elif library_of(module_of(kind)) == "matplotlib" and getattr(value, "figure", None) is not None:
         value = value.figure
     return address(value)
@@ -67,7 +75,7 @@ def decorations(function: types.FunctionType) -> dict[str, Any]:
 class Reach:
     """The result of walking at most `limit` objects from one value."""
 
-    def __init__(self, value: Any, namespace: dict[str, Any], limit: int) -> None:
+    def __init__(self, value: Any, namespace: dict[str, Any], limit: int, with_memory: bool = False) -> None:
         self.parts: set[int] = set()
         self.functions: set[tuple[types.CodeType, bool]] = set()  # with whether its globals are the notebook's
         self.libraries: set[str] = set()
@@ -77,7 +85,9 @@ class Reach:
         self.plain = True  # looking at it runs none of the user's code and uses nothing up
         self.partial = False
         self.repeats = 0  # how often a list, dict or set was met again, as in [[0]] * 2
-        self._namespace = namespace
+        self.spans: list[tuple[int, int, int]] = []  # the start, the end and the identity of each writable array
+        self.buffers: set[int] = set()  # the addresses of Arrow's, which may lie in another value's array
+        self._namespace, self._with_memory = namespace, with_memory
         if type(value) not in ATOMS:
             self._walk(value, limit)
         self._namespace = {}
@@ -164,6 +174,27 @@ class Reach:
             others += part.flat[:10_000].tolist()
         if library not in SEALED:
             containers.append(part)
+        if self._with_memory:
+            self._visit_memory(part, library)
+
+    def _visit_memory(self, part: Any, library: str) -> None:
+        if library in ("polars", "pyarrow"):
+            with contextlib.suppress(ValueError):
+                self.buffers.update(at for column in arrow.columns_of(part) for at in arrow.Column(column).addresses())
+        elif library == "numpy" and is_array(type(part)):
+            owner = _owner(part)
+            if owner.flags.writeable and module_of(type(owner)) == "numpy":
+                start = owner.__array_interface__["data"][0]
+                self.spans.append((start, start + owner.nbytes, address(owner)))
+
+    def joined(self, others: list[Reach]) -> Reach:
+        """What this may have become after plain data from the others was put into it."""
+        whole = copy.copy(self)
+        whole.partial, whole.bare = True, all(reach.bare for reach in (self, *others))
+        for name in ("parts", "libraries", "calls", "buffers"):
+            setattr(whole, name, getattr(self, name).union(*(getattr(reach, name) for reach in others)))
+        whole.spans = sorted({span for reach in (self, *others) for span in reach.spans})
+        return whole
 
 
 def _is_data(kind: type) -> bool:

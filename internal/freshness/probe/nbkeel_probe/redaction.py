@@ -110,7 +110,7 @@ def _is_binary(key: Any) -> bool:
     return isinstance(key, str) and key.startswith(("image/", "application/pdf")) and "svg" not in key
 
 
-class Outbox:
+class Redactor:
     """Stands between the kernel and its sockets."""
 
     def __init__(self, redaction: Redaction) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 from typing import Any
 
 from . import effects, hazards, state
@@ -15,6 +16,9 @@ class Run:
     def __init__(self, restraint: effects.Restraint) -> None:
         self.read: set[str] = set()
         self.handled: set[str] = set()
+        self.changed: set[str] = set()  # large variables that it has plainly changed
+        self.involved: set[str] = set()  # variables that it has handled other than through simple statements
+        self.began = time.perf_counter()
         self.unspared: set[str] = set()  # variables whose unseen parts it may have changed
         self.cached: set[str] = set()  # variables in which it has filled caches
         self.assigns = False  # to an attribute or an item

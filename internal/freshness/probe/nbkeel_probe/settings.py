@@ -170,6 +170,10 @@ def _loading_sets(module_name: str) -> bool:
     return _sets_when_loaded[version]
 
 
+def a_module_has_set() -> bool:
+    return any(_sets_when_loaded.values())
+
+
 def _top_level_sets(node: ast.stmt, scope: Mapping[str, Any]) -> bool:
     chain = syntax.chain_of(node.value) if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call) else None
     if chain and type(scope.get(chain.root)) is types.FunctionType and is_users(scope[chain.root].__module__):

@@ -50,12 +50,20 @@ class Statement:
         self.linked: set[str] = set()  # those of its variables that a string names, or that a library has kept
         self.watched: set[str] = set()  # the libraries whose options it may set
         self.views: set[str] = set()  # the state of libraries that what it binds may be a view of
+        self.simple = False  # as in large.is_simple; only told where a large value is at stake
+        self.keeps_to_frames = False  # as in large.keeps_to_frames
+        self.handled: set[str] = set()  # the variables that it may change
         self.filename = code.scan.code.co_filename
 
     @property
     def scans(self) -> list[Scan]:
         """Those of the notebook's own code."""
         return [code.scan for code in self.codes if code.scope is self.namespace]
+
+    @property
+    def line(self) -> int:
+        """Where it starts in its cell, or 0."""
+        return getattr((self.codes[0].nodes or [None])[0], "lineno", 0)
 
     @property
     def acts(self) -> bool:

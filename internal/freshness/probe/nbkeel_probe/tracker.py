@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from types import CodeType
 from typing import Any
 
-from . import access, background, effects, libraries, links, modules, observers, state
+from . import access, background, effects, large, libraries, links, modules, observers, state
 from .bytecode import Scan
+from .columns import copies_on_write
 from .figures import Figures
 from .files import Files
 from .fingerprint import Fingerprint
@@ -21,8 +23,10 @@ from .frames import Frames
 from .hidden import Hidden
 from .keeping import Keeper
 from .origin import is_local, is_standard, library_of, module_of
+from .outbox import Outbox
 from .run import HISTORY, Run
 from .statement import Code, Statement
+from .trial import Trials
 from .variables import Uses, Variables
 
 
@@ -68,6 +72,9 @@ class Tracker:
         self.files = Files(self.variables, self.modules)
         self.observers = observers.make(shell)
         self.listeners: list[Any] = [self.files, *self.observers]
+        self.outbox = Outbox(shell)
+        self.trials = Trials(self)
+        self.scratch: tuple[str, ...] = ()  # the temporary files of the last execution
         self.run: Run | None = None
         self.restraint = effects.Restraint()
         self.pid = os.getpid()
@@ -122,8 +129,12 @@ class Tracker:
         run.words |= statement.words
         run.shows_source |= any(name in ("pinfo2", "psource", "history") for name, _ in statement.magics())
         if len(statement.codes) > 1 or not self._only_looks(run, scan):
-            run.handled |= names | self._sources(run, names)
-        self.keeper.statement(statement, run.handled)
+            statement.handled = names | self._sources(run, names)
+            self._spare_large(run, statement)
+            run.handled |= statement.handled
+        self._await_outbox(run, statement)
+        if not self.trials.wanted:
+            self.keeper.statement(statement, run.handled)
         self._note_access(run, statement)
         run.options.watch(statement)
         self.hidden.before(statement, run.effects.count)
@@ -131,6 +142,7 @@ class Tracker:
             observer.statement(statement)
         if statement.acts:
             run.effects.statement(statement.words, statement.libraries, statement.texts)
+        self.trials.statement(run, statement)
         self.frames.before(scans, names)
         binds = scan.binds if self._goes_round(scan) else scan.binds_without_loops
         run.last_bound = binds - run.bound if in_namespace else set()
@@ -138,6 +150,30 @@ class Tracker:
         run.defined = (run.defined - scan.stores) | (set() if statement.acts else scan.stores)
         run.unsure |= set().union(*(s.stores for s in scans)) - run.bound
         run.reaches = {key: reach for key, reach in run.reaches.items() if not scan.assigns or reach.partial}
+
+    def _spare_large(self, run: Run, statement: Statement) -> None:
+        variables, handled = self.variables, statement.handled
+        entries = {n: variables.entries[n] for n in handled & variables.entries.keys() if not variables.has_moved(n)}
+        big = {name for name, entry in entries.items() if entry.is_large}
+        for name in set().union(*(scan.deletes for scan in statement.scans)) & variables.entries.keys():
+            variables.entries[name].print.columns = []  # so that their memory is free at once
+        statement.simple = bool(big or run.changed) and large.is_simple(statement)
+        statement.keeps_to_frames = statement.simple and large.keeps_to_frames(statement)
+        frames = {name for name in handled if copies_on_write(self.namespace.get(name)) == "pandas"}
+        if statement.simple:
+            run.changed |= {name for name in big & large.written_by(statement) if large.weight(self.namespace[name])}
+        if statement.keeps_to_frames and not large.may_change_a_frame(statement):
+            handled -= big & frames
+        elif not statement.keeps_to_frames:
+            run.involved |= frames if statement.simple else handled
+        for name in big & handled - run.changed:
+            if entries[name].print.is_put_off:
+                variables.hash_now(name)
+
+    def _await_outbox(self, run: Run, statement: Statement) -> None:
+        names = statement.handled & self.namespace.keys() if self.outbox.parcels else ()
+        for reach in (self.follower.reach(run, name) for name in names):
+            self.outbox.wait(None if reach.partial else reach.parts)
 
     def _watch(self, scan: Scan) -> None:
         self.figures.before(scan)
@@ -203,12 +239,14 @@ class Tracker:
         self.restraint = effects.Restraint(everything=what == "all", objects=objects)
 
     def begin(self) -> None:
+        request = self.variables.shell.get_parent() if hasattr(self.variables.shell, "get_parent") else {}
+        self.trials.execution_begins(request.get("metadata") or {})
         self.frames.begin()
         self.hidden.begin()
-        self.keeper.begin()
+        self.keeper.begin(wanted=not self.trials.wanted)
         for part in self.listeners:
             part.begin()
-        self.run = Run(self.restraint)
+        self.run = Run(effects.Restraint(everything=True) if self.trials.wanted else self.restraint)
 
     def turn_to_text(self, expressions: list[str]) -> None:
         """Is told by a magic which values it is about to format."""
@@ -262,8 +300,16 @@ class Tracker:
         )
         for observer in self.observers:
             observer.end(facts)
-        self.keeper.end(facts, run.handled)
+        self.scratch = run.effects.scratch
+        if self.trials.wanted:
+            self.trials.execution_ends(facts)
+        else:
+            self.keeper.end(facts, run.handled)
         return facts
+
+    def rewind(self, shell: Any, back: list[str], forward: list[str], dry: bool) -> str:
+        self.outbox.wait()
+        return self.keeper.rewind(shell, back, forward, dry)
 
     def _variables_facts(self, run: Run, failed: bool) -> dict[str, Any]:
         objects = self.variables.objects(run.read)
@@ -273,7 +319,10 @@ class Tracker:
             run.handled,
             spared=run.read - run.unspared,
             cached=set() if run.assigns else run.cached - run.unspared,
-            assigned={name for name, keys in run.keys.items() if keys and keys[1] and not failed},
+            assigned={name: keys[1] for name, keys in run.keys.items() if keys and keys[1] and not failed},
+            changed=run.changed,
+            involved=run.involved,
+            seconds=time.perf_counter() - run.began,
         )
         written, deleted = self.variables.update(uses, bound, run.unsure - bound)
         return {
@@ -291,6 +340,7 @@ class Tracker:
         changed = [self.variables.entries[name] for name, how in ways.items() if how == "changed"]
         drawn, moved = self.generators.after(may_seed=uses_local and not _SEEDING.isdisjoint(self.modules.words))
         figure_read, written = self.figures.after(_plots(run))
+        self.modules.in_settings |= any(any(map(is_local, s.libraries)) for s, _ in self.hidden.settings)
         unseen, facts["settings"] = self.hidden.end(ways, facts["deletes"])
         for write in facts["writes"]:
             write["links"] = sorted(self.hidden.links.held_by(write["name"]) & self.variables.entries.keys())

@@ -6,22 +6,33 @@ from itertools import compress
 from operator import ne
 from typing import Any, NamedTuple
 
+from . import arrow
+from .columns import copies_on_write
 from .describe import is_users_name, outline
 from .fingerprint import Fingerprint
+from .large import LARGE, weight
 from .parts import hash_parts
 from .reach import Reach, address
 
 _WALK = 50_000  # objects of one value
 _COSTLY = 0.002  # seconds of hashing, above which code that only looks at a value is trusted
+_ROOM = 1 << 30  # bytes that are hashed of a value which is not made from a large one
+_PER_SECOND = 400 << 20  # bytes more for each second that an execution took, which is about a quarter of that
 
 
 class Entry:
-    """One variable. It holds no reference to the value, whose life it must not lengthen."""
+    """One variable. It holds no reference to the value, whose life it must not lengthen.
 
-    def __init__(self, value: Any, namespace: dict[str, Any], known: Fingerprint | None = None) -> None:
-        self.reach = Reach(value, namespace, _WALK)
-        self.print = known or Fingerprint(value)
-        self.parts = hash_parts(value, self.print)
+    Only its fingerprint holds Arrow's large buffers, until the execution that replaces them ends.
+    """
+
+    def __init__(self, value: Any, reach: Reach, whole: Fingerprint, known: dict[str, str] | None = None) -> None:
+        self.reach, self.print, self.parts = reach, whole, hash_parts(value, whole, known or {})
+        self.tied = False  # some of its Arrow buffers are another variable's array
+
+    @property
+    def is_large(self) -> bool:
+        return self.print.size > LARGE
 
     def shares(self, other: Entry) -> bool:
         mine, theirs = self.reach, other.reach
@@ -30,7 +41,7 @@ class Entry:
         return mine.root in theirs.parts or theirs.root in mine.parts
 
     def digest(self) -> str:
-        if self.print.opaque:
+        if self.print.opaque or not self.print.by_content:
             return ""
         return self.print.digest + (f"+{self.reach.repeats}" if self.reach.bare and self.reach.repeats else "")
 
@@ -42,7 +53,10 @@ class Uses(NamedTuple):
     handled: set[str]  # it did more than look at them
     spared: set[str]  # it is known to have left their unseen parts alone
     cached: set[str]  # it only filled their caches
-    assigned: set[str]  # it set a key or a column, even if to the value that this had
+    assigned: dict[str, list[str]]  # it set these keys or columns and no others, even if to the values that they had
+    changed: set[str]  # large ones that it plainly changed
+    involved: set[str]  # those that a statement which is not simple handled
+    seconds: float
 
 
 class Variables:
@@ -53,6 +67,9 @@ class Variables:
         self.entries: dict[str, Entry] = {}
         self.catch_up()
         self.older: set[str] = set()  # from before the probe was watching, and not looked at since
+        self.late: set[str] = set()  # first hashed in the midst of the running execution
+        self.vouched: set[str] = set()  # large values that it has loaded from the disk, and checked
+        self.room = _ROOM
 
     def start_over(self) -> None:
         """Takes the namespace as it is. Its values may be huge, so each is hashed only when code first uses it."""
@@ -63,8 +80,39 @@ class Variables:
     def meet(self, names: set[str]) -> None:
         """Is told which names code is about to use."""
         for name in names & self.older & self.namespace.keys():
-            self.entries[name] = Entry(self.namespace[name], self.namespace)
+            self._enter(name, Fingerprint(self.namespace[name], room=_ROOM))
             self.older.remove(name)
+
+    def hash_now(self, name: str) -> None:
+        """Is called before code that may or may not change a value whose hashing was put off."""
+        entry, value = self.entries[name], self.namespace[name]
+        entry.reach, entry.print = self._reach(value), Fingerprint(value, room=0)
+        self._tie(entry)
+        self.late.add(name)
+
+    def enter_again(self, names: list[str]) -> None:
+        """Is told of values that have changed, and not by an execution."""
+        for name in names:
+            self._tie(self._enter(name))
+
+    def _reach(self, value: Any) -> Reach:
+        return Reach(value, self.namespace, _WALK, with_memory=True)
+
+    def _enter(self, name: str, whole: Fingerprint | None = None, reach: Reach | None = None) -> Entry:
+        value = self.namespace[name]
+        reach, size, room = reach or self._reach(value), weight(value), LARGE if name in self.vouched else self.room
+        if whole is None and size > room:
+            whole = Fingerprint.put_off(size, {address(value)} if reach.objects else set())
+        self.entries[name] = entry = Entry(value, reach, whole or Fingerprint(value, room=room))
+        return entry
+
+    def _tie(self, entry: Entry) -> None:
+        """polars and pyarrow take a NumPy array's memory without a copy, and then change when that does."""
+        for other in self.entries.values() if entry.reach.buffers else ():
+            for start, end, array in other.reach.spans if other is not entry else ():
+                if any(start <= at < end for at in entry.reach.buffers):
+                    entry.reach.parts.add(array)
+                    entry.tied = True
 
     def catch_up(self) -> tuple[set[str], set[str]]:
         """Returns the names that are bound anew, and those that are gone. IPython adds some for every cell."""
@@ -98,54 +146,106 @@ class Variables:
         self.older -= {*rebound, *deleted}
         old = {name: self.entries.pop(name) for name in (*rebound, *deleted) if name in self.entries}
         written = dict.fromkeys(rebound, "bound")
+        found = {name: entry for name in read for entry in [old.get(name) or self.entries.get(name)] if entry}
+        follows_large = any(entry.is_large for entry in found.values())
+        self.room = (LARGE if follows_large else _ROOM) + int(uses.seconds * _PER_SECOND)
         disturbed = [entry for name, entry in old.items() if name in read and name in handled]
         for name in read & self.entries.keys():
             entry = self.entries[name]
-            if not self._check(name, written, name in handled or not entry.reach.plain):
+            if name in uses.changed:
+                written[name] = "changed"
+            elif not self._check(name, written, name in handled or not entry.reach.plain):
                 continue
             if name in uses.cached or (written[name] == "maybe" and name in spared and not entry.print.gave_up):
                 del written[name]
             else:
                 disturbed.append(entry)
-        written.update({name: "changed" for name in uses.assigned & self.entries.keys() - written.keys()})
-        self._check_sharers(disturbed, written, read - spared)
+        written.update({name: "changed" for name in uses.assigned.keys() & self.entries.keys() - written.keys()})
+        holders = self._holders(uses, found, written)
+        self._check_sharers(disturbed, written, read - spared - self.late, self._unaffected(uses, found))
         for name in (unsure & self.entries.keys()) - written.keys():
             # The same object, or a new one at the old address: only the value tells.
-            now = Entry(self.namespace[name], self.namespace)
-            same = now.print.digest == self.entries[name].print.digest
-            self.entries[name], written[name] = now, "unsure" if same else "bound"
+            before, now = self.entries[name].print, self._enter(name).print
+            written[name] = "unsure" if now.digest == before.digest and not now.is_put_off else "bound"
         # Of a huge value only some parts are known, so what is made while it is read may be another.
         huge = {
             entry.reach.root for name in read for entry in [self.entries.get(name)] if entry and entry.reach.partial
         }
         for name in rebound:
-            self.entries[name] = entry = Entry(self.namespace[name], self.namespace)
+            entry = self._enter(name)
             if entry.reach.root:
                 entry.reach.parts |= huge - {0}
+        used = [*found.values(), *(self.entries[name] for name in rebound)]
+        for name in (uses.changed & self.entries.keys() - rebound) | holders:
+            self._enter_changed(name, uses, used, found)
+        for name in written:
+            self._tie(self.entries[name])
+        self.late, self.vouched = set(), set()
         return [self._describe(name, how) for name, how in written.items()], deleted
+
+    def _holders(self, uses: Uses, found: dict[str, Entry], written: dict[str, str]) -> set[str]:
+        """Marks as changed, and returns, the large variables that are or hold one which was plainly changed."""
+        roots = {found[name].reach.root for name in uses.changed & found.keys()}
+        entries = self.entries.items() if roots else ()
+        names = {n for n, e in entries if e.is_large and n not in written and not roots.isdisjoint(e.reach.parts)}
+        written.update(dict.fromkeys(names, "changed"))
+        return names
+
+    def _unaffected(self, uses: Uses, found: dict[str, Entry]) -> set[str]:
+        """The large frames that copy-on-write has kept from whatever was done to the others."""
+        values = [self.namespace.get(name) for name in uses.handled & found.keys() if found[name].reach.parts]
+        libraries = set(map(copies_on_write, values))
+        if not uses.involved.isdisjoint(found) or libraries != {"pandas"}:
+            return set()
+        return {n for n, e in self.entries.items() if e.is_large and copies_on_write(self.namespace[n]) == "pandas"}
+
+    def _enter_changed(self, name: str, uses: Uses, used: list[Entry], found: dict[str, Entry]) -> None:
+        """A huge container is not walked again either, if only simple statements have changed it."""
+        old, value = self.entries[name], self.namespace[name]
+        involved = [found[other].reach for other in uses.involved & found.keys()]
+        simple = not any(reach.partial or not reach.parts.isdisjoint(old.reach.parts) for reach in involved)
+        size = max(weight(value), old.print.size if not weight(value) and not old.print.columns else 0)
+        if not simple or size <= self.room:
+            self._enter(name)
+        elif type(value) in (dict, list, set):
+            reach = old.reach.joined([entry.reach for entry in used if entry.reach.root])
+            self._enter(name, Fingerprint.put_off(size, set()), reach)
+        else:
+            known = {key: digest for key, digest in old.parts if key not in uses.assigned.get(name, [key])}
+            self.entries[name] = Entry(value, self._reach(value), Fingerprint.put_off(size, old.print.opaque), known)
 
     def _check(self, name: str, written: dict[str, str], handled: bool) -> bool:
         old = self.entries[name]
-        if (not old.reach.parts and not handled) or (not handled and (old.print.opaque or old.print.seconds > _COSTLY)):
+        if not handled and (not old.reach.parts or old.print.opaque or old.is_large or old.print.seconds > _COSTLY):
             return False
-        now = old.print if old.print.gave_up else Fingerprint(self.namespace[name])
+        unseen = old.print.gave_up or old.print.is_put_off
+        now = old.print if unseen else Fingerprint(self.namespace[name], room=self.room)
         if now.digest != old.print.digest:
-            self.entries[name] = Entry(self.namespace[name], self.namespace, now)
+            self._enter(name, now)
             written[name] = "maybe" if now.gave_up else "changed"
-        elif old.print.opaque:
+        elif old.print.opaque or unseen:
             written[name] = "maybe"
         return name in written
 
-    def _check_sharers(self, disturbed: list[Entry], written: dict[str, str], checked: set[str]) -> None:
+    def _check_sharers(
+        self, disturbed: list[Entry], written: dict[str, str], checked: set[str], safe: set[str]
+    ) -> None:
         parts = set().union(*(entry.reach.parts for entry in disturbed))
         roots = {entry.reach.root for entry in disturbed}
+        arrays = {array for entry in disturbed for _, _, array in entry.reach.spans}
         for name, entry in list(self.entries.items()) if parts else ():
-            if name in checked or name in written or entry.reach.parts.isdisjoint(parts):
+            if name in written or name in safe or entry.reach.parts.isdisjoint(parts):
+                continue
+            if entry.tied and not arrays.isdisjoint(entry.reach.parts):
+                arrow.forget(entry.reach.buffers)
+            elif name in checked or (entry.tied and entry.is_large):
                 continue
             # A cursor has its connection inside it, and a generator the list that it runs over.
-            unseen = entry.print.gave_up or bool(entry.print.opaque & parts or entry.reach.parts & roots)
+            unseen = not entry.print.digest or bool(entry.print.opaque & parts or entry.reach.parts & roots)
             if self._check(name, written, handled=True) and written[name] == "maybe" and not unseen:
                 del written[name]
+            elif name in self.late:
+                written.setdefault(name, "maybe")
 
     def _describe(self, name: str, how: str) -> dict[str, Any]:
         entry = self.entries[name]

@@ -9,7 +9,7 @@ import pytest
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import InteractiveShell
 from nbkeel_probe import credentials, describe, placeholders, quoting
-from nbkeel_probe.redaction import Outbox, Redaction
+from nbkeel_probe.redaction import Redactor, Redaction
 
 P = "${credentials.KEY}"
 VALUE = 'a\'b"c\\n {0} %s $HOME `touch ran` $(touch ran); é * """\nEOF\n#end'
@@ -108,7 +108,7 @@ def test_quoting(program, script, want, tmp_path):
 def post_all(*messages):
     redaction, sent = Redaction(), []
     redaction.add("hunter2-xyzzy", rules("hunter2-xyzzy"))
-    outbox = Outbox(redaction)
+    outbox = Redactor(redaction)
     for kind, content in [*messages, ("status", {})]:
         outbox.post(kind, "request", content, sent.append, True)
     return sent[:-1]
