@@ -24,6 +24,9 @@ func (l *Ledger) Snapshot() *Ledger {
 	return &copied
 }
 
+// Size is how many names and cells the ledger knows.
+func (l *Ledger) Size() int { return len(l.held) + len(l.ran) }
+
 // Restore returns the ledger for a kernel that has gone back to a snapshot from the state `left`.
 func (l *Ledger) Restore(left *Ledger) Ledger {
 	restored := l.Snapshot()

@@ -16,7 +16,7 @@ import (
 func (r *recording) writeAll(settings []applied) {
 	from := r.settlePrivacy()
 	repeat := r.Stamp.Seen && r.old.Seen && lineage(r.Stamp.code().String(), r.Stamp.Reads) == lineage(r.old.code().String(), r.old.Reads)
-	keep := !repeat && r.ranOnWrongInputs() && r.oldStampHolds()
+	keep := !repeat && r.oldStampHolds() && r.ranOnWrongInputs()
 	shaken := r.wasShaken()
 	for _, w := range r.Facts.Writes {
 		if w.How != probe.Unsure || r.Cell != nil {

@@ -47,7 +47,7 @@ func (r *run) rewind(ctx context.Context, restart string) error {
 	if r.in.Output != "" { // its kernel ends with the run
 		return nil
 	}
-	r.session.Checkpoint(ctx, r.doc.Workspace.Checkpoints)
+	r.session.CheckpointForUndo(ctx, r.doc.Workspace.Checkpoints)
 	r.endSpan = r.beginSpan(r.doc.Action.ID)
 	switch {
 	case r.back != nil:

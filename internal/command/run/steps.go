@@ -70,6 +70,7 @@ func (r *run) project(c *notebook.Cell, ran session.Result) {
 
 func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.Step, goOn func(*notebook.Cell, session.Result) bool) {
 	total := len(r.result.Ran) + len(slices.DeleteFunc(slices.Clone(steps), func(step freshness.Step) bool { return step.Load }))
+	defer s.KeepLedger()
 	for i, step := range steps {
 		cell := step.Cell
 		name := textview.CellName(cell)
@@ -100,7 +101,9 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 		if r.in.changesNotebook() {
 			r.change(func() { r.running = Running{cell.ID(), cell.Index(), r.call.Who(), len(r.result.Ran) + 1, total} })
 		}
-		ran := s.RunCell(ctx, r.doc, cell, r.optionsFor(cell))
+		options := r.optionsFor(cell)
+		options.Midway = len(steps)-i > session.KeptLedgers
+		ran := s.RunCell(ctx, r.doc, cell, options)
 		if s.Declined() != "" {
 			return
 		}

@@ -41,6 +41,7 @@ type Facts struct {
 	ToText         bool            `json:"to_text"`       // the code may have done that, other than for an output
 	Writes         []Write         `json:"writes"`
 	Deletes        []string        `json:"deletes"`
+	Large          []string        `json:"large"`   // the variables that it wrote which are
 	Defined        []string        `json:"defined"` // the names that it bound to imports, plain definitions and constants
 	Files          []File          `json:"files"`
 	Databases      []Database      `json:"databases"`       // those that it changed, as far as they could be hashed

@@ -37,6 +37,7 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 	if s.Shared() != nil { // a copy could not take its place in the server
 		return
 	}
+	s.KeepLedger()
 	t, p := s.Timeline, s.Point()
 	t.mu.Lock()
 	t.bounds, p.used = bounds, time.Now()
@@ -72,6 +73,22 @@ func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) 
 		s.origin.notePaths(checkpoint.Paths)
 	}
 	t.keepCount()
+}
+
+// CheckpointForUndo is Checkpoint, before work that may be undone. A fork of a large kernel takes longer than a quick
+// cell, so values and the checkpoint before it serve there, until the work since that adds up.
+func (s *Session) CheckpointForUndo(ctx context.Context, bounds workspace.Checkpoints) {
+	if s.large && bounds.Values && s.skipsAFork() {
+		s.forks = false
+		return
+	}
+	s.Checkpoint(ctx, bounds)
+}
+
+func (s *Session) skipsAFork() bool {
+	from, _, _ := s.Timeline.nearest(s.Point())
+	steps, _ := s.Point().Since(from)
+	return from != s.Point() && !s.WorthACheckpoint(Costly) && len(steps) < KeptLedgers
 }
 
 func (t *Timeline) keepCount() {

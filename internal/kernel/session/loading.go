@@ -151,7 +151,7 @@ func (s *Session) EarlierRuns(doc *document.Document, id identity.ID, c *noteboo
 	if len(keys) == 0 {
 		return nil
 	}
-	prefix := codePrefix(id, c.Source())
+	prefix := codePrefix(id, freshness.CodeKey(c.Source()))
 	for _, key := range keys {
 		if !strings.HasPrefix(key, prefix) {
 			continue

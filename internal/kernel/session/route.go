@@ -277,7 +277,7 @@ func (s *Session) sibling(k *kernel.Kernel, route Route, how OpenOptions) *Sessi
 	opened := newSession(k, s.origin, s.Timeline, at)
 	opened.interpreter, opened.ledger = s.interpreter, s.Timeline.Ledger(at).Restore(&s.ledger)
 	if at.Parent != nil {
-		opened.recorder, opened.unseen = s.recorder.clone(), s.unseen
+		opened.recorder, opened.unseen, opened.large = s.recorder.clone(), s.unseen, s.large
 		if clear(opened.recorder.modules); route.from != nil {
 			maps.Copy(opened.recorder.modules, route.from.modules)
 		}

@@ -43,6 +43,8 @@ type Session struct {
 	unrepeatable bool          // some of that work should not be done twice
 	unsure       []string      // the values that a replay has made, perhaps differently
 	forks        bool          // the last checkpoint that was wanted is there
+	large        bool          // the kernel has had large values, which make a fork slow
+	midway       bool          // as in the Options of the cell that is being recorded
 	rebuilt      bool          // the ledger has doubts or gaps that its point's has not
 
 	mu       sync.Mutex
@@ -152,6 +154,7 @@ type Options struct {
 	Watch   func(notebook.Output)
 	Notice  bool // measure frames for the data checks, if the settings allow
 	Keep    bool // keep what is needed to take it back in place
+	Midway  bool // over KeptLedgers cells are to follow, and then a call to KeepLedger
 	Asking  Asking
 }
 
@@ -204,7 +207,9 @@ func (s *Session) RunCell(ctx context.Context, doc *document.Document, cell *not
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.beforeRecording(doc, r.Execution)
+	s.midway = options.Midway
 	result := s.record(doc, cell, cell.Source(), r.Execution)
+	s.midway = false
 	s.noteCell(doc, cell.ID(), &result, false)
 	r.stamp, r.history, r.ended = result.Stamp, result.history, true
 	return result

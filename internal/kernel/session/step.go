@@ -28,6 +28,20 @@ func (s *Session) Point() *Point {
 	return s.point
 }
 
+// largeLedger is the size from which a copy for each step would make a long run's time grow with its square.
+const largeLedger = 1000
+
+// KeepLedger makes the present point one that can be gone back to, if it came Midway.
+func (s *Session) KeepLedger() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Timeline.mu.Lock()
+	defer s.Timeline.mu.Unlock()
+	if s.point.ledger == nil {
+		s.point.ledger = s.ledger.Snapshot()
+	}
+}
+
 // advance moves to a new point if an execution changed the kernel. It needs s.mu.
 func (s *Session) advance(action history.Action, run freshness.Execution, result Result) {
 	e := result.Execution
@@ -53,6 +67,7 @@ func (s *Session) advance(action history.Action, run freshness.Execution, result
 			}
 		}
 		step.noteOutside(facts)
+		s.large = s.large || len(facts.Large) > 0
 		step.dated = facts.Determinism != nil && facts.Determinism.Clock != ""
 		step.inputs = result.inputs
 		if step.identities = standIns(&step, facts, result.history.Variables); !isSteady(facts) || len(step.Exchanges) > 0 {
@@ -65,7 +80,11 @@ func (s *Session) advance(action history.Action, run freshness.Execution, result
 	s.unrepeatable = s.unrepeatable || step.Chance || step.mayActOutside() || step.Cut
 	s.noteKept(&step, e.Report.Facts)
 	if len(step.Writes) > 0 || step.kept.ID != "" && step.kept.ID != probe.NothingKept || s.EveryStep || e.ChangedWidgets || !onlyLooks(run.Source) {
-		s.point = s.Timeline.add(s.point, step, s.ledger.Snapshot())
+		var ledger *freshness.Ledger
+		if !s.midway || step.Failed || s.ledger.Size() < largeLedger {
+			ledger = s.ledger.Snapshot()
+		}
+		s.point = s.Timeline.add(s.point, step, ledger)
 		s.Timeline.dropMirroring(s.point)
 		s.unsure, s.rebuilt = nil, false // the new point's ledger has the doubt
 	}

@@ -32,12 +32,16 @@ const (
 )
 
 // codePrefix starts the keys of all the entries for some code in a notebook.
-func codePrefix(id identity.ID, source string) string {
-	return statedir.Key(string(id)+" "+freshness.CodeKey(source)) + "-"
+func codePrefix(id identity.ID, codeKey string) string {
+	return statedir.Key(string(id)+" "+codeKey) + "-"
 }
 
 func cacheKey(id identity.ID, c *notebook.Cell, stamp *freshness.Stamp) string {
-	return codePrefix(id, c.Source()) + stamp.ValuesKey()
+	code := stamp.Syntax
+	if code == "" {
+		code = freshness.CodeKey(c.Source())
+	}
+	return codePrefix(id, code) + stamp.ValuesKey()
 }
 
 // StoreValues stores what the cell that has just run made, if that is worth it and safe. Large values are written in the

@@ -16,8 +16,8 @@ import (
 const (
 	// Costly is how much work is worth a fork, or a mention, where it would have to be done again.
 	Costly = 250 * time.Millisecond
-	// keptLedgers is how many of the latest points can be gone back to, beside those that are pinned.
-	keptLedgers = 64
+	// KeptLedgers is how many of the latest points can be gone back to, beside those that are pinned.
+	KeptLedgers = 64
 )
 
 // A Point is one state of a kernel: the state before it, and the step that changed that.
@@ -102,7 +102,7 @@ func (t *Timeline) add(parent *Point, step Step, ledger *freshness.Ledger) *Poin
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := &Point{Parent: parent, Step: step, ledger: ledger, pins: 1}
-	if t.recent = append(t.recent, p); len(t.recent) > keptLedgers {
+	if t.recent = append(t.recent, p); len(t.recent) > KeptLedgers {
 		t.unpin(t.recent[0])
 		t.recent = slices.Delete(t.recent, 0, 1)
 	}

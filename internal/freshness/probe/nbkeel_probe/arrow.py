@@ -128,12 +128,17 @@ def is_column(value: Any) -> bool:
     return name[0] == "pyarrow" or value.dtype != sys.modules["polars"].Object
 
 
+def series_of(frame: Any) -> list[Any]:
+    """Unlike get_columns(), this leaves a polars frame with the memory that a constant column is spelt out in."""
+    return [frame.to_series(at) for at in range(frame.width)]
+
+
 def columns_of(value: Any) -> list[Any]:
     """Those of a polars or pyarrow value."""
     kind = type(value)
     name = library_of(module_of(kind)), kind.__name__
     if name == ("polars", "DataFrame"):
-        return list(filter(is_column, value.get_columns()))
+        return list(filter(is_column, series_of(value)))
     if name in (("pyarrow", "Table"), ("pyarrow", "RecordBatch")):
         return [column for part in value.columns for column in columns_of(part)]
     if name[0] == "pyarrow" and issubclass(kind, sys.modules["pyarrow"].Array):

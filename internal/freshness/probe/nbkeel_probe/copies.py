@@ -141,6 +141,7 @@ _CLASS = Way(
     lambda kind: dict(members(kind)), lambda kind, held: _identical(members(kind).values(), held.values()), _put_members
 )
 _ARRAY = Way(lambda array: array.copy("K"), _same_array, lambda array, copy: array.__setitem__(..., copy))
+_ELEMENT = _ARRAY._replace(same=lambda array, copy: False)
 _CELL = _fields([vars(types.CellType)["cell_contents"]])
 _FUNCTION = _fields([vars(types.FunctionType)[name] for name in ("__code__", "__defaults__", "__kwdefaults__")])
 # Older versions of pandas keep the columns that were taken from a frame, and make them again when they are missed.
@@ -203,11 +204,15 @@ class Copy:
         """Copies what a statement may change of some variables."""
         item = large.assigned_item(statement) if statement.simple else None
         for name, value in values.items():
-            if item and item[0] == name and address(value) not in self.seen:
-                self.add(self._take(value, _item(item[1])))
+            is_frame = statement.keeps_to_frames and copies_on_write(value) == "pandas"
+            by_item = item is not None and item[0] == name and (is_frame or item[1] is value)
+            if item and by_item:
+                self._take_item(item[1], item[2])
+            if by_item and not is_frame:
                 continue
-            if statement.keeps_to_frames and copies_on_write(value) == "pandas" and address(value) not in self.seen:
+            if is_frame and not by_item:
                 self.twins.append(value.copy(deep=False))
+            if is_frame:
                 self.guarded.update(map(identity, large.arrays_of(value)))
             self.add(value)
         if values and not statement.keeps_to_frames:
@@ -218,6 +223,13 @@ class Copy:
             self._take_array(array)
         self.heavy = [] if heavy_too else self.heavy
         self.whole &= not self.heavy
+
+    def _take_item(self, holder: Any, item: Any) -> None:
+        if type(holder) is dict:
+            self.add(self._take(holder, _item(item)))
+        elif item.flags.writeable:
+            self._take(item, _ELEMENT)
+            self.add(item.item() if item.dtype.hasobject else None)
 
     def add(self, value: Any) -> None:
         """Copies a value's objects, other than those that it has met before."""

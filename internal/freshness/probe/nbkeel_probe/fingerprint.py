@@ -27,6 +27,7 @@ from .reach import SEALED, address, decorations, defines, identity, is_array
 
 SECONDS = 1.0  # for one value, beside the hashing of arrays
 SAMPLE = -1
+_QUICK, _QUICK_BYTES = 0.05, 32 << 20
 _COLUMN = 1 << 17  # bytes, from which a column is remembered by its addresses
 _ENDS = 100  # values
 _DEPTH = 3000
@@ -88,6 +89,14 @@ class Fingerprint:
         later = cls(None)
         later.digest, later.opaque, later.size, later.seconds, later.by_content = "", opaque, size, SECONDS, False
         return later
+
+    def is_of(self, value: Any) -> bool:
+        return Fingerprint(value, room=float("inf") if self.by_content else 0).digest == self.digest
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether a value is worth checking against it even though nothing casts doubt on that."""
+        return self.by_content and self.seconds < _QUICK and self.size < _QUICK_BYTES
 
     @property
     def is_put_off(self) -> bool:
@@ -178,7 +187,7 @@ class _Hasher(pickle.Pickler):
             held = vars(value).get("_pa_array") if name.startswith("Arrow") and name.endswith("Array") else None
             return (str(value.dtype), held) if arrow.is_column(held) and arrow.size_of(held) > _COLUMN else None
         if name == "DataFrame" and value.estimated_size() > _COLUMN:
-            return value.get_columns()
+            return arrow.series_of(value)
         if library == "pyarrow" and name == "Table" and value.get_total_buffer_size() > _COLUMN:
             return value.schema, value.columns
         if not arrow.is_column(value) or arrow.size_of(value) <= _COLUMN:

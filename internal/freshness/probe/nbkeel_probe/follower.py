@@ -54,8 +54,11 @@ class Follower:
                 statement.codes += [code for code in codes if code.scan.code not in seen]
                 seen.update(code.scan.code for code in codes)
         if statement.acts:
-            known = self.variables.entries.keys() | self.variables.older | run.bound
-            linked = self.links.of(statement.names - run.bound, statement.libraries) | (links.named(statement) & known)
+            named, variables = links.named(statement), self.variables
+            linked = self.links.of(statement.names - run.bound, statement.libraries)
+            linked |= {
+                name for name in named if name in variables.entries or name in variables.older or name in run.bound
+            }
             statement.linked |= linked
             self._use(run, statement, self._read(run, linked), seen)
         return size != (len(statement.codes), len(statement.names))

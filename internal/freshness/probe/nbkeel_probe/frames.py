@@ -18,6 +18,7 @@ from .variables import Variables
 _STEPS = 100
 _JOINS = 4  # whose keys are counted
 _FRAMES = 20
+_COLUMNS, _ROWS = 2000, 100_000
 
 
 class Frames:
@@ -26,6 +27,7 @@ class Frames:
         self.namespace: dict[str, Any] = shell.user_ns
         self.wanted = True
         self.known: dict[str, tuple[str, dict[str, Any]]] = {}  # by name: a fingerprint, and that value's measures
+        self.columns: dict[str, Any] = {}  # the measures of long columns, by fingerprint
         self.begin()
 
     def begin(self) -> None:
@@ -75,7 +77,12 @@ class Frames:
         return entry.print.digest if entry else ""
 
     def _measure(self, name: str, budget: Budget) -> dict[str, Any]:
-        facts = {**measure(self.namespace[name], budget, with_spread=True), "name": name}
+        digests = dict(self.variables.entries[name].parts) if name in self.variables.entries else {}
+        known = {label: self.columns[digest] for label, digest in digests.items() if digest in self.columns}
+        facts = {**measure(self.namespace[name], budget, with_spread=True, known=known), "name": name}
+        self.columns = self.columns if len(self.columns) < _COLUMNS else {}
+        whole = (column for column in facts["columns"] if digests.get(column["name"]) and facts["rows"] > _ROWS)
+        self.columns.update((digests[column["name"]], column) for column in whole)
         self.known[name] = self._fingerprint(name), facts
         return facts
 
@@ -95,6 +102,8 @@ class Frames:
                 elif known and name not in names:
                     self.known[name] = known
             budget = Budget(columns=400, numbers=6_000_000, others=300_000)
+            if any(self.variables.entries[name].print.size > self.variables.room for name in names):
+                budget = Budget(columns=400, numbers=100_000, others=20_000, sampled=20_000)  # for a quick change
             return {
                 "written": [self._measure(name, budget) for name in names[:_FRAMES]],
                 "sources": list(self.sources.values()),

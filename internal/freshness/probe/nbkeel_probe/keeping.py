@@ -10,7 +10,6 @@ from typing import Any
 
 from . import background, hazards, state
 from .copies import MISSING, Copy, Part, swap_all
-from .fingerprint import Fingerprint
 from .hidden import Hidden
 from .origin import is_users
 from .reach import identity, is_array
@@ -20,7 +19,6 @@ from .variables import Entry, Variables
 NOTHING = "-"  # in place of an ID, for an execution that left nothing to take back
 _STEPS = 256
 _FREED = 64 << 20  # bytes, from which `del` is taken for a wish to have the memory
-_QUICK = 0.05  # seconds of hashing, up to which a value is checked even though nothing casts doubt on it
 _WRITING = frozenset("inplace out copy sort shuffle fill put place putmask copyto fill_diagonal partition".split())
 _COUNTING = frozenset({"getrefcount", "memoryview", "frombuffer"})
 _ON_DEVICES = frozenset({"torch", "cupy", "jax", "jaxlib", "tensorflow", "keras"})
@@ -98,7 +96,7 @@ class Keeper:
             self.shell.kernel.control_handlers["nbkeel_release"] = self.release
             self.budget, self.spare = self.shell.get_parent()["metadata"]["nbkeel_keep"]
         self.room = 0 if self.minded else min(self.budget, (self.spare + self.size()) // 3)
-        self.before: dict[str, Entry] = dict(self.variables.entries)
+        self.before: dict[str, Entry] = dict(self.variables.entries) if self.room > 0 else {}
         self.older = set(self.variables.older)
         self.copied: set[str] = set()
         self.running = None
@@ -224,7 +222,7 @@ class Keeper:
         swap_all(step.parts)
         _exchange(self.namespace, step.values, MISSING)
         _exchange(self.variables.entries, step.entries, None)
-        self.variables.catch_up()
+        self.variables.were_put_back()
         generators, links = self.generators.save(), self.hidden.save()
         self.generators.restore(step.generators)
         self.hidden.restore(step.links)
@@ -232,6 +230,6 @@ class Keeper:
 
     def _is_right(self, name: str, doubted: bool) -> bool:
         entry = self.variables.entries.get(name)
-        if entry is None or not entry.print.digest or not (doubted or entry.print.seconds < _QUICK):
+        if entry is None or not entry.print.digest or not (doubted or entry.print.is_quick):
             return True
-        return Fingerprint(self.namespace[name], room=0).digest == entry.print.digest
+        return entry.print.is_of(self.namespace[name])

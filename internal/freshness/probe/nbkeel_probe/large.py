@@ -7,9 +7,11 @@ is hashed before and after.
 from __future__ import annotations
 
 import ast
+import contextlib
+import operator
 import sys
 import types
-from typing import Any
+from typing import Any, Iterator
 
 from . import syntax
 from .columns import copies_on_write
@@ -34,6 +36,7 @@ _MUTATORS = {
     "pandas": "insert isetitem pop update",
 }
 _CHANGING = frozenset(" ".join(_MUTATORS.values()).split()) - {"add"} | {"inplace"}
+_OF_OBJECTS = ("add", "append", "extend", "pop", "rotate", "move_to_end", "subtract", "resize", "shuffle")
 # These lead past copy-on-write to a frame's memory, or call a method by a name that may be made as the code runs.
 _BEHIND = frozenset(
     "array asarray asanyarray values to_numpy base flags setflags out copyto putmask place fill_diagonal shuffle "
@@ -90,7 +93,12 @@ def keeps_to_frames(statement: Statement) -> bool:
         _BEHIND.isdisjoint(scan.attributes | scan.strings)
         and (not calls_numpy or all(map(_is_pure_numpy, statement.codes[0].parents)))
         and all(copies_on_write(value) or _is_label(value) for value in values)
+        and not (_may_change_objects(statement) and any(map(_has_objects, values)))
     )
+
+
+def _has_objects(value: Any) -> bool:
+    return copies_on_write(value) == "pandas" and any(array.dtype.hasobject for array in arrays_of(value))
 
 
 def _is_pure_numpy(node: ast.AST) -> bool:
@@ -105,26 +113,47 @@ def _is_label(value: Any) -> bool:
     return kind in ATOMS
 
 
-def may_change_a_frame(statement: Statement) -> bool:
-    scan = statement.codes[0].scan
-    return scan.assigns or not _CHANGING.isdisjoint(scan.attributes | scan.strings)
+def leaves_alone(statement: Statement, frame: Any) -> bool:
+    """Whether a statement that keeps to frames surely does not change this one."""
+    code, namespace = statement.codes[0], statement.namespace
+    roots = {chain.root if chain else "" for chain in map(syntax.chain_of, _targets(statement))}
+    if (
+        not _CHANGING.isdisjoint(code.scan.attributes | code.scan.strings)
+        or not roots <= statement.names - code.scan.stores
+    ):
+        return False
+    return not any(namespace[root] is frame for root in roots)
+
+
+def _targets(statement: Statement) -> Iterator[ast.AST]:
+    """The items, attributes and names that it changes by assignment."""
+    for node in statement.codes[0].parents:
+        if isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load):
+            yield node
+        elif isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            yield node.target
+
+
+def _may_change_objects(statement: Statement) -> bool:
+    """Whether it may change a list, or the like, that is in a frame."""
+    code = statement.codes[0]
+    chains = [chain.steps if chain else [syntax.ITEM, ""] for chain in map(syntax.chain_of, _targets(statement))]
+    inner = any(syntax.CALL in steps or syntax.ITEM in steps[:-1] for steps in chains)
+    grows = any(isinstance(node, ast.AugAssign) for node in code.parents)
+    words = code.scan.attributes
+    return inner or grows or bool(words & _CHANGING) or any(w.startswith(_OF_OBJECTS) or "_update" in w for w in words)
 
 
 def written_by(statement: Statement) -> set[str]:
     """The variables that a simple statement plainly changes."""
-    names = set()
+    chains = [chain for chain in map(syntax.chain_of, _targets(statement)) if chain and syntax.CALL not in chain.steps]
+    names = {chain.root for chain in chains}
     for node in statement.codes[0].parents:
-        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
-            names.add(node.target.id)
-        chain = syntax.chain_of(node) if isinstance(node, (ast.Call, ast.Attribute, ast.Subscript)) else None
-        if not chain or chain.root not in statement.names:
-            continue
-        if isinstance(node, ast.Call):
+        chain = syntax.chain_of(node) if isinstance(node, ast.Call) else None
+        if isinstance(node, ast.Call) and chain and chain.root in statement.names and len(chain.steps) == 2:
             in_place = any(k.arg == "inplace" and getattr(k.value, "value", None) is True for k in node.keywords)
-            if len(chain.steps) == 2 and (in_place or chain.steps[0] in _mutators(statement.namespace[chain.root])):
+            if in_place or chain.steps[0] in _mutators(statement.namespace[chain.root]):
                 names.add(chain.root)
-        elif not isinstance(getattr(node, "ctx", None), ast.Load) and syntax.CALL not in chain.steps:
-            names.add(chain.root)
     return names
 
 
@@ -133,16 +162,43 @@ def _mutators(value: Any) -> list[str]:
     return _MUTATORS.get("pandas" if library_of(module_of(kind)) == "pandas" else kind.__name__, "").split()
 
 
-def assigned_item(statement: Statement) -> tuple[str, Any] | None:
-    """The variable and the key, if a simple statement assigns to one item of a dict and does nothing else with that."""
+def assigned_item(statement: Statement) -> tuple[str, Any, Any] | None:
+    """Tells if a simple statement assigns to one item of a variable, and does nothing else with that.
+
+    Returns the name, and either a dict and its key, or an array and a view of that one element.
+    """
     code, namespace = statement.codes[0], statement.namespace
     node: Any = code.nodes[0] if code.nodes and len(code.nodes) == 1 else None
     targets = node.targets if isinstance(node, ast.Assign) else [node.target] if isinstance(node, ast.AugAssign) else []
     target: Any = targets[0] if len(targets) == 1 else None
-    if not isinstance(target, ast.Subscript) or not isinstance(target.value, ast.Name):
+    chain = syntax.chain_of(target) if isinstance(target, ast.Subscript) else None
+    if not chain or chain.root not in namespace or any(isinstance(other, ast.NamedExpr) for other in code.parents):
         return None
-    name, index = target.value.id, target.slice
-    key = index.value if isinstance(index, ast.Constant) else namespace.get(getattr(index, "id", ""), namespace)
-    uses = sum(isinstance(other, ast.Name) and other.id == name for other in code.parents)
-    binds = any(isinstance(other, ast.NamedExpr) for other in code.parents)
-    return (name, key) if type(namespace.get(name)) is dict and type(key) in ATOMS and uses == 1 and not binds else None
+    indexes = target.slice.elts if isinstance(target.slice, ast.Tuple) else [target.slice]
+    keys = [i.value if isinstance(i, ast.Constant) else namespace.get(getattr(i, "id", ""), namespace) for i in indexes]
+    uses = sum(isinstance(other, ast.Name) and other.id == chain.root for other in code.parents)
+    if uses != 1 or not all(type(key) in (int, str) for key in keys):
+        return None
+    value = namespace[chain.root]
+    if type(value) is dict and chain.steps == [syntax.ITEM]:
+        return chain.root, value, tuple(keys) if isinstance(target.slice, ast.Tuple) else keys[0]
+    with contextlib.suppress(LookupError, TypeError, ValueError):
+        return chain.root, *_element(value, chain.steps[:-1], keys)
+    return None
+
+
+def _element(value: Any, indexer: list[str], keys: list[Any]) -> tuple[Any, Any]:
+    if (
+        copies_on_write(value) == "pandas"
+        and value.ndim == len(keys) == 2 == value.index.nlevels + value.columns.nlevels
+    ):
+        if indexer in (["loc"], ["at"]):
+            keys = [value.index.get_loc(keys[0]), value.columns.get_loc(keys[1])]
+        elif indexer not in (["iloc"], ["iat"]):
+            raise TypeError
+        value, keys = value._get_column_array(operator.index(keys[1])), keys[:1]
+    elif indexer:
+        raise TypeError
+    if type(value) is not sys.modules["numpy"].ndarray or value.ndim != len(keys):
+        raise TypeError
+    return value, value[(*map(operator.index, keys), ...)]

@@ -1,4 +1,4 @@
-"""Measures a frame's columns. The budget counts values and not time, so the facts are the same on any machine."""
+"""Measures a frame's columns. The budget counts values, so the same budget gives the same facts on any machine."""
 
 from __future__ import annotations
 
@@ -6,13 +6,12 @@ import bisect
 import contextlib
 import itertools
 import math
-from typing import Any
+from typing import Any, Mapping
 
 from .columns import reader
 
 MAX_COLUMNS = 200  # of one frame
 _LEAST_SAMPLE = 1000  # rows
-_MOST_SAMPLED = 200_000  # values of one frame
 _FOR_QUANTILES = 2000
 _GAPS = 6
 _GAP_SPANS = 3
@@ -21,15 +20,16 @@ _GAP_SPANS = 3
 class Budget:
     """How much may still be read."""
 
-    def __init__(self, columns: int, numbers: int, others: int) -> None:
-        self.columns = columns
+    def __init__(self, columns: int, numbers: int, others: int, sampled: int = 200_000) -> None:
+        """`sampled` is how many values are read of a frame that does not fit."""
+        self.columns, self.sampled = columns, sampled
         self.values = {True: numbers, False: others}  # by whether they are numeric
 
     def stride(self, numeric: bool, columns: int, rows: int) -> int:
         """Pays for reading some columns, and returns the step between the rows to read."""
         left, stride = self.values[numeric], 1
         if columns and columns * rows > left:
-            stride = _stride(rows, max(min(left // 2, _MOST_SAMPLED) // columns, _LEAST_SAMPLE))
+            stride = _stride(rows, max(min(left // 2, self.sampled) // columns, _LEAST_SAMPLE))
         self.values[numeric] = max(left - columns * rows // stride, 0)
         return stride
 
@@ -39,7 +39,8 @@ def _stride(rows: int, wanted: int) -> int:
     return next(n for n in itertools.count(max(rows // wanted, 1)) if math.gcd(n, 210) == 1)
 
 
-def measure(frame: Any, budget: Budget, with_spread: bool) -> dict[str, Any]:
+def measure(frame: Any, budget: Budget, with_spread: bool, known: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """`known` has the measures of some columns, by label."""
     table = reader(frame)
     labels = table.labels[: min(MAX_COLUMNS, budget.columns) if table.rows else 0]
     budget.columns -= len(labels)
@@ -49,6 +50,9 @@ def measure(frame: Any, budget: Budget, with_spread: bool) -> dict[str, Any]:
     measured = []
     for label, column, is_numeric in zip(labels, columns, numeric):
         stride = strides[is_numeric]
+        if label in known:
+            measured.append({**known[label], "name": label})
+            continue
         with contextlib.suppress(Exception):  # a column of an odd type is left out
             facts = {"name": str(label), "read": -(-table.rows // stride), "missing": table.missing(column, stride)}
             if is_numeric and with_spread:

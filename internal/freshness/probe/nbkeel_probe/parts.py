@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from . import arrow
 from .columns import library_of_frame
 from .fingerprint import Fingerprint
 
@@ -35,7 +36,7 @@ def hash_parts(value: Any, whole: Fingerprint, known: dict[str, str]) -> list[tu
         shared = value.index, value.attrs, value.flags.allows_duplicate_labels, value.columns.name
         values = [type(value)._get_column_array(value, at) for at in range(len(keys))]
     else:
-        shared, values = library, value.get_columns() if library else list(value.values())
+        shared, values = library, arrow.series_of(value) if library else list(value.values())
     prints = [Fingerprint(part, room=0) for part in (shared, *values)]
     return [
         (key, found.digest if found.by_content and not found.opaque else "") for key, found in zip(("", *keys), prints)

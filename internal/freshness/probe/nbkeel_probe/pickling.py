@@ -112,8 +112,10 @@ class Pickler(pickle.Pickler):
             raise Refusal(f"a {kind.__name__} can't be stored")
         if is_array(kind):
             self._note_array(value)
+        elif library == "pyarrow" and kind.__name__.endswith("Buffer"):
+            self.next_start = value.address
         elif library == "polars" and kind.__name__ == "DataFrame" and 0 < value.width == len(arrow.columns_of(value)):
-            return kind, (value.get_columns(),)
+            return kind, (arrow.series_of(value),)
         elif library == "polars" and arrow.is_column(value):
             return self._series(value.clone())
         return NotImplemented
@@ -124,11 +126,11 @@ class Pickler(pickle.Pickler):
         self.changeable.add(identity(array))
         views = self.views.setdefault(identity(array), [])
         overlaps = sys.modules["numpy"].may_share_memory
-        for view, of_pandas in views[:100]:
-            if (of_pandas and self.of_pandas) or not overlaps(array, view):
-                continue
+        met = [(view, of_pandas) for view, of_pandas in views[:100] if overlaps(array, view)]
+        frames = self.of_pandas + sum(of_pandas for _, of_pandas in met)
+        for view, of_pandas in met if frames <= len(met) else ():  # copy-on-write keeps frames alone apart
             inside = self.of_pandas and array.nbytes < view.nbytes or of_pandas and view.nbytes < array.nbytes
-            if inside or not span or not _nests(array, view):
+            if frames > 1 or inside or not span or not _nests(array, view):
                 raise Refusal("two arrays share memory")
         if len(views) > 100 and not self.of_pandas:
             raise Refusal("an array has too many views")

@@ -49,9 +49,11 @@ def defines(kind: type, *names: str) -> bool:
 
 
 def _owner(array: Any) -> Any:
-    while is_array(type(array.base)):
-        array = array.base
-    return array
+    while True:
+        base = array.base.obj if type(array.base) is memoryview else array.base
+        if not is_array(type(base)):
+            return array
+        array = base
 
 
 def identity(value: Any) -> int:

@@ -162,13 +162,13 @@ class Tracker:
         frames = {name for name in handled if copies_on_write(self.namespace.get(name)) == "pandas"}
         if statement.simple:
             run.changed |= {name for name in big & large.written_by(statement) if large.weight(self.namespace[name])}
-        if statement.keeps_to_frames and not large.may_change_a_frame(statement):
-            handled -= big & frames
-        elif not statement.keeps_to_frames:
+        if statement.keeps_to_frames:
+            handled -= {name for name in big & frames if large.leaves_alone(statement, self.namespace[name])}
+        else:
             run.involved |= frames if statement.simple else handled
         for name in big & handled - run.changed:
             if entries[name].print.is_put_off:
-                variables.hash_now(name)
+                variables.hash_now(name, run.handled)
 
     def _await_outbox(self, run: Run, statement: Statement) -> None:
         names = statement.handled & self.namespace.keys() if self.outbox.parcels else ()
@@ -329,6 +329,7 @@ class Tracker:
             "objects": objects,
             "writes": written,
             "deletes": deleted,
+            "large": sorted(w["name"] for w in written if self.variables.entries[w["name"]].is_large),
             "defined": sorted(run.defined),
             "keys": {n: {"read": sorted(keys[0]), "assigned": keys[1]} for n, keys in run.keys.items() if keys},
             "frames": self.frames.end(written, deleted),

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import ast
 import builtins
+import copy
 import sys
 from typing import TYPE_CHECKING, Any
 
 from . import access, background, hazards, libraries, settings, state
 from .copies import Copy, swap_all
-from .fingerprint import Fingerprint
 from .keeping import IN_MEMORY
 from .origin import is_local, is_standard, members
 from .run import Run
@@ -30,7 +30,6 @@ _HARMLESS = IN_MEMORY | frozenset(
 _RISKY = frozenset("exec eval globals vars locals setattr delattr input exit quit breakpoint __import__".split())
 _RESHAPING = frozenset("shape dtype strides writeable __class__ __dict__ __bases__".split())
 _MAGICS = frozenset({"time", "whos", "who"})
-_CHECKED = 0.05  # seconds of hashing, up to which a value is checked once it is back
 
 
 class Declined(BaseException):
@@ -50,7 +49,8 @@ class Trial:
         """`back` are the kept steps that have been taken back for it."""
         self.tracker, self.back, self.steps = tracker, back, tracker.keeper.steps
         self.namespace, variables = tracker.namespace, tracker.variables
-        self.values, self.entries, self.older = dict(self.namespace), dict(variables.entries), set(variables.older)
+        self.values, self.older = dict(self.namespace), set(variables.older)
+        self.entries = {name: copy.copy(e) if e.print.is_put_off else e for name, e in variables.entries.items()}
         self.generators, self.links = tracker.generators.save(), tracker.hidden.save()
         self.copy = Copy((self.namespace, vars(builtins)), room)
         self.read: set[str] = set()
@@ -130,14 +130,13 @@ class Trial:
             del self.namespace[name]
         self.namespace.update(self.values)
         variables.entries, variables.older = self.entries, self.older - self.entries.keys()
-        variables.catch_up()
+        variables.were_put_back()
         tracker.generators.restore(self.generators)
         tracker.hidden.restore(self.links)
         tracker.modules.changes()
         for name in sorted(self.written & self.entries.keys()):
             before = self.entries[name].print
-            checked = before.digest and before.seconds < _CHECKED
-            if checked and Fingerprint(self.values[name], room=0).digest != before.digest:
+            if before.is_quick and not before.is_of(self.values[name]):
                 self.spoilt = f"`{name}` did not come back as it was"
         tracker.keeper.steps = self.steps
         refusal = tracker.keeper.rewind(variables.shell, [], self.back[::-1], dry=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from itertools import compress
 from operator import ne
 from typing import Any, NamedTuple
@@ -15,9 +16,10 @@ from .parts import hash_parts
 from .reach import Reach, address
 
 _WALK = 50_000  # objects of one value
+_PARTS = 1_000_000
 _COSTLY = 0.002  # seconds of hashing, above which code that only looks at a value is trusted
 _ROOM = 1 << 30  # bytes that are hashed of a value which is not made from a large one
-_PER_SECOND = 400 << 20  # bytes more for each second that an execution took, which is about a quarter of that
+_PER_SECOND = 150 << 20  # bytes more for each second that an execution took, which adds about a tenth to that
 
 
 class Entry:
@@ -67,9 +69,10 @@ class Variables:
         self.entries: dict[str, Entry] = {}
         self.catch_up()
         self.older: set[str] = set()  # from before the probe was watching, and not looked at since
+        self.parts: set[int] = set()  # those of all the entries, and others that are gone
         self.late: set[str] = set()  # first hashed in the midst of the running execution
         self.vouched: set[str] = set()  # large values that it has loaded from the disk, and checked
-        self.room = _ROOM
+        self.room = _ROOM  # bytes that may be hashed of a value that the last execution wrote
 
     def start_over(self) -> None:
         """Takes the namespace as it is. Its values may be huge, so each is hashed only when code first uses it."""
@@ -80,20 +83,38 @@ class Variables:
     def meet(self, names: set[str]) -> None:
         """Is told which names code is about to use."""
         for name in names & self.older & self.namespace.keys():
-            self._enter(name, Fingerprint(self.namespace[name], room=_ROOM))
+            self._tie(self._enter(name, Fingerprint(self.namespace[name], room=_ROOM)))
+            self._meet_parts([self.entries[name]])
             self.older.remove(name)
 
-    def hash_now(self, name: str) -> None:
-        """Is called before code that may or may not change a value whose hashing was put off."""
+    def hash_now(self, name: str, handled: set[str]) -> None:
+        """Is called before code that may or may not change a value whose hashing was put off.
+
+        The hash stands for the value from before the execution too, unless that has `handled` some of it.
+        """
         entry, value = self.entries[name], self.namespace[name]
+        if any(
+            not entry.reach.parts.isdisjoint(self.entries[other].reach.parts) for other in handled & self.entries.keys()
+        ):
+            entry = self.entries[name] = copy.copy(entry)
         entry.reach, entry.print = self._reach(value), Fingerprint(value, room=0)
         self._tie(entry)
+        self._meet_parts([entry])
         self.late.add(name)
+
+    def were_put_back(self) -> None:
+        """Is told that names and arrays have earlier values again."""
+        self.catch_up()
+        self._list_parts()
+        for entry in self.entries.values():
+            if entry.tied:
+                arrow.forget(entry.reach.buffers)
 
     def enter_again(self, names: list[str]) -> None:
         """Is told of values that have changed, and not by an execution."""
         for name in names:
             self._tie(self._enter(name))
+        self._list_parts()
 
     def _reach(self, value: Any) -> Reach:
         return Reach(value, self.namespace, _WALK, with_memory=True)
@@ -160,7 +181,7 @@ class Variables:
                 del written[name]
             else:
                 disturbed.append(entry)
-        written.update({name: "changed" for name in uses.assigned.keys() & self.entries.keys() - written.keys()})
+        written.update({name: "changed" for name in uses.assigned if name in self.entries and name not in written})
         holders = self._holders(uses, found, written)
         self._check_sharers(disturbed, written, read - spared - self.late, self._unaffected(uses, found))
         for name in (unsure & self.entries.keys()) - written.keys():
@@ -176,12 +197,24 @@ class Variables:
             if entry.reach.root:
                 entry.reach.parts |= huge - {0}
         used = [*found.values(), *(self.entries[name] for name in rebound)]
-        for name in (uses.changed & self.entries.keys() - rebound) | holders:
+        for name in ((uses.changed - rebound) & self.entries.keys()) | holders:
             self._enter_changed(name, uses, used, found)
         for name in written:
             self._tie(self.entries[name])
         self.late, self.vouched = set(), set()
-        return [self._describe(name, how) for name, how in written.items()], deleted
+        may_share = self._meet_parts([self.entries[name] for name in written])
+        return [self._describe(name, how, may_share) for name, how in written.items()], deleted
+
+    def _meet_parts(self, entries: list[Entry]) -> bool:
+        """Whether any of their parts has been met before. If not, no other variable need be looked at."""
+        if len(self.parts) > _PARTS:
+            self._list_parts()
+        size = len(self.parts) + sum(len(entry.reach.parts) for entry in entries)
+        self.parts.update(*(entry.reach.parts for entry in entries))
+        return len(self.parts) < size
+
+    def _list_parts(self) -> None:
+        self.parts = set().union(*(entry.reach.parts for entry in self.entries.values()))
 
     def _holders(self, uses: Uses, found: dict[str, Entry], written: dict[str, str]) -> set[str]:
         """Marks as changed, and returns, the large variables that are or hold one which was plainly changed."""
@@ -225,6 +258,8 @@ class Variables:
             written[name] = "maybe" if now.gave_up else "changed"
         elif old.print.opaque or unseen:
             written[name] = "maybe"
+        else:
+            old.print.columns = now.columns  # the same values may be in other buffers by now
         return name in written
 
     def _check_sharers(
@@ -238,7 +273,7 @@ class Variables:
                 continue
             if entry.tied and not arrays.isdisjoint(entry.reach.parts):
                 arrow.forget(entry.reach.buffers)
-            elif name in checked or (entry.tied and entry.is_large):
+            elif name in checked:
                 continue
             # A cursor has its connection inside it, and a generator the list that it runs over.
             unseen = not entry.print.digest or bool(entry.print.opaque & parts or entry.reach.parts & roots)
@@ -247,9 +282,9 @@ class Variables:
             elif name in self.late:
                 written.setdefault(name, "maybe")
 
-    def _describe(self, name: str, how: str) -> dict[str, Any]:
+    def _describe(self, name: str, how: str, may_share: bool) -> dict[str, Any]:
         entry = self.entries[name]
-        others = self.entries.items() if entry.reach.parts else ()
+        others = self.entries.items() if may_share and entry.reach.parts else ()
         return {
             **outline(name, self.namespace[name]),
             "how": how,
