@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -212,4 +213,20 @@ func TestOutputsOfANotebookThatGoesDuringItsRunAreKept(t *testing.T) {
 	p.run(0, "daemon", "stop")
 	equal(t, p.printed(copied, 0), "costly\n")
 	equal(t, p.exists("a.ipynb"), false)
+}
+
+func TestFullDiskCostsTheStoreOnlyTime(t *testing.T) {
+	p := newProject(t)
+	store := filepath.Join(p.home, "values")
+	check(t, os.MkdirAll(store, 0o700))
+	p.disks(store)
+	p.write("nbkeel.toml", "cache.min_seconds = 0")
+	p.notebook("a.ipynb", "x = [1]", "1")
+	for i, room := range []string{"size=4m", "size=3g,nr_inodes=2"} { // under the floor, and then with room for the pickle alone
+		check(t, syscall.Mount("", store, "", syscall.MS_REMOUNT, room))
+		p.run(0, "run", "a.ipynb")
+		p.stopAndUpdate("c1", fmt.Sprint("print(x, ", i, ")")).is("loaded", "")
+		equal(t, p.printed("a.ipynb", 1), fmt.Sprint("[1] ", i, "\n"))
+		equal(t, len(p.pickles()), 0)
+	}
 }

@@ -104,7 +104,7 @@ func TestLimitOfACellsOutput(t *testing.T) {
 	needsSoak(t)
 	p := newProject(t)
 	flood := func(mib int) string {
-		return fmt.Sprintf("for i in range(%d << 4): print(f'{i:<65535}', flush=True)\nprint('end')", mib)
+		return fmt.Sprintf("for i in range(%d << 4): print(f'{i:<65535}')\nprint('end')", mib)
 	}
 	p.notebook("a.ipynb", flood(32), flood(320))
 	contains(t, p.capped(1024, 0, "run", "a.ipynb", "c0", "--json"), "limits.output_mib", "spool")

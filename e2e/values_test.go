@@ -2,28 +2,12 @@ package e2e
 
 import (
 	"os"
-	"path/filepath"
-	"slices"
+	"strings"
 	"testing"
 )
 
-const oneSecond = "import time\ntime.sleep(1)\n"
-
-// stopAndUpdate is the next morning: it edits the last cell of a notebook that has no kernel, and runs what is stale.
-func (p *project) stopAndUpdate(cell, source string) value {
-	p.t.Helper()
-	p.run(0, "kernel", "stop", "a.ipynb")
-	p.run(0, "edit", "a.ipynb", cell, "--source", source)
-	return p.json(0, "run", "a.ipynb", "--stale").is("not_fresh", "0")
-}
-
 // withoutValues leaves only checkpoints and replays, as for a step that values can't take back.
 func (p *project) withoutValues() { p.write("nbkeel.toml", "checkpoints.values = false") }
-
-func (p *project) pickles() []string {
-	found, _ := filepath.Glob(filepath.Join(p.home, "values", "*.pickle"))
-	return found
-}
 
 func TestValuesGoBackWithThreadsAndConnections(t *testing.T) {
 	t.Parallel()
@@ -90,129 +74,6 @@ func TestWhatValuesCannotTakeBackIsMadeAgain(t *testing.T) {
 	equal(t, p.eval("a.ipynb", "print(next(numbers))"), "1")
 }
 
-func TestSlowCellsAreLoadedFromDisk(t *testing.T) {
-	p := newProject(t)
-	p.write("n.txt", "3")
-	p.notebook("a.ipynb", "import random, numpy as np, pandas as pd, polars as pl\nfrom sklearn.linear_model import Ridge",
-		"n = int(open('n.txt').read())\nrandom.seed(1)",
-		"class Model:\n    def total(self): return sum(self.parts)\n"+
-			oneSecond+"m = Model()\nm.parts = same = [n, random.random()]\n"+
-			"df, frame = pd.DataFrame({'a': range(n)}), pl.DataFrame({'a': range(n)})",
-		oneSecond+"df['b'] = df.a * 2\nfit = Ridge().fit(df[['a']], df.b)", "1")
-	const last = "print(m.total(), m.parts is same, df.b.sum(), frame.height, fit.coef_, random.random())"
-	p.run(0, "edit", "a.ipynb", "c4", "--source", last)
-	p.run(0, "run", "a.ipynb")
-	clean, before := p.printed("a.ipynb", 4), p.stored("a.ipynb").text("cells.3")
-	equal(t, slices.Sorted(slices.Values(p.json(0, "cache", "list").at("cells").each("cell"))), []string{"c2", "c3"})
-
-	p.stopAndUpdate("c4", last+"\npass").is("loaded", "c2c3")
-	equal(t, p.printed("a.ipynb", 4), clean)
-	equal(t, p.stored("a.ipynb").text("cells.3"), before)
-	contains(t, p.run(0, "status", "a.ipynb").output(), "5 fresh")
-	contains(t, p.run(0, "eval", "a.ipynb", "--try", "print(df.b.sum(), m.parts[0])").output(), "6 3")
-	p.json(0, "verify", "a.ipynb", "--cold").is("notebooks.0.verdict", "reproduced")
-
-	for i, pickle := range p.pickles() {
-		text := []byte(p.read(pickle))
-		text[len(text)/2]++
-		check(t, os.WriteFile(pickle, text[:len(text)-i], 0o600))
-	}
-	p.stopAndUpdate("c4", last).is("loaded", "")
-	equal(t, p.printed("a.ipynb", 4), clean)
-
-	p.write("n.txt", "4")
-	p.stopAndUpdate("c4", "print(df.b.sum())").is("loaded", "")
-	equal(t, p.printed("a.ipynb", 4), "12\n")
-	p.run(0, "kernel", "stop", "a.ipynb")
-	contains(t, p.run(0, "run", "a.ipynb", "c4", "--stale", "--dry-run").output(), "cell 3 (c3), from disk")
-
-	contains(t, p.run(0, "cache", "clear", "other.ipynb").output(), "0 cells")
-	contains(t, p.run(0, "cache", "clear", "a.ipynb").output(), "4 cells")
-	p.json(0, "cache", "list").is("cells", "[]")
-	p.run(0, "cache", "clear")
-	equal(t, len(p.pickles()), 0)
-}
-
-func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
-	t.Parallel()
-	for name, cells := range map[string][2]string{
-		"an alias of an earlier value": {"a = [1]", "b = {'k': a}"},
-		"a view":                       {"import numpy as np", "a = np.zeros(4)\nb = a[:2]"},
-		"the user's own pickling":      {"class A:\n    def __reduce__(self): raise SystemExit", "b = A()"},
-		"an attribute of a frame":      {"import pandas as pd", "b = pd.DataFrame({'a': [1]})\nb.source = 'sales'"},
-		"a NaN from above":             {"a = float('nan')", "b = [a]"},
-		"today's date":                 {"import datetime\na = datetime.date.today()", "b = a.year"},
-		"a generator":                  {"a = 1", "b = (n for n in range(a))"},
-		"a file that it wrote":         {"a = 1", "b = open('b.txt', 'w').write('b')"},
-		"an encoded credential":        {"a = '${credentials.KEY}'", "b = a[::-1]"},
-		"a credential from a file":     {"import numpy as np", "b = np.array([open('key.txt').read()])"},
-		"a key from the environment":   {"import os", "b = {'key': os.environ['OTHER_TOKEN']}"},
-		"a store that is turned off":   {"a = 1", "b = 2"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			p := newProject(t)
-			p.setenv("NBKEEL_SECRET_KEY=hunter2-hunter2", "OTHER_TOKEN=another-long-token")
-			p.write("key.txt", "hunter2-hunter2")
-			p.notebook("a.ipynb", cells[0], cells[1], "plain = 1")
-			isOn := name != "a store that is turned off"
-			p.write("nbkeel.toml", "cache.min_seconds = 0\n"+map[bool]string{false: "cache.disk_mib = 0"}[isOn])
-			p.run(0, "run", "a.ipynb")
-			stored := p.json(0, "cache", "list").at("cells").each("cell")
-			equal(t, slices.Contains(stored, "c1"), false)
-			equal(t, slices.Contains(stored, "c2"), isOn)
-			equal(t, len(p.pickles()), len(stored))
-		})
-	}
-}
-
-func TestStoredValuesGoWithWhatIsDrawnAgain(t *testing.T) {
-	p := newProject(t)
-	p.notebook("a.ipynb", "import random\na = random.random()", oneSecond+"b = a + 1", "print(b > 1)")
-	p.run(0, "run", "a.ipynb")
-	p.stopAndUpdate("c2", "print(b < 2)").is("loaded", "c1").is("ran", "c2")
-	p.run(0, "edit", "a.ipynb", "c2", "--source", "print(b == a + 1)")
-	p.json(0, "run", "a.ipynb", "--stale").is("not_fresh", "0")
-	equal(t, p.printed("a.ipynb", 2), "True\n")
-	p.stopAndUpdate("c2", "print(a + 1 == b)").is("loaded", "")
-	equal(t, p.printed("a.ipynb", 2), "True\n")
-}
-
-func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
-	p := newProject(t)
-	p.setenv("NBKEEL_PORTABLE=1")
-	p.notebook("a.ipynb", "import math", oneSecond+"xs = [math.nan, math.nan, *[float('nan')] * 2, float('nan')]", "1")
-	p.run(0, "run", "a.ipynb")
-	p.stopAndUpdate("c2", "print(math.nan in xs, len(set(xs)))").is("loaded", "c1")
-	equal(t, p.printed("a.ipynb", 2), "True 3\n")
-	p.run(0, "cache", "clear")
-	contains(t, p.run(0, "eval", "a.ipynb", "--try", "print(math.pi)").output(), "3.14", "it lacks `time`, `xs`")
-	contains(t, p.run(0, "run", "a.ipynb", "c2", "--try", "--stale", "--source", "print(len(xs) * 11)").output(), "55")
-}
-
-func TestStoredValuesAreNotLoadedIntoAnotherEnvironment(t *testing.T) {
-	p := newProject(t)
-	p.write("site-packages/rates/__init__.py", "RATE = 2")
-	p.setenv("PYTHONPATH="+p.path("site-packages"), "FACTOR=10")
-	p.notebook("a.ipynb", "import os\nfrom rates import RATE\nfactor = int(os.environ['FACTOR'])", oneSecond+"b = RATE * factor", "1")
-	p.run(0, "run", "a.ipynb")
-	p.stopAndUpdate("c2", "print(b)").is("loaded", "c1")
-	p.setenv("FACTOR=100")
-	p.stopAndUpdate("c2", "print(b + 0)").is("loaded", "")
-	equal(t, p.printed("a.ipynb", 2), "200\n")
-	p.write("site-packages/rates/__init__.py", "RATE = 33")
-	p.stopAndUpdate("c2", "print(b)").is("loaded", "")
-	equal(t, p.printed("a.ipynb", 2), "3300\n")
-}
-
-func TestTheStoreKeepsToItsBudget(t *testing.T) {
-	p := newProject(t)
-	p.write("nbkeel.toml", "cache.disk_mib = 1")
-	p.notebook("a.ipynb", oneSecond+"a = b'a' * 700_000", oneSecond+"b = b'b' * 700_000", oneSecond+"c = b'c' * 2_000_000")
-	p.run(0, "run", "a.ipynb")
-	equal(t, p.json(0, "cache", "list").at("cells").each("cell"), []string{"c1"})
-	equal(t, len(p.pickles()), 1)
-}
-
 func TestWhatIf(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, "rate", func(p *project, _ bool) {
@@ -248,4 +109,73 @@ func TestDryRunDoesNotWaitForABusyKernel(t *testing.T) {
 	plan := p.json(0, "run", "a.ipynb", "--stale", "--dry-run")
 	equal(t, plan.at("plan.cells").each("id"), []string{"c1"})
 	contains(t, plan.text("notes"), "busy")
+}
+
+func TestATrialRunsInTheKernelItselfWhereItCanBeTakenBack(t *testing.T) {
+	p := newProject(t)
+	p.setenv("NBKEEL_PORTABLE=1")
+	p.write("once.txt", "7")
+	p.notebook("a.ipynb", "import random, sqlite3, pandas as pd, polars as pl\nrandom.seed(1)\nxs = alias = [int(open('once.txt').read())]\n"+
+		"df = pl.DataFrame({'a': xs})\ndb = sqlite3.connect(':memory:')\ndb.execute('create table t(n)');", "xs.append(1)\ndf = df * 2")
+	p.run(0, "run", "a.ipynb")
+	const look = "print(xs, alias is xs, df.rows(), hash(random.getstate()[1]), db.execute('select * from t').fetchall(), pd.options.display.width)"
+	before, pid := p.eval("a.ipynb", look), p.kernel().number("pid")
+	for code, way := range map[string]string{
+		"xs.append(2); alias = None; new = df = random.random(); 5":      "values",
+		"print(db.execute('select count(*) from t').fetchall(), df * 3)": "values",
+		"xs.append(2)\ndb.execute('insert into t values (1)')":           "replay",
+		"xs.append(2)\npd.set_option('display.width', 5)":                "replay",
+		"xs.append(2)\nimport os\nos.environ['A'] = '1'":                 "replay",
+	} {
+		p.json(0, "eval", "a.ipynb", "--try", code).is("rewind.way", way)
+		equal(t, p.eval("a.ipynb", look), before)
+	}
+	contains(t, p.run(1, "eval", "a.ipynb", "new").output(), "NameError")
+	contains(t, p.run(0, "eval", "a.ipynb", "--try", "xs.clear(); open('log.txt', 'a').write('once')").output(), "needs a copy of the kernel, as", "log.txt")
+	equal(t, p.read("log.txt"), "once")
+	check(t, os.Remove(p.path("once.txt")))
+	tried := p.json(1, "run", "a.ipynb", "c1", "--try", "--source", "xs.append(5)\nprint(xs, df.rows())\n1 / 0").is("rewind.way", "values")
+	contains(t, tried.text("cells"), "[7, 5] [(7,)]", "ZeroDivisionError")
+	equal(t, p.eval("a.ipynb", look), before)
+	equal(t, p.kernel().number("pid"), pid)
+	p.json(0, "run", "a.ipynb", "c1").is("rewind.way", "values")
+}
+
+func TestATrialInAPersonsKernel(t *testing.T) {
+	p := newLabProject(t, plainLab)
+	p.notebook("nb.ipynb", "items.append(2)\nprint(items)")
+	b := p.tab("python3")
+	b.run("", "items = [1]")
+	contains(t, p.json(0, "run", "nb.ipynb", "c0", "--try", "--force").is("rewind.way", "values").text("cells"), "[1, 2]")
+	b.run("", "assert items == [1]")
+}
+
+func TestWhatIfOverMCPAndWithParameters(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "n = 1", "rate = 2", "print(n * rate * 100)")
+	p.run(0, "run", "a.ipynb")
+	before := p.read("a.ipynb")
+	contains(t, p.connect().ok("cells_run", arguments{"path": "a.ipynb", "cells": []string{"c1"}, "try": true, "stale": true, "source": "rate = 3"}).text,
+		"cell 2 (c2) would change", "200", "300")
+	contains(t, p.run(0, "run", "a.ipynb", "c1", "--try", "--stale", "--source", "rate = 3 * m", "-p", "m=2").output(), "600")
+	equal(t, p.read("a.ipynb"), before)
+}
+
+func TestADryRunTellsWhatMayBeSkipped(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "a = 1", "import time\ntime.sleep(1.5)\nprint(a)")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "edit", "a.ipynb", "c0", "--source", "a = 2 - 1")
+	contains(t, p.run(0, "run", "a.ipynb", "--stale", "--dry-run").output(), "if no value changes")
+	p.json(0, "run", "a.ipynb", "--stale", "--dry-run").is("plan.cells.0.maybe", "").is("plan.cells.1.maybe", "true")
+	p.json(0, "run", "a.ipynb", "--stale").is("ran", "c0")
+}
+
+func TestLongOutputComesInPieces(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "import sys\nsizes, session = [], sys.stdout.session\nsend = session.send\n"+
+		"session.send = lambda to, m, *a, **k: (sizes.append(len(str(m))), send(to, m, *a, **k))[1]", "print('ab' * 2_000_000, end='!')")
+	p.run(0, "run", "a.ipynb", "--json")
+	equal(t, p.printed("a.ipynb", 1) == strings.Repeat("ab", 2_000_000)+"!", true)
+	equal(t, p.eval("a.ipynb", "print(1e6 < max(sizes) < 2.2e6)"), "True")
 }

@@ -26,9 +26,10 @@ func (p Plan) Cells() (cells []*notebook.Cell) {
 
 // A Step is one cell of a plan.
 type Step struct {
-	Cell *notebook.Cell
-	Why  string
-	Load bool // its values are loaded, and it does not run
+	Cell  *notebook.Cell
+	Why   string
+	Maybe bool // it is planned only as what it read may change, or for the sake of such a cell
+	Load  bool // its values are loaded, and it does not run
 }
 
 // NeedingRun returns those of the cells that need a run: they are not fresh, or they end in an error.
@@ -62,10 +63,31 @@ func (g *Graph) PlanUpdate(l *Ledger, targets []*notebook.Cell, settled map[*not
 	for _, c := range g.Notebook.Cells() {
 		if why, ok := p.why[c]; ok {
 			_, loads := p.loads(c)
-			plan.Steps = append(plan.Steps, Step{c, why, loads})
+			plan.Steps = append(plan.Steps, Step{Cell: c, Why: why, Load: loads})
 		}
 	}
+	p.markMaybe(plan.Steps, targets)
 	return plan
+}
+
+// markMaybe finds the steps that fall away if those above them give the same values again.
+func (p *planner) markMaybe(steps []Step, targets []*notebook.Cell) {
+	sure := map[*notebook.Cell]bool{}
+	for _, c := range targets {
+		v := p.Verdicts[c.Index()]
+		sure[c] = len(v.Reasons) == 0 || slices.ContainsFunc(v.Reasons, func(r Reason) bool {
+			blamed := p.Notebook.Cell(r.Cell)
+			return r.Kind != Upstream || blamed == nil || p.Verdicts[blamed.Index()].State == Fresh
+		})
+	}
+	for i, step := range slices.Backward(steps) {
+		if steps[i].Maybe = !sure[step.Cell]; sure[step.Cell] {
+			needs, _ := p.loads(step.Cell)
+			for _, need := range needs {
+				sure[need.From] = true
+			}
+		}
+	}
 }
 
 func (g *Graph) whyTarget(l *Ledger, c *notebook.Cell) string {

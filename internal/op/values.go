@@ -74,6 +74,9 @@ type Paging struct {
 
 func (p *Paging) paging() *Paging { return p }
 
+// A Skimmer is an input that asks for less when its result will only be read as text.
+type Skimmer interface{ Skim() }
+
 // Detaching is embedded in the input of an operation that can be left to run as a job.
 type Detaching struct {
 	Detach bool `json:"detach,omitempty" help:"return a job at once, and let the work go on" tool:"return a job at once"`

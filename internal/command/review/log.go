@@ -24,7 +24,7 @@ type LogInput struct {
 	Search string  `json:"search,omitempty" help:"only those that have all these words"`
 	Op     string  `json:"op,omitempty" help:"only those of this operation or tool"`
 	Result string  `json:"result,omitempty" help:"only those with this result, such as ok, failed or denied"`
-	Limit  int     `json:"limit,omitempty" help:"only this many, the newest"`
+	Limit  int     `json:"limit,omitempty" help:"only this many, the newest (default: all, but 1000 as text with no filter)"`
 	Before int     `json:"before,omitempty" help:"only those with a lower number"`
 	Turns  bool    `json:"turns,omitempty" help:"list agents' turns that did something, in place of records"`
 	Facets bool    `json:"facets,omitempty" flag:"-" help:"also give the values that the filters can take"`
@@ -68,17 +68,8 @@ func logOp() *op.Op {
 		if err != nil {
 			return nil, err
 		}
-		records, err := audit.Read(root)
-		if err != nil {
+		if err := log.list(root, in, fits); err != nil {
 			return nil, err
-		}
-		if in.Facets {
-			log.Facets = facetsOf(records)
-		}
-		if in.Turns {
-			log.listTurns(records, in, fits)
-		} else {
-			log.listRecords(records, in, fits)
 		}
 		if !in.Turns && !in.Export && in.Before == 0 && log.Older == 0 {
 			if err := log.listEarlier(call, root, in); err != nil {
@@ -109,19 +100,47 @@ func (in *LogInput) check() error {
 	return nil
 }
 
-func (l *Log) listRecords(all []audit.Record, in *LogInput, fits func(*audit.Record) bool) {
-	l.Records, all = []audit.Record{}, audit.Fold(all)
-	for i := len(all) - 1; i >= 0; i-- {
-		if !in.reaches(all[i].Seq) || !fits(&all[i]) {
-			continue
-		}
-		if in.full(len(l.Records)) {
+// Skim implements op.Skimmer: with nothing asked for, the newest records are enough.
+func (in *LogInput) Skim() {
+	if *in == (LogInput{Path: in.Path, Before: in.Before, Paging: op.Paging{Page: in.Page}}) {
+		in.Limit = 1000
+	}
+}
+
+// list reads the whole audit log only for what rests on all of it.
+func (l *Log) list(root string, in *LogInput, fits func(*audit.Record) bool) error {
+	l.Records = []audit.Record{}
+	add := func(r audit.Record) bool {
+		switch {
+		case !in.reaches(r.Seq) || !fits(&r):
+		case in.full(len(l.Records)):
 			l.Older = l.Records[len(l.Records)-1].Seq
+		default:
+			l.Records = append(l.Records, r)
+		}
+		return l.Older == 0
+	}
+	if !in.Turns && !in.Facets {
+		err := audit.Newest(root, add)
+		l.Total = new(audit.Sum(l.Records))
+		return err
+	}
+	all, err := audit.Read(root)
+	if in.Facets {
+		l.Facets = facetsOf(all)
+	}
+	if in.Turns {
+		l.Records = nil
+		l.listTurns(all, in, fits)
+		return err
+	}
+	for _, r := range slices.Backward(audit.Fold(all)) {
+		if !add(r) {
 			break
 		}
-		l.Records = append(l.Records, all[i])
 	}
 	l.Total = new(audit.Sum(l.Records))
+	return err
 }
 
 // listEarlier adds the records from the other workspaces that the notebook has been in.

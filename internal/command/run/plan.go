@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ type Plan struct {
 	Rollback string        `json:"rollback,omitempty"` // where the kernel is taken first
 	Cells    []PlannedCell `json:"cells"`
 	Seconds  float64       `json:"seconds"`         // going by the cells' last runs on this machine
+	Surely   float64       `json:"sure_seconds"`    // the part of that for the cells which run whatever the others give
 	Untimed  int           `json:"untimed"`         // cells that have had none
 	Costs    []string      `json:"costs,omitempty"` // what needs consent
 }
@@ -27,7 +29,8 @@ type PlannedCell struct {
 	Index int    `json:"index"`
 	ID    string `json:"id"`
 	Why   string `json:"why"`
-	Load  bool   `json:"load,omitempty"` // its values come from the disk, and it does not run
+	Maybe bool   `json:"maybe,omitempty"` // it is left out if the cells above it give the same values again
+	Load  bool   `json:"load,omitempty"`  // its values come from the disk, and it does not run
 }
 
 func (r *run) describe(plan freshness.Plan) *Plan {
@@ -69,12 +72,15 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 	}
 	for _, step := range plan.Steps {
 		c := step.Cell
-		if p.Cells = append(p.Cells, PlannedCell{c.Index(), c.ID(), step.Why, step.Load}); step.Load {
+		if p.Cells = append(p.Cells, PlannedCell{c.Index(), c.ID(), step.Why, step.Maybe, step.Load}); step.Load {
 			continue
 		}
 		last, timed := doc.World().History().Cells[c.ID()]
 		if p.Seconds += last.Seconds; !timed {
 			p.Untimed++
+		}
+		if !step.Maybe {
+			p.Surely += last.Seconds
 		}
 		if effects := doc.Subject().OutsideEffects(c); len(effects) > 0 && !slices.Contains(named, c) {
 			p.Costs = append(p.Costs, fmt.Sprintf("%s repeats an outside effect: %s", textview.CellName(c), strings.Join(effects, ", ")))
@@ -94,6 +100,8 @@ func (p *Plan) Summary() string {
 		return text + ", never timed here"
 	case p.Seconds < 1:
 		text += ", under 1 s"
+	case p.Seconds-p.Surely >= 1:
+		text += fmt.Sprintf(", about %.0f s, or %.0f s if no value changes", p.Seconds, math.Ceil(p.Surely))
 	default:
 		text += fmt.Sprintf(", about %.0f s", p.Seconds)
 	}

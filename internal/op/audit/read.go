@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"bytes"
 	"errors"
 	"hash/maphash"
 	"io"
@@ -25,10 +26,12 @@ func snapshot(root string, use func(*io.SectionReader) error) (head, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return end, use(io.NewSectionReader(strings.NewReader(""), 0, 0))
 	}
-	size := int64(1 << 62) // an audit log that can't be locked can't be written either
+	var size int64
 	if err == nil {
 		size = log.Info.Size()
 		log.Close()
+	} else if info, err := os.Stat(path); err == nil { // an audit log that can't be locked can't be written either
+		size = info.Size()
 	}
 	f, err := os.Open(path)
 	if err == nil {
@@ -54,6 +57,43 @@ func Each(root string, use func(r Record, line []byte)) error {
 		})
 	})
 	return err
+}
+
+// Newest gives the records that Fold would leave, the newest first, until use returns false. It reads no more of the file than that takes.
+func Newest(root string, use func(Record) bool) error {
+	update, ended := updater(root), map[string]bool{}
+	_, err := snapshot(root, func(file *io.SectionReader) error {
+		return eachLineBackward(file, func(line []byte) bool {
+			r, ok := parse(line)
+			if !ok || r.Result == Started && ended[r.Action] {
+				return true
+			}
+			ended[r.Action] = ended[r.Action] || r.Result != Started
+			update(&r)
+			return use(r)
+		})
+	})
+	return err
+}
+
+func eachLineBackward(file *io.SectionReader, use func([]byte) bool) error {
+	var rest []byte // the end of a line that starts further up
+	for end := file.Size(); end > 0; {
+		block := make([]byte, min(end, max(64<<10, int64(len(rest)))))
+		end -= int64(len(block))
+		if _, err := file.ReadAt(block, end); err != nil {
+			return err
+		}
+		lines := bytes.Split(append(block, rest...), []byte("\n"))
+		for _, line := range slices.Backward(lines[1:]) {
+			if !use(line) {
+				return nil
+			}
+		}
+		rest = lines[0]
+	}
+	use(rest)
+	return nil
 }
 
 // Read returns the records that Each gives. What their fields point to is shared, and must not be changed.

@@ -194,6 +194,9 @@ func (c *CLI) do(ctx context.Context, o *op.Op, input any) (err error) {
 	}
 	stream := newStream(c.Stdout, c.Stderr)
 	if !c.json {
+		if skimmer, is := input.(op.Skimmer); is {
+			skimmer.Skim()
+		}
 		request.Events = stream.event
 	}
 	answer, err := c.Dispatcher.Do(ctx, request)

@@ -24,7 +24,7 @@ def at_work(earlier: list[threading.Thread], variables: Variables) -> set[str]:
                 names |= scan.stores | {name for name in scan.loads if _is_data(variables, name)}
                 held.update(map(address, list(frame.f_locals.values())))
             frame = frame.f_back
-    return names | {name for name, entry in variables.entries.items() if held and entry.reach.root in held}
+    return names | {name for name, entry in (variables.entries.items() if held else ()) if entry.reach.root in held}
 
 
 def _is_data(variables: Variables, name: str) -> bool:

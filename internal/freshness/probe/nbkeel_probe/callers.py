@@ -23,7 +23,8 @@ def is_machinery() -> bool:
     while frame is not None and library_of(frame.f_globals.get("__name__")) == "nbkeel_probe":
         frame = frame.f_back
     while frame is not None and not is_users(frame.f_globals.get("__name__")):
-        if library_of(frame.f_globals.get("__name__")) in _MACHINERY:
+        module = str(frame.f_globals.get("__name__"))
+        if library_of(module) in _MACHINERY or module.startswith("IPython.extensions."):  # as %autoreload
             return True
         frame = frame.f_back
     return False

@@ -200,6 +200,8 @@ class _Hasher(pickle.Pickler):
 
     def _column(self, value: Any) -> str:
         began, column, size = time.perf_counter(), arrow.hold(value), arrow.size_of(value)
+        if self.room == float("inf") and column.digest and not column.by_content:
+            column = arrow.Column(value)
         if not column.digest and size > self.room and arrow.hold(value) is column:
             column.digest = os.urandom(16).hex()
         elif not column.digest:

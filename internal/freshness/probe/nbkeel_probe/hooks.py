@@ -17,25 +17,23 @@ def queue_output(shell: Any) -> None:
         thread.schedule(lambda: setattr(thread.socket, "sndhwm", 0))
 
 
-def flush_long_output() -> None:
-    """ipykernel sends whatever has gathered in one message, which each reader must then hold several times over."""
-    stream: Any = sys.modules["ipykernel.iostream"].OutStream
-    write = stream.write
-    unflushed = 0
+def split_long_output(session_class: Any) -> None:
+    """ipykernel sends all the text that has gathered in one message, which each reader must hold several times over."""
+    send = session_class.send
 
-    @functools.wraps(write)
-    def in_pieces(self: Any, string: Any) -> Any:
-        nonlocal unflushed
-        unflushed += len(string) if type(string) is str else 0
-        if unflushed < _PIECE or type(string) is not str:
-            return write(self, string)
-        for at in range(0, len(string), _PIECE):
-            write(self, string[at : at + _PIECE])
-            self.flush()
-        unflushed = 0
-        return len(string)
+    @functools.wraps(send)
+    def in_pieces(session: Any, stream: Any, msg_or_type: Any, *rest: Any, **named: Any) -> Any:
+        message = msg_or_type
+        kind = message.get("msg_type") if isinstance(message, dict) else None
+        text = message["content"].get("text", "") if kind == "stream" and type(message["content"]) is dict else ""
+        if len(text) <= _PIECE:
+            return send(session, stream, message, *rest, **named)
+        for at in range(0, len(text), _PIECE):
+            content = {**message["content"], "text": text[at : at + _PIECE]}
+            sent = send(session, stream, session.msg("stream", content, message["parent_header"]), *rest, **named)
+        return sent
 
-    stream.write = in_pieces
+    session_class.send = in_pieces
 
 
 class Hooks:
@@ -56,7 +54,7 @@ class Hooks:
         self.watch_commands()
         self.keep_results_of_scratch_code()
         queue_output(self.shell)
-        flush_long_output()
+        split_long_output(type(self.shell.kernel.session))
 
     def watch_commands(self) -> None:
         """IPython keeps the status of `!command` and `%pip` in a variable, and carries on."""

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
+import importlib.util
 import os
 import re
 import sys
@@ -14,7 +16,7 @@ from .bytecode import Scan
 from .fingerprint import Fingerprint
 from .origin import file_of, is_foreign, is_local, is_standard, members
 from .reach import Reach, address
-from .signatures import signature
+from .signatures import modified, signature
 from .state import Snapshot, differences
 from .statement import Code, Statement
 
@@ -133,6 +135,15 @@ class LocalModules:
             self.globals[name] = _snapshot(name)
             changes.update(differences(before, self.globals[name]))
         return changes
+
+
+def drop_old_bytecode(path: str) -> None:
+    """Is called before Python opens a compiled module. It would take that for good after an edit that kept the
+    source's size, within the same second."""
+    with contextlib.suppress(OSError, ValueError):
+        source = importlib.util.source_from_cache(path)
+        if not is_foreign(os.path.abspath(source)) and modified(source) >= modified(path):
+            os.remove(path)
 
 
 def _words(code: types.CodeType) -> set[str]:

@@ -17,6 +17,10 @@ def signature(path: str) -> str:
     return "folder" if stat.S_ISDIR(info.st_mode) else f"{info.st_size} {info.st_mtime_ns}"
 
 
+def modified(path: str) -> int:
+    return _stat(path).st_mtime_ns
+
+
 def database_signature(path: str) -> str:
     """A database's latest changes are in its write-ahead log."""
     logs = (signature(path + ending) for ending in ("-wal", ".wal"))

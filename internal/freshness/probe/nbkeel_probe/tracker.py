@@ -83,6 +83,8 @@ class Tracker:
         def audit(event: str, arguments: tuple[Any, ...]) -> None:
             if event in watched and not _loads_package(event, arguments):
                 self._observe(event, arguments)
+            elif event == "open" and "site-packages" not in arguments[0]:
+                modules.drop_old_bytecode(arguments[0])
 
         sys.addaudithook(audit)
 

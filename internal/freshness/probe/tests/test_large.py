@@ -81,7 +81,7 @@ def large(run, monkeypatch):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_no_change_is_missed_and_what_is_kept_goes_back(large, seed):
-    history = []
+    history, redone = [], 0
     for source in cells(seed, 12):
         history.append(source)
         before, facts = look(large), large(source, fails=True)
@@ -91,7 +91,10 @@ def test_no_change_is_missed_and_what_is_kept_goes_back(large, seed):
             assert before == after, history
         elif kept and not large.tracker.rewind(None, [kept], [], dry=False):
             assert look(large) == before, history
-            assert (large.tracker.rewind(None, [], [kept], dry=False), look(large)) == ("", after), history
+            refusal = large.tracker.rewind(None, [], [kept], dry=False)
+            assert look(large) == (before if refusal else after), history
+            redone += not refusal
+    assert redone, history
 
 
 @pytest.mark.parametrize("seed", SEEDS)
