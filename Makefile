@@ -87,7 +87,7 @@ test-install: .venv/.installed
 	.venv/bin/pytest -q release
 	.venv/bin/python release/smoke.py --python .venv/bin/python .
 
-PEERS := peers runners nbdime langgraph mcp-peer ipyflow flowbook lab-collaboration lab-documents
+PEERS := peers stores runners nbdime langgraph mcp-peer ipyflow flowbook lab-collaboration lab-documents
 
 docs: build
 	bin/nbkeel reference > docs/reference.md

@@ -12,6 +12,7 @@ from checkpoints import checkpoints
 from cluster import cluster
 from flows import flows
 from git import git
+from growth import growth
 from harness import NBCLIENT_RUN, NBKEEL, outputs, peak_memory, python_of, race, report, run, write_notebook
 from live import live
 from tools import mcp, tokens
@@ -90,7 +91,7 @@ def runners(folder: Path) -> None:
     )
 
 
-PARTS = edit, verify, runners, status, mcp, tokens, tracking, checkpoints, values, git, live, flows, cluster
+PARTS = edit, verify, runners, status, mcp, tokens, tracking, checkpoints, values, growth, git, live, flows, cluster
 
 
 def main() -> None:

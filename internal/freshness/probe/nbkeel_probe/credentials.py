@@ -15,7 +15,7 @@ import sys
 from typing import Any, Callable, Iterator
 
 from . import describe, quoting, rewrite
-from .redaction import Redactor, Redaction
+from .redaction import Redaction, Redactor
 
 _PATIENCE, _GUESTS_PATIENCE = 120, 30  # seconds; a guest may have gone without a word
 

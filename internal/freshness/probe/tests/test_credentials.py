@@ -9,7 +9,7 @@ import pytest
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import InteractiveShell
 from nbkeel_probe import credentials, describe, placeholders, quoting
-from nbkeel_probe.redaction import Redactor, Redaction
+from nbkeel_probe.redaction import Redaction, Redactor
 
 P = "${credentials.KEY}"
 VALUE = 'a\'b"c\\n {0} %s $HOME `touch ran` $(touch ran); é * """\nEOF\n#end'

@@ -27,9 +27,10 @@ def poke(value):
 """
 NAMES = "a b df other p q t d e items inner held".split()
 STATEMENTS = """
-a[3] = N | a += 1 | b = a | b = a[2:] | b = a.copy() | b[0] = N | poke(a) | poke(b) | np.add(a, 1, a) | a.sort() | a.sum()
+a[3] = N | a += 1 | b = a | b = a[2:] | b = a.copy() | b[0] = N | poke(a) | poke(b) | np.add(a, 1, a) | a.sort()
 df.loc[0, 'x'] = N | df.iloc[1, 1] = N | df.at[2, 's'] = 'N' | df['z'] = N | df['x'] *= 2 | df.loc[df.n > 5, 'x'] = N
-df = df.assign(y=N) | other = df.rename(columns={'s': 'r'}) | other = df | other.loc[0, 'x'] = N | other = df[['x', 'n']]
+df = df.assign(y=N) | other = df.rename(columns={'s': 'r'}) | other = df | other.loc[0, 'x'] = N
+other = df[['x', 'n']] | a.sum()
 df.x.array[0] = N | df.at[0, 'o'].append(N) | df.fillna({'x': 0}, inplace=True) | df.index.name = 'iN' | df.x.mean()
 df.groupby('n').x.sum() | df.at[0, 'o'] = inner | df.loc[0, 'x'] += 1 | df = pd.DataFrame({'x': a, 'n': 1}, copy=False)
 p = p.with_columns(pl.col('x') + N) | p[0, 'x'] = N | q = p | q = p.clone() | q[1, 'x'] = N | p.select(pl.all().first())
