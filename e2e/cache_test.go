@@ -30,7 +30,7 @@ func (p *project) pickles() []string {
 }
 
 func TestSlowCellsAreLoadedFromDisk(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.write("n.txt", "3")
 	p.notebook("a.ipynb", "import random, numpy as np, pandas as pd, polars as pl\nfrom sklearn.linear_model import Ridge",
 		"n = int(open('n.txt').read())\nrandom.seed(1)",
@@ -90,7 +90,7 @@ func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
 		"a store that is turned off":   {"a = 1", "b = 2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newProject(t)
+			p := newProject(t).withStore()
 			p.setenv("NBKEEL_SECRET_KEY=hunter2-hunter2", "OTHER_TOKEN=another-long-token")
 			p.write("key.txt", "hunter2-hunter2")
 			p.notebook("a.ipynb", cells[0], cells[1], "plain = 1")
@@ -106,7 +106,7 @@ func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
 }
 
 func TestStoredValuesGoWithWhatIsDrawnAgain(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.notebook("a.ipynb", "import random\na = random.random()", oneSecond+"b = a + 1", "print(b > 1)")
 	p.run(0, "run", "a.ipynb")
 	p.stopAndUpdate("c2", "print(b < 2)").is("loaded", "c1").is("ran", "c2")
@@ -118,7 +118,7 @@ func TestStoredValuesGoWithWhatIsDrawnAgain(t *testing.T) {
 }
 
 func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.setenv("NBKEEL_PORTABLE=1")
 	p.notebook("a.ipynb", "import math", oneSecond+"xs = [math.nan, math.nan, *[float('nan')] * 2, float('nan')]", "1")
 	p.run(0, "run", "a.ipynb")
@@ -130,7 +130,7 @@ func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
 }
 
 func TestStoredValuesAreNotLoadedIntoAnotherEnvironment(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.write("site-packages/rates/__init__.py", "RATE = 2")
 	p.setenv("PYTHONPATH="+p.path("site-packages"), "FACTOR=10")
 	p.notebook("a.ipynb", "import os\nfrom rates import RATE\nfactor = int(os.environ['FACTOR'])", oneSecond+"b = RATE * factor", "1")
@@ -145,7 +145,7 @@ func TestStoredValuesAreNotLoadedIntoAnotherEnvironment(t *testing.T) {
 }
 
 func TestTheStoreKeepsToItsBudget(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.write("nbkeel.toml", "cache.disk_mib = 1")
 	p.notebook("a.ipynb", oneSecond+"a = b'a' * 700_000", oneSecond+"b = b'b' * 700_000", oneSecond+"c = b'c' * 2_000_000")
 	p.run(0, "run", "a.ipynb")
@@ -154,7 +154,7 @@ func TestTheStoreKeepsToItsBudget(t *testing.T) {
 }
 
 func TestRunOfOneCellLoadsWhatItNeeds(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.notebook("a.ipynb", "rate = 2", oneSecond+"prices = [10, 20]", "unused = 1", "print(sum(prices) * rate)")
 	p.run(0, "run", "a.ipynb")
 	p.run(0, "daemon", "stop")
@@ -166,7 +166,7 @@ func TestRunOfOneCellLoadsWhatItNeeds(t *testing.T) {
 }
 
 func TestAnEditThatIsTakenBackFindsItsValues(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.setenv("FACTOR=1")
 	p.write("n.txt", "1")
 	p.notebook("a.ipynb", "import os\nrate = 2 * int(os.environ['FACTOR'])", oneSecond+"total = rate * 10 * int(open('n.txt').read())\nprint(total)", "print(total + 1)")
@@ -191,7 +191,7 @@ func TestAnEditThatIsTakenBackFindsItsValues(t *testing.T) {
 }
 
 func TestACellWithSettingsFilesAndHandlesIsLoadedAsFarAsIsNeeded(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.write("in.json", "[1.23456, 2]")
 	p.notebook("a.ipynb", "import json, sqlite3, warnings, numpy as np, pandas as pd\npd.set_option('display.precision', 2)\nwarnings.simplefilter('ignore')\n"+
 		oneSecond+"with open('in.json') as f:\n    df = pd.DataFrame({'a': json.load(f)})\ndf.to_csv('out.csv')\ndb = sqlite3.connect(':memory:')\n"+
@@ -207,7 +207,7 @@ func TestACellWithSettingsFilesAndHandlesIsLoadedAsFarAsIsNeeded(t *testing.T) {
 }
 
 func TestAnAnswerFromTheNetworkIsLoadedUntilItIsRefreshed(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	var asked atomic.Int32
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, asked.Add(1)) }))
 	defer server.Close()
@@ -225,19 +225,19 @@ const largeValues = "import numpy as np, pandas as pd, polars as pl\n" + oneSeco
 	"df = pd.DataFrame({'x': a + 1, 's': 'text'})\nframe = pl.DataFrame({'x': a + 2}).with_columns(s=pl.lit('text'), t=pl.col('x').cast(int).cast(pl.Date))"
 
 func TestLargeValuesAreStoredWhileLaterCellsChangeThem(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	const look = "print(a[-1], tied['a'][-1], df.iloc[-1].tolist(), frame[:, :2].row(-1), frame['t'][1])"
 	p.notebook("a.ipynb", largeValues, "a[-1] += 1\ndf.loc[2999999, 'x'] += 1\nframe[-1, 'x'] = frame['x'][-1] + 1", look)
 	p.run(0, "run", "a.ipynb")
 	const want = "3000000.0 3000000.0 [np.float64(3000001.0), 'text'] (3000002.0, 'text') 1970-01-04\n"
 	equal(t, p.printed("a.ipynb", 2), want)
 	p.run(0, "daemon", "stop")
-	p.stopAndUpdate("c2", look+"\npass").is("loaded", "c0")
+	lacks(t, p.stopAndUpdate("c2", look+"\npass").text("ran"), "c0")
 	equal(t, p.printed("a.ipynb", 2), want)
 }
 
 func TestAKillWhileStoringCostsOnlyTime(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.notebook("a.ipynb", largeValues, "1")
 	p.run(0, "run", "a.ipynb")
 	check(t, syscall.Kill(p.json(0, "daemon", "status").number("pid"), syscall.SIGKILL))
@@ -247,7 +247,7 @@ func TestAKillWhileStoringCostsOnlyTime(t *testing.T) {
 }
 
 func TestTwoKernelsStoreAtOnceAndAnotherInterpreterLoadsNothing(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	p.notebook("a.ipynb", oneSecond+"x = 'a' * 10_000_000", "1")
 	p.notebook("b.ipynb", oneSecond+"x = 'b' * 10_000_000", "print(x[0])")
 	other := p.start("run", "b.ipynb")

@@ -59,7 +59,7 @@ func TestCheckpointsKeepToTheirCount(t *testing.T) {
 func TestCheckpointsKeepToTheirMemory(t *testing.T) {
 	p := newProject(t)
 	p.write(".git", "")
-	p.write("nbkeel.toml", "[checkpoints]\nmemory_mib = 100")
+	p.write("nbkeel.toml", "[checkpoints]\nmemory_mib = 100\nvalues = false")
 	p.notebook("a.ipynb", "big = b'x' * (150 << 20)", "n = 1", "big = None")
 	p.run(0, "run", "a.ipynb", "c0")
 	p.run(0, "run", "a.ipynb", "c1")

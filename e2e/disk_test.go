@@ -216,9 +216,8 @@ func TestOutputsOfANotebookThatGoesDuringItsRunAreKept(t *testing.T) {
 }
 
 func TestFullDiskCostsTheStoreOnlyTime(t *testing.T) {
-	p := newProject(t)
+	p := newProject(t).withStore()
 	store := filepath.Join(p.home, "values")
-	check(t, os.MkdirAll(store, 0o700))
 	p.disks(store)
 	p.write("nbkeel.toml", "cache.min_seconds = 0")
 	p.notebook("a.ipynb", "x = [1]", "1")

@@ -110,6 +110,8 @@ func projectIn(t testing.TB, dir string, cleanup func(func())) *project {
 	home, err := os.MkdirTemp("/tmp", "nbk") // short, for the sockets in it
 	check(t, err)
 	p := &project{t: t, dir: dir, home: home, env: cleanEnv()}
+	// On a busy machine any cell may be slow enough to be stored, and would then be loaded where a test expects a run.
+	check(t, os.WriteFile(filepath.Join(home, "values"), nil, 0o600))
 	// Servers are found under JUPYTER_DATA_DIR, so a project finds none of the user's or another test's.
 	p.setenv("NBKEEL_HOME="+home, "NBKEEL_PYTHON="+python,
 		"IPYTHONDIR="+filepath.Join(home, "ipython"), "JUPYTER_DATA_DIR="+filepath.Join(home, "jupyter"))
@@ -121,6 +123,14 @@ func projectIn(t testing.TB, dir string, cleanup func(func())) *project {
 		}
 		_ = os.RemoveAll(home)
 	})
+	return p
+}
+
+// withStore lets the project store the values of slow cells.
+func (p *project) withStore() *project {
+	if store := filepath.Join(p.home, "values"); os.Remove(store) == nil {
+		check(p.t, os.Mkdir(store, 0o700))
+	}
 	return p
 }
 

@@ -39,12 +39,24 @@ func memoryGroup(t *testing.T, mib int) string {
 func TestCheckpointsGiveWayToTheKernel(t *testing.T) {
 	members := memoryGroup(t, 1200)
 	p := newProject(t)
+	p.withoutValues()
 	p.notebook("a.ipynb", "big = b'x' * (500 << 20)", "big = None\nbig = b'y' * (480 << 20)")
 	p.launch(p.program("sh", "-c", `echo $$ > "$0" && exec "$@"`, members, binary, "run", "a.ipynb", "c0")).wait(0)
 	p.run(0, "run", "a.ipynb", "c1") // it fits beside the checkpoint, but leaves less than a fifth
 	eventually(t, "the checkpoints are gone", func() bool { return len(p.checkpointPIDs()) == 0 })
 	equal(t, p.eval("a.ipynb", "print(len(big) >> 20)"), "480")
 	contains(t, p.run(0, "undo", "a.ipynb").output(), "as memory is short")
+}
+
+func TestValuesGiveWayToTheKernel(t *testing.T) {
+	members := memoryGroup(t, 800)
+	p := newProject(t).withStore()
+	p.write("nbkeel.toml", "cache.min_seconds = 0")
+	p.notebook("a.ipynb", "big = b'x' * (400 << 20)", "big = None\nbig = b'y' * (400 << 20)")
+	p.launch(p.program("sh", "-c", `echo $$ > "$0" && NBKEEL_PORTABLE=1 exec "$@"`, members, binary, "run", "a.ipynb", "c0")).wait(0)
+	p.run(0, "cache", "list")
+	p.run(0, "run", "a.ipynb", "c1")
+	equal(t, p.eval("a.ipynb", "print(len(big) >> 20)"), "400")
 }
 
 func TestCheckpointsAreTheFirstToBeKilled(t *testing.T) {

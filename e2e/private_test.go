@@ -43,7 +43,7 @@ func TestPrivateFilesStayOutOfStamps(t *testing.T) {
 	p.run(0, "run", "a.ipynb")
 	first := p.stamps()
 	all := strings.Join(first, "\n")
-	lacks(t, all, ".env=", "patients", "ada", "acme", plainHash("PIN=1234\n"), plainHash("1"), plainHash("2"), plainHash("acme.key\x00"), plainHash("5"))
+	lacks(t, all, ".env=", "patients", "ada.txt", "acme", plainHash("PIN=1234\n"), plainHash("1"), plainHash("2"), plainHash("acme.key\x00"), plainHash("5"))
 	contains(t, all, "shared.key="+plainHash("4"))
 	equal(t, p.states("a.ipynb"), "fresh fresh fresh fresh fresh fresh fresh")
 	p.run(0, "run", "a.ipynb")

@@ -59,7 +59,7 @@ func TestAModuleThatCannotBeLoadedAgainTakesARestart(t *testing.T) {
 		"a worker has its code": {"", "from concurrent.futures import ProcessPoolExecutor\npool = ProcessPoolExecutor(1)\npool.submit(int).result()"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newProject(t)
+			p := newProject(t).withStore()
 			p.write("rates.py", c[0]+rates)
 			p.notebook("a.ipynb", "import time\ntime.sleep(1)\nslow = 5", "import rates", c[1], "print(rates.total(slow))")
 			p.run(0, "run", "a.ipynb")

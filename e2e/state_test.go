@@ -22,7 +22,7 @@ func playsAll() bool { return os.Getenv("NBKEEL_THOROUGH") != "" }
 
 // score runs the scorer, which compares nbkeel's verdicts with clean runs by nbclient.
 func (p *project) score(args ...string) string {
-	p.setenv("NBKEEL="+binary, "PATH="+filepath.Dir(python)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	p.withStore().setenv("NBKEEL="+binary, "PATH="+filepath.Dir(python)+string(os.PathListSeparator)+os.Getenv("PATH"))
 	cmd := p.program(python, append([]string{filepath.Join(repo, "e2e/testdata/state/score.py")}, args...)...)
 	output, err := cmd.Output()
 	if err != nil {

@@ -7,7 +7,9 @@ import (
 )
 
 // withoutValues leaves only checkpoints and replays, as for a step that values can't take back.
-func (p *project) withoutValues() { p.write("nbkeel.toml", "checkpoints.values = false") }
+func (p *project) withoutValues() {
+	p.write("nbkeel.toml", "checkpoints.values = false")
+}
 
 func TestValuesGoBackWithThreadsAndConnections(t *testing.T) {
 	t.Parallel()
@@ -173,9 +175,9 @@ func TestADryRunTellsWhatMayBeSkipped(t *testing.T) {
 
 func TestLongOutputComesInPieces(t *testing.T) {
 	p := newProject(t)
-	p.notebook("a.ipynb", "import sys\nsizes, session = [], sys.stdout.session\nsend = session.send\n"+
-		"session.send = lambda to, m, *a, **k: (sizes.append(len(str(m))), send(to, m, *a, **k))[1]", "print('ab' * 2_000_000, end='!')")
+	p.notebook("a.ipynb", "import sys\nsizes, session = [], sys.stdout.session\nserialize = session.serialize\n"+
+		"session.serialize = lambda m, *rest: (sizes.append(len(str(m))), serialize(m, *rest))[1]", "print('ab' * 2_000_000, end='!')")
 	p.run(0, "run", "a.ipynb", "--json")
 	equal(t, p.printed("a.ipynb", 1) == strings.Repeat("ab", 2_000_000)+"!", true)
-	equal(t, p.eval("a.ipynb", "print(1e6 < max(sizes) < 2.2e6)"), "True")
+	equal(t, p.eval("a.ipynb", "print(1e6 < max(sizes) < 1.1e6)"), "True")
 }

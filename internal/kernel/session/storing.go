@@ -68,7 +68,9 @@ func (s *Session) StoreValues(ctx context.Context, doc *document.Document, id id
 	}
 	if s.Ask(ctx, "store", map[string]any{
 		"path": e.Path(), "source": c.Source(), "reads": facts.Reads, "writes": slices.Sorted(maps.Keys(e.Writes)),
-		"limits": map[string]any{"bytes": min(budget, int64(took*storedPerSecond)), "seconds": took * storingShare, "disk_floor": diskFloor},
+		"limits": map[string]any{
+			"bytes": min(budget, int64(took*storedPerSecond)), "seconds": took * storingShare, "memory": spareMemory() / 3, "disk_floor": diskFloor,
+		},
 	}, &e.Stored) != nil || e.Refusal != "" {
 		return
 	}

@@ -194,7 +194,8 @@ class _Hasher(pickle.Pickler):
             return None
         label = (value.name, repr(value.dtype)) if library == "polars" else str(value.type)
         if self.room == SAMPLE:
-            ends = value[:_ENDS], value[-_ENDS:]
+            plain = value.to_physical() if library == "polars" else value
+            ends = plain[:_ENDS], plain[-_ENDS:]
             return label, len(value), [repr(end.to_list() if library == "polars" else end.to_pylist()) for end in ends]
         return label, self._column(value)
 

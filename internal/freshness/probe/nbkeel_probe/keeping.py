@@ -116,9 +116,10 @@ class Keeper:
         for name in self.older - self.variables.older - self.before.keys():
             self.before[name] = self.variables.entries[name]
         deleted = set().union(*(scan.deletes for scan in statement.scans))
-        for name in handled.union(deleted, *(scan.stores for scan in statement.scans)) & self.before.keys():
+        stored = set().union(*(scan.stores for scan in statement.scans))
+        for name in (handled | deleted | stored) & self.before.keys():
             entry, value = self.before[name], step.values.get(name, self.namespace.get(name, MISSING))
-            if name in deleted and entry.print.size > _FREED:
+            if entry.print.size > (_FREED if name in deleted else self.room if name in stored else float("inf")):
                 self.release()
                 return
             if name not in step.values and not self.variables.has_moved(name) and _may_outlive(entry, value):

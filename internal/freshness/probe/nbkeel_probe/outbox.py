@@ -22,8 +22,16 @@ class Parcel:
 
     @staticmethod
     def _cut(blocks: Iterator[Any]) -> Iterator[memoryview]:
+        gathered = bytearray()
         for block in blocks:
-            yield from (memoryview(block)[at : at + _PIECE] for at in range(0, len(block), _PIECE))
+            if gathered and len(gathered) + len(block) > _PIECE:
+                yield memoryview(gathered)
+                gathered = bytearray()
+            if len(block) <= _PIECE:
+                gathered += block
+            else:
+                yield from (memoryview(block)[at : at + _PIECE] for at in range(0, len(block), _PIECE))
+        yield memoryview(gathered)
 
 
 class Outbox:

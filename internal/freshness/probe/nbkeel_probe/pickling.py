@@ -38,13 +38,20 @@ class _Buffer(NamedTuple):
     as_bytes: bool = False
 
 
-class _Sink(io.BytesIO):
-    deadline = 0.0
+class _Sink:
+    """Pickle hands over a long bytes object itself, which then costs neither time nor memory."""
 
-    def write(self, data: Any) -> int:
-        if self.tell() > _UNTIMED and time.perf_counter() > self.deadline:
-            raise Refusal("they take too long to store")
-        return super().write(data)
+    def __init__(self, seconds: float, memory: int) -> None:
+        self.blocks: list[bytes] = []
+        self.size = self.copied = 0
+        self.deadline, self.memory = time.perf_counter() + seconds, memory
+
+    def write(self, data: Any) -> None:
+        self.size += len(data)
+        self.copied += len(data) if type(data) is not bytes or len(data) < _UNTIMED else 0
+        if self.copied > _UNTIMED and (self.copied > self.memory or time.perf_counter() > self.deadline):
+            raise Refusal("they take too long, or too much memory, to store")
+        self.blocks.append(bytes(data))
 
 
 def _span(array: Any) -> tuple[int, int] | None:
@@ -63,9 +70,8 @@ def _nests(one: Any, other: Any) -> bool:
 class Pickler(pickle.Pickler):
     """Refuses what would run the user's code to be written, and what would come back as less than it was."""
 
-    def __init__(self, seconds: float) -> None:
-        self.sink = _Sink()
-        self.sink.deadline = time.perf_counter() + seconds
+    def __init__(self, seconds: float, memory: int) -> None:
+        self.sink = _Sink(seconds, memory)
         super().__init__(self.sink, 5, buffer_callback=self._add)
         self.views: dict[int, list[Any]] = {}  # by the array that owns their memory
         self.of_pandas = self.met_users_class = False  # about the value that is being written
@@ -147,13 +153,13 @@ class Pickler(pickle.Pickler):
         return _series_of, (series.name, dtype, column.numpy_type(), series.flags, data)
 
     def size(self) -> int:
-        return self.sink.tell() + sum(buffer.size for buffer in self.buffers)
+        return self.sink.size + sum(buffer.size for buffer in self.buffers)
 
     def blocks(self) -> Iterator[Any]:
         """Yields the file. A buffer that lies inside another is written once, and comes back as a view of that."""
-        segments: list[tuple[int, bool]] = [(self.sink.tell(), True)]
+        segments: list[tuple[int, bool]] = [(self.sink.size, True)]
         places: dict[int, tuple[int, int, int]] = {}  # of each buffer: its segment, offset and size
-        yield self.sink.getbuffer()
+        yield from self.sink.blocks
         outer, outer_at = _Buffer(0, list), 0
         for at, buffer in sorted(enumerate(self.buffers), key=lambda b: (b[1].start, -b[1].size, not b[1].apart)):
             if buffer.start and not buffer.apart and buffer.start + buffer.size <= outer.start + outer.size:

@@ -63,7 +63,7 @@ class Store:
                 raise Refusal("they may name a temporary file")
             names = [n for n in writes if n not in defined and n in entries]
             room = min(limits["bytes"], shutil.disk_usage(os.path.dirname(path)).free - limits["disk_floor"])
-            pickler = self._dump(names, writes, defined, room, limits["seconds"])
+            pickler = self._dump(names, writes, defined, room, limits)
             samples = {n: self._sample(self.namespace[n]) for n in names if self._is_bulk(n)}
         except Exception as error:
             return {"refusal": str(error) if isinstance(error, Refusal) else type(error).__name__}
@@ -89,13 +89,15 @@ class Store:
     def _sample(value: Any) -> str:
         return Fingerprint(value, room=SAMPLE).digest
 
-    def _dump(self, names: list[str], writes: list[str], defined: set[str], room: int, seconds: float) -> Pickler:
+    def _dump(
+        self, names: list[str], writes: list[str], defined: set[str], room: int, limits: dict[str, Any]
+    ) -> Pickler:
         """Takes the names whose values can't be stored out of the list."""
         for _ in range(_TRIES):
             self._keep_storable(names, defined)
             if sum(self.tracker.variables.entries[name].print.size for name in names) > 8 * room:
                 raise Refusal("they are too large")
-            pickler = Pickler(seconds)
+            pickler = Pickler(limits["seconds"], limits["memory"])
             failed = next((name for name in names if not self._add(pickler, name)), None)
             if failed is None:
                 break

@@ -116,7 +116,7 @@ def test_a_trial_leaves_nothing(large, seed, monkeypatch):
 def test_stored_values_behave_as_the_first_ones_do(large, seed):
     sources, first = list(cells(seed, 12)), large.tracker.namespace
     large(*(source for source in sources[:6] if "lambda" not in source), fails=True)
-    pickler = pickling.Pickler(seconds=60)
+    pickler = pickling.Pickler(seconds=60, memory=1 << 30)
     try:
         for name in NAMES:
             pickler.of_pandas = type(first[name]).__module__.startswith("pandas")
