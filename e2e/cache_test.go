@@ -165,11 +165,21 @@ func TestRunOfOneCellLoadsWhatItNeeds(t *testing.T) {
 	p.json(1, "run", "a.ipynb", "c3", "--force").is("loaded", "")
 }
 
+func TestACellRunsIfItsValuesComeBackDifferent(t *testing.T) {
+	p := newProject(t).withStore()
+	p.notebook("a.ipynb", oneSecond+"class C: n = 0\nC.n = 5\ny = 2", "print(C.n, y)")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "kernel", "stop", "a.ipynb")
+	p.json(0, "run", "a.ipynb", "c1").is("ran", "c0c1").is("not_fresh", "0")
+	equal(t, p.printed("a.ipynb", 1), "5 2\n")
+}
+
 func TestAnEditThatIsTakenBackFindsItsValues(t *testing.T) {
 	p := newProject(t).withStore()
 	p.setenv("FACTOR=1")
 	p.write("n.txt", "1")
-	p.notebook("a.ipynb", "import os\nrate = 2 * int(os.environ['FACTOR'])", oneSecond+"total = rate * 10 * int(open('n.txt').read())\nprint(total)", "print(total + 1)")
+	p.notebook("a.ipynb", "import os\nrate = 2 * int(os.environ['FACTOR'])",
+		oneSecond+"total = rate * 10 * int(open('n.txt').read())\nprint(total)", "print(total + 1)")
 	p.run(0, "run", "a.ipynb")
 	update := func(cell, before, after, printed string) value {
 		t.Helper()

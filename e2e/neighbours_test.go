@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -45,7 +46,7 @@ func TestNbstripoutKeepsTheTreeClean(t *testing.T) {
 			}
 			diff := p.git(0, "diff", "HEAD")
 			contains(t, diff, "nbkeel diff", "-x = 6\n+x = 5\n", "1 cell changed")
-			lacks(t, diff, "42")
+			lacks(t, regexp.MustCompile(`[0-9a-f]{7,}`).ReplaceAllString(diff, "HASH"), "42")
 			p.diverge(func() { p.run(0, "edit", "a.ipynb", "0", "--source", "x = 4") }, func() { p.run(0, "edit", "a.ipynb", "1", "--source", "print(-x)") })
 			p.git(0, "merge", "topic")
 			lacks(t, p.run(0, "status", "a.ipynb").output(), "warning")

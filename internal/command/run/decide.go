@@ -78,7 +78,7 @@ func planBeside(call *op.Call, ref document.Ref, s slot, in *Input) (_ *Ran, err
 		graph := r.doc.Subject().Graph()
 		r.toFetch = r.cellsToFetch(graph)
 		cells, named, again := r.aim(graph)
-		plan = r.slot.updatePlan(withStored(graph, r.doc, r.slot, again), r.doc, cells, named, again...)
+		plan = r.updatePlan(withStored(graph, r.doc, r.slot, again), r.doc, cells, named, again...)
 	}
 	r.result.DryRun, r.result.Plan = true, r.describeUpdate(plan)
 	r.result.Notes = []string{"the kernel is busy, so the run would wait, and its plan may have changed by then"}

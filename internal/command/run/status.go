@@ -117,7 +117,7 @@ func (g KernelView) Status(call *op.Call, doc *document.Document, graph *freshne
 			result.Ghosts = append(result.Ghosts, v.Name)
 		}
 	}
-	result.Plan = describePlan(doc, g.session, g.slot.updatePlan(withStored(graph, doc, &g.slot, nil), doc, session.CellsToRun(doc), false), nil)
+	result.Plan = describePlan(doc, g.session, g.updatePlan(withStored(graph, doc, &g.slot, nil), doc, session.CellsToRun(doc), false), nil)
 	return result
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/kernel/cache"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -91,7 +92,7 @@ func (r *run) planLoading() (plan freshness.Plan) {
 	}
 	graph := withStored(r.doc.Subject().Graph(), r.doc, r.slot, slices.Concat(r.cells, r.unloadable))
 	r.runsIn().Inspect(func(ledger *freshness.Ledger) {
-		if graph.Lacks(ledger, r.cells) {
+		if len(r.unloadable) > 0 || graph.Lacks(ledger, r.cells) {
 			plan = graph.PlanUpdate(ledger, r.cells, nil, "")
 		}
 	})
@@ -109,10 +110,13 @@ func (r *run) planLoading() (plan freshness.Plan) {
 
 // loadNeeded follows that plan, and makes it again after each load that fails.
 func (r *run) loadNeeded(ctx context.Context) {
-	for failed := -1; failed != len(r.unloadable) && r.result.Status == kernel.OK; {
+	for failed := -1; failed != len(r.unloadable) && r.result.Status == kernel.OK && r.runsIn().Declined() == ""; {
 		failed = len(r.unloadable)
 		if steps := r.planLoading().Steps; len(steps) > 0 {
 			r.runSteps(ctx, steps, always)
+		} else if failed > 0 {
+			r.result.fail(Refused, "the stored values of "+textview.CellName(r.unloadable[0])+" could not be used",
+				"rebuild what it needs: "+r.runCall(op.Strings(r.in.Cells), true))
 		}
 	}
 }

@@ -127,9 +127,11 @@ func shownBy(doc *document.Document, c *notebook.Cell, ran Result) *cache.Shown 
 // It can't if the run started a program that may be gone by then, or wrote a file that no stamp follows.
 func (s *Session) isStorable(doc *document.Document, step *Point, ran Result) (storable bool) {
 	facts, at := ran.Report.Facts, placeOf(doc)
-	if s.Shared() != nil || facts == nil || !ran.Stamp.Seen || ran.Status != kernel.OK || len(step.Exchanges)+len(facts.Deletes) > 0 || len(facts.Writes) == 0 ||
-		slices.Contains(facts.Effects, "subprocess") && !slices.Contains(facts.Outside.Others, "worker processes") ||
-		slices.Contains(facts.Outside.Unknown, "a thread that goes on") && !slices.Contains(facts.Outside.Others, "worker processes") ||
+	if s.Shared() != nil || facts == nil || !ran.Stamp.Seen || ran.Status != kernel.OK {
+		return false
+	}
+	started := slices.Contains(facts.Effects, "subprocess") || slices.Contains(facts.Outside.Unknown, "a thread that goes on")
+	if len(step.Exchanges)+len(facts.Deletes) > 0 || len(facts.Writes) == 0 || started && !slices.Contains(facts.Outside.Others, "worker processes") ||
 		slices.ContainsFunc(facts.Outside.Written, func(path string) bool { return at.pathFor(probe.File{Path: path, Absolute: true}) == "" }) {
 		return false
 	}

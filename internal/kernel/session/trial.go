@@ -16,7 +16,8 @@ import (
 // where a checkpoint is the quicker way, or the kernel can't be put back. The caller must call Discard, and run nothing here till then.
 func (s *Session) Borrow(ctx context.Context, at *Point, bounds workspace.Checkpoints) *Session {
 	way, unkept := s.rewindTo(at)
-	if !s.Tracking || !bounds.Values || bounds.Count == 0 || unkept != nil || len(way.Forward) > 0 || s.Timeline.Route(at).from == at || s.modulesHaveChanged() {
+	if !s.Tracking || !bounds.Values || bounds.Count == 0 || unkept != nil || len(way.Forward) > 0 ||
+		s.Timeline.Route(at).from == at || s.modulesHaveChanged() {
 		return nil
 	}
 	refusal, err := s.BeginTrial(ctx, way.Back, min(int64(bounds.MemoryMiB)<<20, spareMemory()/3))

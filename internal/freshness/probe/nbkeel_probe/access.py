@@ -78,9 +78,17 @@ def only_reads(statement: Statement, name: str) -> bool:
         return False
     if type(value) is type(len):
         return bool(libraries.matching(libraries.owner(library_of(value.__module__)), "results", [value.__name__]))
+    if not is_module and not any(libraries.field(library, field) for field in ("readers", "queries", "results")):
+        return _is_only_shown(statement, name)
     uses = list(_uses(statement, name))
     keeps_rows = is_module or type(value).__name__ in ("Cursor", "cursor", "DuckDBPyConnection")
     return bool(uses) and all(load and _Use(statement, code, library, keeps_rows).reads(load) for code, load in uses)
+
+
+def _is_only_shown(statement: Statement, name: str) -> bool:
+    uses = list(_uses(statement, name))
+    above = [code.parents[load] if load else None for code, load in uses]
+    return bool(uses) and all(isinstance(node, (ast.Expr, ast.FormattedValue)) for node in above)
 
 
 class _Use:

@@ -182,6 +182,10 @@ def _attribute_names(part: Any) -> list[str]:
     return [name for name, _ in unpickled_attributes(part)]
 
 
+def _spawned(bit_generator: Any) -> Any:
+    return getattr(bit_generator._seed_seq, "n_children_spawned", None)
+
+
 def _form(array: Any) -> Any:
     return array.shape, array.strides, array.dtype, array.flags.writeable
 
@@ -298,8 +302,9 @@ class Copy:
             return ()
         if names[0] in _WHOLE or ("numpy", "BitGenerator") in names:
             self._take(part, _WHOLE.get(names[0], _BIT_GENERATOR))
-            # A bit generator also counts what it has spawned.
-            self.whole &= names[0] in _WHOLE and not unpickled_attributes(part)
+            self.whole &= not unpickled_attributes(part)
+            if names[0] not in _WHOLE:
+                self.forms.append((part, _spawned, _spawned(part)))
             self.forms.append((part, _attribute_names, _attribute_names(part)))
             return ()
         native = next((_NATIVE[name] for name in names if name in _NATIVE), None)

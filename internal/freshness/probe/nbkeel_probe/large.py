@@ -90,7 +90,8 @@ def keeps_to_frames(statement: Statement) -> bool:
     values = [namespace[name] for name in statement.names if not issubclass(type(namespace[name]), types.ModuleType)]
     calls_numpy = any(members(namespace[name]).get("__name__") == "numpy" for name in statement.names)
     return (
-        _BEHIND.isdisjoint(scan.attributes | scan.strings)
+        _BEHIND.isdisjoint(scan.attributes | statement.texts())
+        and not statement.hides_keywords
         and (not calls_numpy or all(map(_is_pure_numpy, statement.codes[0].parents)))
         and all(copies_on_write(value) or _is_label(value) for value in values)
         and not (_may_change_objects(statement) and any(map(_has_objects, values)))
@@ -118,7 +119,7 @@ def leaves_alone(statement: Statement, frame: Any) -> bool:
     code, namespace = statement.codes[0], statement.namespace
     roots = {chain.root if chain else "" for chain in map(syntax.chain_of, _targets(statement))}
     if (
-        not _CHANGING.isdisjoint(code.scan.attributes | code.scan.strings)
+        not _CHANGING.isdisjoint(code.scan.attributes | statement.texts())
         or not roots <= statement.names - code.scan.stores
     ):
         return False

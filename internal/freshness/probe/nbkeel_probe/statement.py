@@ -61,6 +61,11 @@ class Statement:
         return [code.scan for code in self.codes if code.scope is self.namespace]
 
     @property
+    def hides_keywords(self) -> bool:
+        """Whether it passes some that it does not spell out, which may be `inplace` or `out`."""
+        return any(isinstance(node, ast.keyword) and node.arg is None for node in self.codes[0].parents)
+
+    @property
     def line(self) -> int:
         """Where it starts in its cell, or 0."""
         return getattr((self.codes[0].nodes or [None])[0], "lineno", 0)

@@ -130,7 +130,7 @@ class Tracker:
         run.libraries |= statement.libraries
         run.words |= statement.words
         run.shows_source |= any(name in ("pinfo2", "psource", "history") for name, _ in statement.magics())
-        if len(statement.codes) > 1 or not self._only_looks(run, scan):
+        if len(statement.codes) > 1 or not self._only_looks(run, scan) or (names and statement.hides_keywords):
             statement.handled = names | self._sources(run, names)
             self._spare_large(run, statement)
             run.handled |= statement.handled

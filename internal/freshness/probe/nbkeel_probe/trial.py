@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import copy
+import gc
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -56,6 +57,8 @@ class Trial:
         self.read: set[str] = set()
         self.written: set[str] = set()
         self.declined = self.spoilt = ""
+        self.uses_modules = self.has_classes = False
+        self.globals = dict(tracker.modules.globals)
         hook = variables.shell.displayhook
         self.results, hook.cache_size = hook.cache_size, 0  # so that `_` and `Out` stay as they are
 
@@ -80,10 +83,11 @@ class Trial:
             return "it may change a library's state"
         if "matplotlib" in libraries.with_uses(used) and (tracker.figures.current or tracker.figures.switched):
             return "it may draw on an open figure"
-        if any(code.nodes is None or any(map(_catches_all, code.parents)) for code in statement.codes):
+        written = [code for code in statement.codes if code.scan.code.co_filename != "<string>"]  # not by dataclass()
+        if any(code.nodes is None or any(map(_catches_all, code.parents)) for code in written):
             return "it could not be stopped"
         words = set().union(*(scan.loads & _RISKY | scan.assigned & _RESHAPING for scan in scans))
-        words |= statement.words & {"setflags"} | {name for name, _ in statement.magics()} - _MAGICS
+        words |= statement.words & {"setflags", "spawn"} | {name for name, _ in statement.magics()} - _MAGICS
         if words or ("get_ipython" in statement.words and not any(statement.magics())):
             return f"it uses {min(words, default='the shell')}"
         return "it minds what else holds its values" if tracker.keeper.is_in_the_way(statement) else ""
@@ -103,7 +107,9 @@ class Trial:
             earlier = ((name, self.entries[name].reach) for name in self.read)
             names |= {n for n, r in earlier if reach.partial or r.partial or not reach.parts.isdisjoint(r.parts)}
         values = {name: self.values[name] for name in names}
-        if statement.acts and any(map(is_local, statement.libraries)):
+        self.uses_modules |= any(map(is_local, statement.libraries | run.imports))
+        self.has_classes |= any(isinstance(node, ast.ClassDef) for code in statement.codes for node in code.parents)
+        if statement.acts and self.uses_modules:
             for module in self.tracker.modules.globals:
                 scope = members(sys.modules.get(module))
                 self.copy.seen.update(id(value) for key, value in scope.items() if key.startswith("__"))
@@ -134,6 +140,8 @@ class Trial:
         tracker.generators.restore(self.generators)
         tracker.hidden.restore(self.links)
         tracker.modules.changes()
+        if self.uses_modules and tracker.modules.globals != self.globals:
+            self.spoilt = "a local module did not come back as it was"
         for name in sorted(self.written & self.entries.keys()):
             before = self.entries[name].print
             if before.is_quick and not before.is_of(self.values[name]):
@@ -171,7 +179,10 @@ class Trials:
         if trial:
             self.outcome = "it was cut short"
             self.tracker.outbox.wait()
-            self.outcome = trial.end()
+            self.outcome, has_classes = trial.end(), trial.has_classes
+            del trial
+            if has_classes:  # which their bases list until they are collected
+                gc.collect()
 
     def execution_begins(self, metadata: dict[str, Any]) -> None:
         self.wanted = bool(metadata.get("nbkeel_trial"))

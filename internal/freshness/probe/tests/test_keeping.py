@@ -61,38 +61,71 @@ def keep(run):
     return run
 
 
-@pytest.mark.parametrize(
-    "source",
-    [
-        "new = 1",
-        "del alias",
-        "globals()['pair'] = 2",
-        "alias.append(1)",
-        "nested['items'] = []",
-        "box.items = [2]; box.name = 'b'",
-        "Box.count += 1; Box.extra = 1",
-        "pair.left = 2",
-        "tick()",
-        "queue.appendleft(0); groups['k'].append(1); ordered.move_to_end('a'); tags.add(3); raw.extend(b'c')",
-        "row[0] = 9",
-        "grid *= 2",
-        "grid = grid * 2",
-        "heavy[5] = 1",
-        "df['a'] *= 2",
-        "df.loc[0, 'b'] = 7; df.iloc[1, 2] = 'z'; df.loc[0, 'c'] = 'v'; df.loc[0, 't'] = pd.NaT",
-        "df['d'] = 1; del df['a']",
-        "df.loc[2] = df.loc[0]; df.index.name = 'n'",
-        "df.columns = list('vwxyz'); df = df.head(1)",
-        "sibling.loc[0, 'a'] = 5",
-        "frame = frame.with_columns(pl.col('a') * 2)",
-        "frame[0, 'a'] = 5; frame.columns = ['b']",
-        "frame.extend(frame.clone())",
-        "rng.random(); dice.random(); random.random(); np.random.rand()",
-        "model.fit(grid, [0, 1])",
-        "fitted.fit(grid, [5, 9])",
-        "alias.append(1); 1 / 0",
-    ],
-)
+CHANGES = [
+    "new = 1",
+    "del alias",
+    "globals()['pair'] = 2",
+    "alias.append(1)",
+    "nested['items'] = []",
+    "box.items = [2]; box.name = 'b'",
+    "Box.count += 1; Box.extra = 1",
+    "pair.left = 2",
+    "tick()",
+    "queue.appendleft(0); groups['k'].append(1); ordered.move_to_end('a'); tags.add(3); raw.extend(b'c')",
+    "row[0] = 9",
+    "grid *= 2",
+    "grid = grid * 2",
+    "heavy[5] = 1",
+    "df['a'] *= 2",
+    "df.loc[0, 'b'] = 7; df.iloc[1, 2] = 'z'; df.loc[0, 'c'] = 'v'; df.loc[0, 't'] = pd.NaT",
+    "df['d'] = 1; del df['a']",
+    "df.loc[2] = df.loc[0]; df.index.name = 'n'",
+    "df.columns = list('vwxyz'); df = df.head(1)",
+    "sibling.loc[0, 'a'] = 5",
+    "frame = frame.with_columns(pl.col('a') * 2)",
+    "frame[0, 'a'] = 5; frame.columns = ['b']",
+    "frame.extend(frame.clone())",
+    "rng.random(); dice.random(); random.random(); np.random.rand()",
+    "model.fit(grid, [0, 1])",
+    "fitted.fit(grid, [5, 9])",
+    "alias.append(1); 1 / 0",
+]
+
+
+@pytest.fixture
+def attempt(keep, monkeypatch):
+    """Tries some code, and returns why that was declined."""
+    request, trials = {}, keep.tracker.trials
+    monkeypatch.setattr(keep.tracker.variables.shell, "get_parent", lambda: {"metadata": request}, raising=False)
+
+    def try_code(source):
+        request["nbkeel_trial"] = True
+        assert trials.begin(None, [], 1 << 30) == ""
+        declined = keep(source, fails=True)["declined"]
+        request.clear()
+        assert trials.end(None) == ""
+        return declined
+
+    return try_code
+
+
+@pytest.mark.parametrize("source", CHANGES)
+def test_a_trial_is_taken_back(keep, attempt, source):
+    keep(SETUP)
+    before = look(keep)
+    assert bool(attempt(source)) == source.startswith(("globals", "fitted.fit"))
+    assert look(keep) == before
+
+
+def test_a_trial_leaves_modules_and_base_classes_as_they_were(keep, attempt, tmp_path):
+    (tmp_path / "lib.py").write_text("seen = []")
+    keep("import lib\nclass Base: pass")
+    attempt("from lib import seen as s\ns.append(1)")
+    assert attempt("lib.seen.append(1)\nclass Sub(Base): pass") == ""
+    keep("assert (lib.seen, Base.__subclasses__()) == ([], [])")
+
+
+@pytest.mark.parametrize("source", CHANGES)
 def test_an_execution_is_taken_back_and_redone(keep, source):
     keep(SETUP)
     before = look(keep)

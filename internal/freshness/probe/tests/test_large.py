@@ -21,7 +21,7 @@ other = pd.DataFrame({'x': np.arange(40.0), 'n': np.arange(40)})
 p = pl.DataFrame({'x': np.arange(40.0), 's': ['t'] * 40})
 q, t = p.clone(), pa.table({'x': np.arange(40.0)})
 d, items, inner, held = {i: i for i in range(40)}, list(range(40)), [0], []
-e = dict(d)
+e, kw = dict(d), {'inplace': True}
 def poke(value):
     value[1] = value[1] + 1
 """
@@ -30,7 +30,7 @@ STATEMENTS = """
 a[3] = N | a += 1 | b = a | b = a[2:] | b = a.copy() | b[0] = N | poke(a) | poke(b) | np.add(a, 1, a) | a.sort()
 df.loc[0, 'x'] = N | df.iloc[1, 1] = N | df.at[2, 's'] = 'N' | df['z'] = N | df['x'] *= 2 | df.loc[df.n > 5, 'x'] = N
 df = df.assign(y=N) | other = df.rename(columns={'s': 'r'}) | other = df | other.loc[0, 'x'] = N
-other = df[['x', 'n']] | a.sum()
+other = df[['x', 'n']] | a.sum() | other.clip(upper=N % 40, **kw) | other.sort_values('n', ascending=False, **kw)
 df.x.array[0] = N | df.at[0, 'o'].append(N) | df.fillna({'x': 0}, inplace=True) | df.index.name = 'iN' | df.x.mean()
 df.groupby('n').x.sum() | df.at[0, 'o'] = inner | df.loc[0, 'x'] += 1 | df = pd.DataFrame({'x': a, 'n': 1}, copy=False)
 p = p.with_columns(pl.col('x') + N) | p[0, 'x'] = N | q = p | q = p.clone() | q[1, 'x'] = N | p.select(pl.all().first())

@@ -104,3 +104,8 @@ def test_a_lazy_module_is_not_loaded(run, install):
         "held = {}\nheld['it'] = heavy",
         "assert not os.path.exists('loaded')",
     )
+
+
+def test_a_call_may_change_what_a_function_holds_unseen(run):
+    run("def make():\n    numbers = (n for n in range(9))\n    return lambda: next(numbers)\ntake = make()")
+    assert run("n = take()").writes == {"n": "bound", "take": "maybe"}
