@@ -244,6 +244,11 @@ func TestLargeValuesAreStoredWhileLaterCellsChangeThem(t *testing.T) {
 	p.run(0, "daemon", "stop")
 	lacks(t, p.stopAndUpdate("c2", look+"\npass").text("ran"), "c0")
 	equal(t, p.printed("a.ipynb", 2), want)
+	p.run(0, "cache", "clear")
+	p.run(0, "mark", "a.ipynb", "loaded")
+	p.run(0, "eval", "a.ipynb", "a[-1] = 0\ndf['x'] *= 2")
+	p.json(0, "undo", "a.ipynb", "--to", "loaded").is("rewind.way", "values")
+	equal(t, p.eval("a.ipynb", look)+"\n", want)
 }
 
 func TestAKillWhileStoringCostsOnlyTime(t *testing.T) {

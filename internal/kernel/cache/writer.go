@@ -49,7 +49,7 @@ type Writer struct {
 
 // Create begins an entry, which has the whole store's budget in bytes. The caller must call Finish.
 func Create(key string, e *Entry, budget int64) (*Writer, error) {
-	file, err := os.OpenFile(e.Path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(e.Path(), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600) // never written again, as kernels map it
 	if err != nil {
 		return nil, err
 	}

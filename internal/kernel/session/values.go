@@ -18,12 +18,12 @@ import (
 const worthWatching = 16 << 20
 
 // keepValues lets an execution keep values, and returns what to call after it. While forks work it keeps none, as
-// copying would cost each cell time and memory for nothing.
+// copying would cost each cell time and memory for nothing. They don't serve for each step of a large kernel.
 func (s *Session) keepValues(e *kernel.Execution, bounds workspace.Checkpoints, wanted bool) (done func()) {
 	if s.lender != nil {
 		return func() {}
 	}
-	if !wanted || s.forks || !s.Tracking || bounds.Count == 0 || !bounds.Values {
+	if !wanted || s.forks && !s.large || !s.Tracking || bounds.Count == 0 || !bounds.Values {
 		e.KeepValues(0, 0)
 		return func() {}
 	}

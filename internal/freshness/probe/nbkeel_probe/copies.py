@@ -15,7 +15,7 @@ from . import large
 from .columns import copies_on_write
 from .fingerprint import has_native_state, numpy_base, unpickled_attributes
 from .origin import is_users, library_of, members, module_of
-from .reach import ATOMS, SEALED, address, identity, is_array, is_constant
+from .reach import ATOMS, SEALED, OwnMapping, address, identity, is_array, is_constant
 from .statement import Statement
 
 _OBJECTS = 10_000  # of one value
@@ -280,11 +280,15 @@ class Copy:
         if part is MISSING or is_constant(kind) or issubclass(kind, types.ModuleType):
             return ()
         if issubclass(kind, type):
-            return [*part.__bases__, *self._take(part, _CLASS).values()] if is_users(module_of(part)) else ()
+            held = self._take(part, _CLASS) if is_users(module_of(part)) else None
+            return (
+                [*part.__bases__, *(held[name] for name in held if not name.startswith("__dataclass"))] if held else ()
+            )
         if kind is types.FunctionType:
             if is_users(part.__globals__.get("__name__")):
                 return [*self._take(part, _FUNCTION), vars(part), *(part.__closure__ or ())]
-            return self._pass() if is_users(part.__module__) else ()  # a decorator's, round the user's
+            wraps = is_users(part.__module__) and part.__globals__.get("__name__") not in ("dataclasses", "reprlib")
+            return self._pass() if wraps else ()  # a decorator's, round the user's
         if kind is types.CellType:
             return list(self._take(part, _CELL))
         if kind is bytearray:
@@ -351,8 +355,9 @@ class Copy:
     def _visit_array(self, part: Any) -> Iterable[Any]:
         ndarray = numpy_base(type(part))
         self.forms.append((part, lambda array: _form(ndarray.view(array, ndarray)), _form(ndarray.view(part, ndarray))))
-        if part.base is not None:
-            return [part.base] if is_array(type(part.base)) or part.flags.writeable else ()
+        base = part.base.obj if type(part.base) is memoryview else part.base
+        if base is not None and type(base) is not OwnMapping:
+            return [base] if is_array(type(base)) or part.flags.writeable else ()
         if address(part) in self.guarded:
             self.spared.append(ndarray.view(part, ndarray))
             return ()

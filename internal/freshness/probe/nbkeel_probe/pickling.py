@@ -9,6 +9,8 @@ import importlib
 import importlib.util
 import io
 import json
+import mmap
+import os
 import pickle
 import sys
 import time
@@ -17,12 +19,14 @@ from typing import Any, Callable, Iterator, NamedTuple
 
 from . import arrow
 from .fingerprint import LAZY, has_harmless_hooks, has_native_state, unpickled_attributes
+from .large import LARGE
 from .origin import is_users, library_of, members, module_of
-from .reach import SEALED, address, identity, is_array
+from .reach import SEALED, OwnMapping, address, identity, is_array
 
 _HOOKS = frozenset(
     "__reduce__ __reduce_ex__ __getstate__ __setstate__ __getnewargs__ __getnewargs_ex__ __getattr__".split()
 )
+_ALIGNED = 64
 _UNTIMED = 1 << 20  # bytes of pickles
 
 
@@ -157,7 +161,7 @@ class Pickler(pickle.Pickler):
 
     def blocks(self) -> Iterator[Any]:
         """Yields the file. A buffer that lies inside another is written once, and comes back as a view of that."""
-        segments: list[tuple[int, bool]] = [(self.sink.size, True)]
+        segments: list[tuple[int, int, bool]] = [(0, self.sink.size, True)]  # each one's start and size, and its kind
         places: dict[int, tuple[int, int, int]] = {}  # of each buffer: its segment, offset and size
         yield from self.sink.blocks
         outer, outer_at = _Buffer(0, list), 0
@@ -165,12 +169,13 @@ class Pickler(pickle.Pickler):
             if buffer.start and not buffer.apart and buffer.start + buffer.size <= outer.start + outer.size:
                 places[at] = outer_at, buffer.start - outer.start, buffer.size
                 continue
-            blocks = buffer.blocks()
-            yield from blocks
+            blocks, end = buffer.blocks(), sum(segments[-1][:2])
+            padding = bytes(-end % _ALIGNED)
+            yield from (padding, *blocks)
             places[at] = len(segments), 0, sum(map(len, blocks))
             if buffer.start and buffer.start + buffer.size > outer.start + outer.size:
                 outer, outer_at = buffer, len(segments)
-            segments.append((places[at][2], buffer.as_bytes))
+            segments.append((end + len(padding), places[at][2], buffer.as_bytes))
         index = json.dumps([segments, [places[at] for at in range(len(places))]]).encode()
         yield index + len(index).to_bytes(8, "little")
 
@@ -193,8 +198,9 @@ class Unpickler(pickle.Unpickler):
         length = int.from_bytes(file.read(), "little")
         file.seek(-8 - length, io.SEEK_END)
         segments, places = json.loads(file.read(length))
-        file.seek(0)
-        held = [file.read(size) if as_bytes else _read_array(file, size) for size, as_bytes in segments]
+        maps = os.name == "posix" and sum(segments[-1][:2]) > LARGE  # Windows can't delete a file that is mapped
+        mapping = OwnMapping(file.fileno(), 0, access=mmap.ACCESS_COPY) if maps else None
+        held = [_segment(file, mapping, *segment) for segment in segments]
         buffers = (
             held[at] if size == len(held[at]) else held[at][offset : offset + size] for at, offset, size in places
         )
@@ -207,10 +213,11 @@ class Unpickler(pickle.Unpickler):
         return self.nans[nan]
 
 
-def _read_array(file: Any, size: int) -> Any:
-    """Mapping the file would be quicker, but the values would then change, or crash the kernel, if that did."""
-    has_numpy = importlib.util.find_spec("numpy")
-    data = importlib.import_module("numpy").empty(size, "u1") if has_numpy else bytearray(size)
-    if file.readinto(data) != size:
-        raise EOFError("the stored values are cut short")
-    return data
+def _segment(file: Any, mapping: OwnMapping | None, start: int, size: int, as_bytes: bool) -> Any:
+    file.seek(start)
+    if as_bytes:
+        return file.read(size)
+    if not importlib.util.find_spec("numpy"):
+        return bytearray(file.read(size))
+    numpy = importlib.import_module("numpy")
+    return numpy.frombuffer(mapping, "u1", size, start) if mapping else numpy.frombuffer(file.read(size), "u1").copy()

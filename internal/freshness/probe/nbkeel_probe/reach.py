@@ -7,6 +7,7 @@ import contextlib
 import copy
 import enum
 import gc
+import mmap
 import types
 import weakref
 from typing import Any
@@ -37,6 +38,10 @@ _DATA_LIBRARIES = frozenset(
 )
 _CALLS = ("function", "builtin_function_or_method", "cython_function_or_method", "method_descriptor")
 _VALUE_LIBRARIES = frozenset({"datetime", "decimal", "fractions", "pathlib", "re", "sympy", "typing", "uuid"})
+
+
+class OwnMapping(mmap.mmap):
+    """A private mapping of stored values, which nbkeel never writes to. An array over it is as good as its owner."""
 
 
 def is_array(kind: type) -> bool:
