@@ -144,7 +144,9 @@ def scenario(seed):
     if seed % 2:  # going back by values, and loading from the disk
         files = {**FILES, "nbkeel.toml": "cache.min_seconds = 0"}
         cell, other = rng.choice(ids), rng.choice(ids)
+        end = ["kill" if seed % 4 == 3 else "stop"]
         undone = [["eval", source()], ["edit", cell, source()], ["run", cell], ["undo"], ["undo"], ["undo"]]
-        steps += rng.choice([undone, [*undone, ["redo"]], [["stop"]], [["stop"], ["update", cell]]])
+        steps += rng.choice([undone, [*undone, ["redo"]], [end], [end, ["update", cell]]])
         steps += [["edit", other, source()], rng.choice([["run", other], ["update", other]])]
+        steps.append(["attempt", source()])
     return {"name": f"seed {seed} ({', '.join(kits)})", "files": files, "cells": cells, "steps": steps}

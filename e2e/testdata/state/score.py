@@ -130,6 +130,14 @@ class Product:
     def stop(self):
         self.call("kernel", "stop", self.path, ok=range(5))
 
+    def kill(self):
+        os.kill(json.loads(self.call("status", self.path, "--json", ok=(0, 1)))["kernel"]["pid"], 9)
+        self.call("eval", self.path, "pass", ok=(0, 1))  # which may be what finds it dead
+
+    def attempt(self, code):
+        if "open(" not in code and "save" not in code and "write" not in code:  # a trial's files do get written
+            self.call("eval", self.path, code, "--try", ok=(0, 1, 3))
+
     def undo(self):
         self.call("undo", self.path, "--yes", ok=range(4))
 

@@ -180,7 +180,8 @@ class Keeper:
             if name not in changed:
                 step.values[name] = values.get(name, MISSING)
             if old and (name in changed or name in handled):
-                if not copy.whole or name not in self.copied:
+                shares_only = old.is_large and not old.print.opaque and name not in handled  # with what was copied
+                if not copy.whole or (name not in self.copied and not shares_only):
                     step.doubted.add(name)
                 if name in step.doubted and (old.print.opaque or old.print.is_put_off):
                     return f"`{name}` can't be seen into"
