@@ -16,7 +16,8 @@ from typing import TYPE_CHECKING, Any
 from . import access, background, hazards, libraries, settings, state
 from .copies import Copy, swap_all
 from .keeping import IN_MEMORY
-from .origin import is_local, is_standard, members
+from .origin import is_local, is_standard, library_of, members, module_of
+from .reach import Reach
 from .run import Run
 from .statement import Statement
 
@@ -28,6 +29,8 @@ _HARMLESS = IN_MEMORY | frozenset(
     "abc bisect calendar cmath copy csv dataclasses enum glob hashlib heapq io itertools json math numbers pprint "
     "posixpath genericpath ntpath random sqlite3 statistics string textwrap time types unicodedata".split()
 )
+_OF_OS = frozenset("path getpid getcwd getenv listdir walk stat sep cpu_count".split())
+_PREDICTING = frozenset("predict predict_proba decision_function transform score feature_importances_".split())
 _RISKY = frozenset("exec eval globals vars locals setattr delattr input exit quit breakpoint __import__".split())
 _RESHAPING = frozenset("shape dtype strides writeable __class__ __dict__ __bases__".split())
 _MAGICS = frozenset({"time", "whos", "who"})
@@ -43,6 +46,25 @@ def _catches_all(node: ast.AST) -> bool:
         return False
     named = {getattr(part, "id", "") for part in ast.walk(node.type)} if node.type else {"BaseException"}
     return not named.isdisjoint(("BaseException", "KeyboardInterrupt"))
+
+
+def _only_asks_os(statement: Statement) -> bool:
+    """Whether all that a statement has of `os` is that name, and it takes only harmless members of it."""
+    ways = [name for name in statement.names if "os" in Reach(statement.namespace[name], {}, 300).libraries]
+    uses = [
+        above for code in statement.codes for node, above in code.parents.items() if getattr(node, "id", "") == "os"
+    ]
+    taken = any(module == "os" for code in statement.codes for module, _ in code.scan.taken)
+    return set(ways) <= {"os"} and not taken and all(getattr(above, "attr", "") in _OF_OS for above in uses)
+
+
+def _only_predicts(statement: Statement, name: str) -> bool:
+    """A fitted model may hold native trees, which can't be copied."""
+    uses = [
+        above for code in statement.codes for node, above in code.parents.items() if getattr(node, "id", "") == name
+    ]
+    is_model = library_of(module_of(type(statement.namespace[name]))) == "sklearn" and len(statement.codes) == 1
+    return is_model and bool(uses) and all(getattr(above, "attr", "") in _PREDICTING for above in uses)
 
 
 class Trial:
@@ -73,6 +95,7 @@ class Trial:
     def _objection(self, run: Run, statement: Statement) -> str:
         tracker, scans = self.tracker, [code.scan for code in statement.codes]
         used = statement.libraries.union(*(scan.imports for scan in scans))
+        used -= {"os"} if _only_asks_os(statement) else set()
         for name in sorted(filter(None, used - {"__main__"})):
             harmless = name in _HARMLESS or name[0] == "_" if is_standard(name) else libraries.is_described(name)
             if not harmless and not is_local(name) and (name not in _HARMLESS or name in sys.modules):
@@ -102,7 +125,7 @@ class Trial:
                 return f"`{name}` can't be seen into"
         handled = {name for name in statement.handled if name in self.namespace}
         own = {name for name in handled & self.read if self.namespace[name] is self.values[name]}
-        names = {name for name in own if not access.only_reads(statement, name)}
+        names = {name for name in own if not access.only_reads(statement, name) and not _only_predicts(statement, name)}
         for reach in (self.tracker.follower.reach(run, name) for name in handled - own):  # what the trial has made
             earlier = ((name, self.entries[name].reach) for name in self.read)
             names |= {n for n, r in earlier if reach.partial or r.partial or not reach.parts.isdisjoint(r.parts)}

@@ -117,6 +117,22 @@ def test_a_trial_is_taken_back(keep, attempt, source):
     assert look(keep) == before
 
 
+@pytest.mark.parametrize(
+    ("source", "declined"),
+    [
+        ("fitted.predict(grid)", False),
+        ("import os\nos.path.join(os.getcwd(), str(os.getpid()))", False),
+        ("import os\nos.umask(0o22)", True),
+        ("import os as system\nsystem.umask(0o22)", True),
+        ("from os import umask\numask(0o22)", True),
+        ("try:\n    pass\nexcept BaseException:\n    pass", True),
+    ],
+)
+def test_a_trial_declines_only_what_it_must(keep, attempt, source, declined):
+    keep(SETUP)
+    assert bool(attempt(source)) == declined
+
+
 def test_a_trial_leaves_modules_and_base_classes_as_they_were(keep, attempt, tmp_path):
     (tmp_path / "lib.py").write_text("seen = []")
     keep("import lib\nclass Base: pass")
