@@ -276,3 +276,14 @@ func TestTwoKernelsStoreAtOnceAndAnotherInterpreterLoadsNothing(t *testing.T) {
 	p.stopAndUpdate("c1", "print(x[1])").is("loaded", "")
 	p.stopAndUpdate("c1", "print(x[2])").is("loaded", "c0")
 }
+
+func TestAnUpdateProvidesWhatTheLastRunDidNotReach(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "a = 0", "b = 2", "c = 3", "print(a)\nprint(b)", "print(c if a else 'none')")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "kernel", "restart", "a.ipynb")
+	p.run(1, "run", "a.ipynb", "c3", "--force")
+	p.run(0, "edit", "a.ipynb", "c0", "--source", "a = 1")
+	p.json(0, "run", "a.ipynb", "--stale").is("not_fresh", "0")
+	equal(t, p.printed("a.ipynb", 3)+p.printed("a.ipynb", 4), "1\n2\n3\n")
+}

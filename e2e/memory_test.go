@@ -49,14 +49,18 @@ func TestCheckpointsGiveWayToTheKernel(t *testing.T) {
 }
 
 func TestValuesGiveWayToTheKernel(t *testing.T) {
-	members := memoryGroup(t, 800)
-	p := newProject(t).withStore()
-	p.write("nbkeel.toml", "cache.min_seconds = 0")
-	p.notebook("a.ipynb", "big = b'x' * (400 << 20)", "big = None\nbig = b'y' * (400 << 20)")
-	p.launch(p.program("sh", "-c", `echo $$ > "$0" && NBKEEL_PORTABLE=1 exec "$@"`, members, binary, "run", "a.ipynb", "c0")).wait(0)
-	p.run(0, "cache", "list")
-	p.run(0, "run", "a.ipynb", "c1")
-	equal(t, p.eval("a.ipynb", "print(len(big) >> 20)"), "400")
+	t.Parallel()
+	for name, seconds := range map[string]string{"too large to store": "0.3", "stored": "2.5"} {
+		t.Run(name, func(t *testing.T) {
+			members := memoryGroup(t, 800)
+			p := newProject(t).withStore()
+			p.write("nbkeel.toml", "cache.min_seconds = 0")
+			p.notebook("a.ipynb", "import time\ntime.sleep("+seconds+")\nbig = b'x' * (400 << 20)", "big = None\nbig = b'y' * (400 << 20)")
+			p.launch(p.program("sh", "-c", `echo $$ > "$0" && NBKEEL_PORTABLE=1 exec "$@"`, members, binary, "run", "a.ipynb", "c0")).wait(0)
+			p.run(0, "run", "a.ipynb", "c1")
+			equal(t, p.eval("a.ipynb", "print(len(big) >> 20)"), "400")
+		})
+	}
 }
 
 func TestCheckpointsAreTheFirstToBeKilled(t *testing.T) {

@@ -120,6 +120,13 @@ func (w *walk) addNode(c *notebook.Cell, stamp *Stamp, guess *prediction, seen b
 			}
 		}
 	}
+	if guess != nil && seen { // with other inputs it may take another branch, or get past the line where it failed
+		for _, name := range guess.reads {
+			if IsVariable(name) && w.origins[name].cell != nil {
+				names = append(names, name)
+			}
+		}
+	}
 	if !seen {
 		names = w.withLinks(names)
 	}

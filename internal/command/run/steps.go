@@ -26,7 +26,9 @@ func (r *run) execute(ctx context.Context) error {
 	if r.in.choosesCells() {
 		return r.update(ctx)
 	}
-	r.reload(ctx, r.runsIn())
+	if !r.in.Force {
+		r.reload(ctx, r.runsIn())
+	}
 	if r.loadNeeded(ctx); r.result.Status != kernel.OK || r.runsIn().Declined() != "" {
 		return nil
 	}

@@ -14,9 +14,12 @@ _PATIENCE = 3  # seconds in which nbkeel must ask for a piece while code waits
 
 
 class Parcel:
-    def __init__(self, blocks: Iterator[Any], parts: set[int]) -> None:
-        """`parts` are the objects that must not change until all is sent."""
-        self.pieces, self.parts = self._cut(blocks), parts
+    def __init__(self, blocks: Iterator[Any], parts: set[int], crowds: bool) -> None:
+        """`parts` are the objects that must not change until all is sent.
+
+        It keeps its values alive. One that `crowds` the memory is sent before any code can make others in their place.
+        """
+        self.pieces, self.parts, self.crowds = self._cut(blocks), parts, crowds
         self.sent, self.pid = 0, os.getpid()
         self.done = threading.Event()
 
@@ -67,7 +70,7 @@ class Outbox:
         for name, parcel in list(self.parcels.items()):
             if parcel.pid != os.getpid():  # it came through a fork
                 del self.parcels[name]
-            elif parcel.parts and (parts is None or not parts.isdisjoint(parcel.parts)):
+            elif parcel.crowds or parcel.parts and (parts is None or not parts.isdisjoint(parcel.parts)):
                 sent = -1
                 while sent != parcel.sent:
                     sent = parcel.sent

@@ -15,6 +15,7 @@ import pickle
 import sys
 import time
 import types
+import weakref
 from typing import Any, Callable, Iterator, NamedTuple
 
 from . import arrow
@@ -76,7 +77,8 @@ class Pickler(pickle.Pickler):
 
     def __init__(self, seconds: float, memory: int) -> None:
         self.sink = _Sink(seconds, memory)
-        super().__init__(self.sink, 5, buffer_callback=self._add)
+        this = weakref.proxy(self)  # a cycle would keep the values in memory until the collector came
+        super().__init__(self.sink, 5, buffer_callback=lambda buffer: this._add(buffer))
         self.views: dict[int, list[Any]] = {}  # by the array that owns their memory
         self.of_pandas = self.met_users_class = False  # about the value that is being written
         self.nans: dict[int, tuple[int, float]] = {}  # by address

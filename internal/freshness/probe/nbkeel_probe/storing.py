@@ -68,7 +68,7 @@ class Store:
         except Exception as error:
             return {"refusal": str(error) if isinstance(error, Refusal) else type(error).__name__}
         parts = pickler.changeable.union(*(entries[n].reach.parts for n in names if entries[n].tied))
-        self.tracker.outbox.add(path, Parcel(pickler.blocks(), parts))
+        self.tracker.outbox.add(path, Parcel(pickler.blocks(), parts, pickler.size() > limits["memory"]))
         needs = [n for n in reads if n in used or (n not in writes and _is_code(self.namespace.get(n)))]
         return {
             "names": names,

@@ -173,8 +173,10 @@ class Tracker:
                 variables.hash_now(name, run.handled)
 
     def _await_outbox(self, run: Run, statement: Statement) -> None:
-        names = statement.handled & self.namespace.keys() if self.outbox.parcels else ()
-        for reach in (self.follower.reach(run, name) for name in names):
+        if not self.outbox.parcels:
+            return
+        self.outbox.wait(set())
+        for reach in (self.follower.reach(run, name) for name in statement.handled & self.namespace.keys()):
             self.outbox.wait(None if reach.partial else reach.parts)
 
     def _watch(self, scan: Scan) -> None:
