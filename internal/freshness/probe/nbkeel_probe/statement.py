@@ -68,7 +68,7 @@ class Statement:
     @property
     def line(self) -> int:
         """Where it starts in its cell, or 0."""
-        return getattr((self.codes[0].nodes or [None])[0], "lineno", 0)
+        return getattr(next(iter(self.codes[0].nodes or ()), None), "lineno", 0)
 
     @property
     def acts(self) -> bool:
