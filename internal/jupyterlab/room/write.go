@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/yjs"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -22,8 +23,11 @@ type writer struct {
 
 func (w *writer) write(before []byte) {
 	shared, cells := w.cellMaps(), w.Notebook.Cells()
-	from := w.origins(shared)
-	stays := staying(from, len(shared), func(i int) bool {
+	from := align.Origins(w.Was, w.Notebook, func(i int) string {
+		id, _ := shared[i].Get("id").(string)
+		return id
+	})
+	stays := align.Staying(from, len(shared), func(i int) bool {
 		return from[i] >= 0 && shared[from[i]] != nil && shared[from[i]].Get("cell_type") == string(cells[i].Type()) ||
 			from[i] >= 0 && !cells[i].Touched() && cells[i] == w.Was[from[i]]
 	}, func(i int) bool { return cells[i].Touched() })
@@ -70,64 +74,6 @@ func (w *writer) write(before []byte) {
 
 func (w *writer) bringsOutputs(c *notebook.Cell, from int) bool {
 	return from >= 0 && (c != w.Was[from] || c.Touched()) && c.HasOutputs() && !bytes.Equal(c.Field("outputs"), field(w.Was[from].Original(), "outputs"))
-}
-
-// origins gives the index that each cell had, or -1.
-func (w *writer) origins(shared []*yjs.Type) []int {
-	byCell, byID := map[*notebook.Cell]int{}, map[string]int{}
-	for i, c := range w.Was {
-		byCell[c] = i
-		if id, _ := shared[i].Get("id").(string); w.Notebook.Cell(c.ID()) != c {
-			byID[id] = i // it has gone, but another may take its place
-		}
-	}
-	from := make([]int, len(w.Notebook.Cells()))
-	for i, c := range w.Notebook.Cells() {
-		at, found := byCell[c]
-		if !found {
-			at, found = byID[c.ID()]
-		}
-		if from[i] = at; !found {
-			from[i] = -1
-		}
-	}
-	return from
-}
-
-// staying picks the cells that can keep their places: of those that fit, the most that are in their old
-// order, with one that was not touched worth more than all that were. from gives old indexes below n.
-func staying(from []int, n int, fits, touched func(int) bool) []bool {
-	type chain struct{ worth, last int } // last counts from 1
-	best := make([]chain, n+1)           // a Fenwick tree over the old indexes
-	below := func(index int) (c chain) {
-		for ; index > 0; index &= index - 1 {
-			if best[index].worth > c.worth {
-				c = best[index]
-			}
-		}
-		return c
-	}
-	previous := make([]int, len(from))
-	for i, index := range from {
-		if !fits(i) {
-			continue
-		}
-		c := below(index)
-		previous[i], c = c.last, chain{c.worth + 1, i + 1}
-		if !touched(i) {
-			c.worth += n
-		}
-		for index++; index <= n; index += index & -index {
-			if c.worth > best[index].worth {
-				best[index] = c
-			}
-		}
-	}
-	stays := make([]bool, len(from))
-	for last := below(n).last; last > 0; last = previous[last-1] {
-		stays[last-1] = true
-	}
-	return stays
 }
 
 // newCell makes a cell, with what only the room knows of the one that it replaces, which may be nil.
@@ -184,10 +130,10 @@ func (w *writer) updateSource(cell *yjs.Type, source string) {
 		cell.Set("source", yjs.Text(source))
 		return
 	}
-	for _, s := range splices(text.String(), source) {
-		text.Delete(s.at, s.remove)
-		text.InsertText(s.at, s.insert)
-		w.cursor = &position{Text: new(text.ID()), Item: text.IDAt(s.at + width(s.insert))}
+	for _, s := range align.Splices(text.String(), source) {
+		text.Delete(s.At, s.Remove)
+		text.InsertText(s.At, s.Insert)
+		w.cursor = &position{Text: new(text.ID()), Item: text.IDAt(s.End())}
 	}
 }
 

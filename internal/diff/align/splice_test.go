@@ -1,4 +1,4 @@
-package room
+package align
 
 import (
 	"slices"
@@ -14,8 +14,8 @@ func TestSplicesMakeTheNewText(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		old, want := strings.Join(pieces.Draw(t, "old"), ""), strings.Join(pieces.Draw(t, "new"), "")
 		text := utf16.Encode([]rune(old))
-		for _, s := range splices(old, want) {
-			text = slices.Replace(text, s.at, s.at+s.remove, utf16.Encode([]rune(s.insert))...)
+		for _, s := range Splices(old, want) {
+			text = slices.Replace(text, s.At, s.At+s.Remove, utf16.Encode([]rune(s.Insert))...)
 		}
 		if got := string(utf16.Decode(text)); got != want {
 			t.Fatalf("got %q", got)
@@ -24,8 +24,8 @@ func TestSplicesMakeTheNewText(t *testing.T) {
 }
 
 func TestSplicesSpareWhatStays(t *testing.T) {
-	got := splices("f(😀, 0.1)\nsame\nend", "g(😀, 0.15)\nsame\nnew\nend")
-	if want := []splice{{0, 1, "g"}, {9, 0, "5"}, {17, 0, "new\n"}}; !slices.Equal(got, want) {
+	got := Splices("f(😀, 0.1)\nsame\nend", "g(😀, 0.15)\nsame\nnew\nend")
+	if want := []Splice{{0, 1, "g"}, {9, 0, "5"}, {17, 0, "new\n"}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -40,7 +40,7 @@ func TestOnlyTheMovedCellIsMadeAnew(t *testing.T) {
 		{[]int{1, 0}, []bool{false, true}, []bool{true, false}},
 		{[]int{3, 0, -1, 1, 2}, []bool{true, true, true, true, true}, []bool{false, true, false, true, true}},
 	} {
-		got := staying(c.from, 4, func(i int) bool { return c.from[i] >= 0 }, func(i int) bool { return c.touched[i] })
+		got := Staying(c.from, 4, func(i int) bool { return c.from[i] >= 0 }, func(i int) bool { return c.touched[i] })
 		if !slices.Equal(got, c.want) {
 			t.Errorf("from %v: got %v, want %v", c.from, got, c.want)
 		}
