@@ -1,6 +1,6 @@
 // Package document opens and saves notebooks with their stamps. All that reads or changes a
-// notebook goes through a Ref, which has two back ends: the file, and the room that
-// JupyterLab keeps for it while it is open there.
+// notebook goes through a Ref, which has three back ends: the file, the room that
+// JupyterLab keeps for it, and an editor that has it open with nbkeel's extension.
 package document
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
@@ -71,8 +72,9 @@ type Document struct {
 	world    *evidence.World
 	sources  freshness.Sources
 	baseline baseline
+	source   source
+	unbroken bool // as in room.Content and editor.Content
 	live     bool
-	unbroken bool // as in room.Content
 	running  map[*notebook.Cell]bool
 	lastSeen lastSeen
 
@@ -117,7 +119,8 @@ func (r Ref) loadWhole(f *os.File) (*Document, error) {
 		}
 	}
 	doc, err := r.load(f)
-	if after, _ := f.Stat(); (doc == nil || !doc.live) && after != nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
+	ofFile := doc == nil || doc.source == fromFile || doc.source == besideEditor
+	if after, _ := f.Stat(); ofFile && after != nil && (after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime())) {
 		return nil, atomicfile.ErrChanged
 	}
 	return doc, err
@@ -209,15 +212,19 @@ func (r Ref) write(nb *notebook.Notebook, overwrite bool) (err error) {
 }
 
 // withRetries tries again while the file looks like one that is being saved: JupyterLab writes in place.
-// It also does when a room has not taken an edit.
+// It also does when a room or an editor has not taken an edit.
 func (r Ref) withRetries(try func() error) error {
 	for attempt := 1; ; attempt++ {
 		err := try()
-		if attempt > 20 || !errors.Is(err, atomicfile.ErrChanged) && !errors.Is(err, room.ErrNotTaken) && !r.beingSaved(err) {
+		if attempt > 20 || !errors.Is(err, atomicfile.ErrChanged) && !notTaken(err) && !r.beingSaved(err) {
 			return r.Explain(err)
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
+}
+
+func notTaken(err error) bool {
+	return errors.Is(err, room.ErrNotTaken) || errors.Is(err, editor.ErrNotTaken)
 }
 
 func (r Ref) beingSaved(err error) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -43,6 +44,8 @@ func (r Ref) Explain(err error) error {
 	case errors.Is(err, room.ErrNotTaken):
 		return fault.New(fault.IO, "%s is open in JupyterLab, and the link to it keeps dropping", r.Name).
 			Next("nothing was changed; look at the server's log, and try again")
+	case errors.Is(err, editor.ErrNotTaken):
+		return fault.New(fault.Conflict, "%s is open in an editor, where the same cells keep changing", r.Name).Next("nothing was changed; try again")
 	case errors.Is(err, fs.ErrNotExist):
 		return r.notFound()
 	case errors.Is(err, syscall.EISDIR):

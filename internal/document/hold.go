@@ -7,16 +7,18 @@ import (
 	"io"
 
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
-// A hold is the sole right among nbkeel's processes to change a notebook, in its file or in its room.
-// The file's lock serves for both.
+// A hold is the sole right among nbkeel's processes to change a notebook, in its file, its room or an editor.
+// The file's lock serves for all three.
 type hold struct {
 	ref  Ref
 	file *atomicfile.Locked
-	edit *room.Edit // nil if the notebook is in no room
+	edit *room.Edit   // nil if the notebook is in no room
+	open *editor.Edit // nil unless the change goes through an editor
 }
 
 func (r Ref) waiting() context.Context { return cmp.Or(r.Waiting, context.Background()) }
@@ -28,12 +30,12 @@ func (r Ref) hold() (*hold, error) {
 	if err != nil {
 		return nil, err
 	}
-	edit, err := r.place().Edit(context.Background())
-	if err != nil {
+	h := &hold{ref: r, file: f}
+	if err := h.begin(); err != nil {
 		f.Close()
 		return nil, err
 	}
-	return &hold{r, f, edit}, nil
+	return h, nil
 }
 
 func (h *hold) release() {
@@ -44,7 +46,10 @@ func (h *hold) release() {
 }
 
 func (h *hold) read() (*Document, error) {
-	if h.edit != nil {
+	switch {
+	case h.open != nil:
+		return h.ref.parseOpen(h.open.Content)
+	case h.edit != nil:
 		return h.ref.parseShared(h.edit.Content)
 	}
 	return h.ref.read(h.file.File)
@@ -53,8 +58,8 @@ func (h *hold) read() (*Document, error) {
 // write saves a document that read gave.
 func (h *hold) write(doc *Document) error {
 	switch {
-	case h.edit != nil:
-		return doc.commit(h.edit, doc.Notebook)
+	case h.live():
+		return h.commit(doc, doc.Notebook)
 	case !doc.Changed():
 		return nil
 	}
@@ -72,11 +77,8 @@ func (h *hold) write(doc *Document) error {
 
 // replace puts another notebook in the place of the one that is held.
 func (h *hold) replace(nb *notebook.Notebook) error {
-	if h.edit == nil {
-		modified, err := h.timeAmongPairs(nb, func() []byte {
-			text, _ := io.ReadAll(h.file)
-			return text
-		})
+	if !h.live() {
+		modified, err := h.timeAmongPairs(nb, h.text)
 		if err != nil {
 			return err
 		}
@@ -86,5 +88,21 @@ func (h *hold) replace(nb *notebook.Notebook) error {
 	if err != nil {
 		return err
 	}
-	return doc.commit(h.edit, nb)
+	return h.commit(doc, nb)
+}
+
+// text returns what the file has.
+func (h *hold) text() []byte {
+	text, _ := io.ReadAll(io.NewSectionReader(h.file.File, 0, h.file.Info.Size()))
+	return text
+}
+
+func (h *hold) live() bool { return h.edit != nil || h.open != nil }
+
+// commit makes the notebook in the room or the editor, which is doc as it was read, into nb.
+func (h *hold) commit(doc *Document, nb *notebook.Notebook) error {
+	if h.open != nil {
+		return h.commitOpen(doc, nb)
+	}
+	return h.edit.Commit(context.Background(), room.Change{Who: doc.Action.Who, Was: doc.baseline.cells, Notebook: nb, Running: doc.running})
 }

@@ -115,7 +115,7 @@ func (d *Document) overtaken(undoLog *history.Log, note []byte) bool {
 		defer f.Close()
 	}
 	now, err := os.ReadFile(d.File())
-	return err != nil || !bytes.Equal(now, d.text) || !bytes.Equal(undoLog.Note(sightingNote), note)
+	return err != nil || d.source != fromEditor && !bytes.Equal(now, d.text) || !bytes.Equal(undoLog.Note(sightingNote), note)
 }
 
 // tellOnce warns each caller once, as whoever comes first may not be the one whose work it was.

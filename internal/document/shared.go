@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -13,8 +14,11 @@ import (
 
 func (r Ref) place() room.Place { return room.Place{File: r.File(), Getenv: r.Getenv} }
 
-// Live reports whether the document was read from a room in JupyterLab.
+// Live reports whether the document is in a room or an editor that shows runs as they go.
 func (d *Document) Live() bool { return d.live }
+
+// InRoom reports whether the document was read from a room in JupyterLab.
+func (d *Document) InRoom() bool { return d.source == fromRoom }
 
 // ShowRunning says whether a cell that nbkeel has run is still running, and reports whether anyone
 // will see that. Such a cell must be given no execution count, which JupyterLab takes for its end.
@@ -26,30 +30,50 @@ func (d *Document) ShowRunning(c *notebook.Cell, running bool) (shown bool) {
 	return d.live && running
 }
 
-// load reads the notebook from its room, or if it is in none from its file.
+// A source is where a document's text came from.
+type source int
+
+const (
+	fromFile     source = iota
+	besideEditor        // the file, while an editor has it open with no unsaved changes
+	fromEditor
+	fromRoom
+)
+
+// load reads the notebook from an editor that has unsaved changes, or else from its room, or else from its file.
 func (r Ref) load(f *os.File) (*Document, error) {
+	open, err := editor.Read(r.File())
+	switch {
+	case err != nil:
+		return nil, err
+	case open != nil && open.Dirty:
+		return r.parseOpen(open)
+	}
 	content, err := r.place().Read(context.Background())
 	switch {
 	case err != nil:
 		return nil, err
-	case content == nil:
-		return r.read(f)
+	case content != nil:
+		return r.parseShared(content)
 	}
-	return r.parseShared(content)
-}
-
-func (r Ref) parseShared(content *room.Content) (*Document, error) {
-	if err := r.checkSize(int64(len(content.Text))); err != nil {
-		return nil, err
-	}
-	doc, err := r.parse(content.Text)
-	if err == nil {
-		doc.live, doc.unbroken = true, content.Unbroken
+	doc, err := r.read(f)
+	if err == nil && open != nil {
+		doc.source, doc.live = besideEditor, open.ShowsRuns
 	}
 	return doc, err
 }
 
-// commit makes the room's notebook, which is this document as it was read, into nb.
-func (d *Document) commit(edit *room.Edit, nb *notebook.Notebook) error {
-	return edit.Commit(context.Background(), room.Change{Who: d.Action.Who, Was: d.baseline.cells, Notebook: nb, Running: d.running})
+func (r Ref) parseWithinLimit(text []byte) (*Document, error) {
+	if err := r.checkSize(int64(len(text))); err != nil {
+		return nil, err
+	}
+	return r.parse(text)
+}
+
+func (r Ref) parseShared(content *room.Content) (*Document, error) {
+	doc, err := r.parseWithinLimit(content.Text)
+	if err == nil {
+		doc.source, doc.live, doc.unbroken = fromRoom, true, content.Unbroken
+	}
+	return doc, err
 }

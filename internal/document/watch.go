@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -12,6 +13,7 @@ import (
 // It does not keep the document in memory.
 type Watch struct {
 	basis       evidence.Basis
+	file        string
 	live        bool
 	interpreter func() string // set once a verdict has rested on the choice
 	chosen      string
@@ -19,14 +21,14 @@ type Watch struct {
 
 // Watch opens the notebook. All that judging the document then looks at is watched, as is a file that can't be opened.
 func (r Ref) Watch() (*Document, *Watch, error) {
-	w := &Watch{}
+	w := &Watch{file: r.File()}
 	w.basis.Note(r.Path, filepath.Join(r.Workspace.Root, workspace.SettingsFile), workspace.UserSettingsPath(), r.sidecarPath())
 	doc, err := r.Open()
 	if err != nil {
 		return nil, w, err
 	}
 	world := doc.World()
-	w.live, world.Basis = doc.live, &w.basis
+	w.live, world.Basis = doc.source != fromFile, &w.basis
 	if choose, kernel := world.Interpreter, doc.Kernelspec(); choose != nil {
 		world.Interpreter = func() string {
 			w.interpreter = func() string { return r.Interpreter(r, notebook.New(kernel)) }
@@ -37,7 +39,7 @@ func (r Ref) Watch() (*Document, *Watch, error) {
 	return doc, w, nil
 }
 
-// Holds is false if anything may have changed, as it always may in a room.
+// Holds is false if anything may have changed, as it always may in a room or an editor.
 func (w *Watch) Holds() bool {
-	return !w.live && w.basis.Holds() && (w.interpreter == nil || w.interpreter() == w.chosen)
+	return !w.live && !editor.Has(w.file) && w.basis.Holds() && (w.interpreter == nil || w.interpreter() == w.chosen)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -35,6 +36,18 @@ func Key(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(
 // Sockets makes the folder for Unix sockets. Their paths have a limit of about 100 bytes, so under a
 // long Root it moves to the temporary folder.
 func Sockets() (string, error) { return private(socketsOf(Root())) }
+
+// AmongSockets lists the files in Sockets whose names begin with prefix. It makes no folder, and reads none of another user's.
+func AmongSockets(prefix string) (paths []string) {
+	dir := socketsOf(Root())
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) && isOwn(dir) {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
 
 // DaemonLock is the file among the Sockets that a daemon keeps locked.
 const DaemonLock = "daemon.lock"

@@ -28,14 +28,16 @@ type Opened struct {
 	Notebooks []OpenNotebook `json:"notebooks"`
 }
 
-// An OpenNotebook is a notebook that a Jupyter server has a session for.
+// An OpenNotebook is a notebook that a Jupyter server has a session for, or that is open in an editor.
 type OpenNotebook struct {
-	Path   string   `json:"path"`
-	Server string   `json:"server"`
-	Kernel string   `json:"kernel"` // its state
-	Live   bool     `json:"live"`   // it is in a room
-	People []Person `json:"people"`
-	Note   string   `json:"note,omitempty"`
+	Path    string   `json:"path"`
+	Server  string   `json:"server"`
+	Editor  string   `json:"editor,omitempty"`  // in place of a server and its kernel
+	Kernel  string   `json:"kernel"`            // its state
+	Live    bool     `json:"live"`              // it is in a room or an editor
+	Unsaved bool     `json:"unsaved,omitempty"` // the editor has changes that the file lacks
+	People  []Person `json:"people"`
+	Note    string   `json:"note,omitempty"`
 }
 
 // A Person is someone who is in a notebook.
@@ -43,6 +45,8 @@ type Person struct {
 	Name  string      `json:"name"`
 	Agent bool        `json:"agent"`
 	Cell  *PersonCell `json:"cell"` // null if that is not told
+	// Selection is the text that they have selected in it.
+	Selection string `json:"selection,omitempty"`
 }
 
 // A PersonCell is the cell that someone is in.
@@ -54,7 +58,7 @@ type PersonCell struct {
 func openOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "open", Topic: op.Reading, Effect: op.Read, Place: op.NearRooms,
-		Summary:  "List the notebooks that are open in Jupyter, and which cell each person is in",
+		Summary:  "List the notebooks that are open in Jupyter or VS Code, and which cell each person is in",
 		Examples: "nbkeel open\nnbkeel open sales.ipynb --wait",
 	}, func(ctx context.Context, call *op.Call, in *OpenInput) (*Opened, error) {
 		sessions, err := sessionsFor(ctx, call, string(in.Path))
@@ -67,6 +71,7 @@ func openOp() *op.Op {
 			all.Go(func() { result.Notebooks[i] = visit(ctx, call, open, cmp.Or(string(in.Path), open.File()), in.Wait) })
 		}
 		all.Wait()
+		result.Notebooks = append(result.Notebooks, inEditors(call, string(in.Path))...)
 		slices.SortFunc(result.Notebooks, func(a, b OpenNotebook) int { return cmp.Compare(a.Path, b.Path) })
 		return result, nil
 	})
@@ -135,10 +140,17 @@ func visit(ctx context.Context, call *op.Call, open *jupyterlab.Open, file strin
 // Render implements op.Result.
 func (o *Opened) Render(p *textview.Page) {
 	if len(o.Notebooks) == 0 {
-		p.Line("no notebook is open in Jupyter")
+		p.Line("no notebook is open in Jupyter or VS Code")
 	}
 	for _, nb := range o.Notebooks {
-		p.Line("%s is open at %s (kernel %s)", nb.Path, nb.Server, cmp.Or(nb.Kernel, "unknown"))
+		switch {
+		case nb.Unsaved:
+			p.Line("%s is open in %s, with unsaved changes", nb.Path, nb.Editor)
+		case nb.Editor != "":
+			p.Line("%s is open in %s", nb.Path, nb.Editor)
+		default:
+			p.Line("%s is open at %s (kernel %s)", nb.Path, nb.Server, cmp.Or(nb.Kernel, "unknown"))
+		}
 		for _, person := range nb.People {
 			name, place := person.Name, "the notebook"
 			if person.Agent {
@@ -146,6 +158,9 @@ func (o *Opened) Render(p *textview.Page) {
 			}
 			if person.Cell != nil {
 				place = textview.Cell(person.Cell.Index, person.Cell.ID)
+			}
+			if person.Selection != "" {
+				place += fmt.Sprintf(", and has selected %q", textview.Clip(person.Selection, 2000, ""))
 			}
 			p.Line("  %s is in %s", name, place)
 		}

@@ -148,7 +148,12 @@ func (r *Ran) Outcome() op.Outcome {
 	return op.Failed
 }
 
-// Asks implements op.Asking.
+// OutputsTellWhy reports whether a run that stopped short did so at a cell whose own outputs give the cause.
+func (r *Ran) OutputsTellWhy() bool {
+	return r.Status == kernel.Error || r.Status == kernel.Interrupted
+}
+
+// Asks implements op.Question.
 func (r *Ran) Asks() string { return r.Question }
 
 // note adds notes, and sends them ahead to a reader who follows the run.

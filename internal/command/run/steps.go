@@ -142,7 +142,7 @@ func options(call *op.Call, timeout op.Duration, keep bool) session.Options {
 }
 
 // keepSaving saves once a second, or less often where saving would take over a tenth of the time. Where
-// someone is watching in JupyterLab it begins much sooner, and slows to that as the undo history grows.
+// someone is watching in an editor it begins much sooner, and slows to that as the undo history grows.
 func (r *run) keepSaving() (stop func()) {
 	least, share := time.Second, time.Duration(10)
 	if r.doc.Live() {

@@ -226,7 +226,7 @@ func (u *Undone) Outcome() op.Outcome {
 	return op.Done
 }
 
-// Asks implements op.Asking.
+// Asks implements op.Question.
 func (u *Undone) Asks() string { return u.Question }
 
 // Render implements op.Result.

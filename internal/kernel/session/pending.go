@@ -92,7 +92,7 @@ func (s *Session) ShareStamps() (left bool) {
 	}
 	var stored []string
 	err := s.sharedRef().Update(func(doc *document.Document) error {
-		if s.live = doc.Live(); !s.live {
+		if s.live = doc.InRoom(); !s.live {
 			return errors.ErrUnsupported
 		}
 		stored = s.overlay(doc)

@@ -106,7 +106,7 @@ func (s *Session) present() *document.Document {
 	if err != nil {
 		return nil
 	}
-	doc.Action.Who, s.live = Person, doc.Live()
+	doc.Action.Who, s.live = Person, doc.InRoom()
 	for _, c := range doc.Cells() {
 		if pending, ok := s.pending[c.ID()]; ok {
 			doc.Stamps.Set(c, pending.stamp)
@@ -162,7 +162,7 @@ func cellOf(doc *document.Document, seen kernel.OthersExecution) (cell *notebook
 		if freshness.HashSource(c.Source()) == source {
 			same = append(same, c)
 		}
-		if doc.Live() && count > 0 && c.ExecutionCount() == count {
+		if doc.InRoom() && count > 0 && c.ExecutionCount() == count {
 			counted = append(counted, c)
 		}
 	}

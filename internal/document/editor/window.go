@@ -1,0 +1,67 @@
+package editor
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/nbkeel/nbkeel/internal/base/fault"
+)
+
+// replyTimeout allows for an editor that saves a large notebook, or whose other extensions keep it busy.
+const replyTimeout = 30 * time.Second
+
+// errGone reports a window that has ended.
+var errGone = errors.New("the editor has closed")
+
+// Read returns what an editor has of a notebook, or nil if none has it open. Content.Notebook is there only if it is Dirty.
+func Read(file string) (*Content, error) {
+	return ask(Query{File: file})
+}
+
+// ask picks, among the windows that have the notebook, the one with unsaved changes, or else the one last used.
+func ask(query Query) (content *Content, err error) {
+	for _, claim := range claimsOn(query.File) {
+		var found *Content
+		switch err := call(claim, ReadMethod, query, &found); {
+		case errors.Is(err, errGone):
+		case err != nil:
+			return nil, fault.New(fault.IO, "%s is open in an editor that does not answer: %v", query.File, err).
+				Next("nothing was changed; close the notebook there or reload that window, and try again")
+		case found == nil:
+		case content != nil && content.Dirty && found.Dirty:
+			return nil, fault.New(fault.Conflict, "%s has unsaved changes in two windows", query.File).Next("save or revert it in one of them")
+		case content == nil || found.Dirty || !content.Dirty && found.Focused > content.Focused:
+			content, found.Window, found.claim = found, Window(filepath.Ext(claim)), claim
+		}
+	}
+	return content, nil
+}
+
+// call makes one request. It is never cut short, as a save must outlast an interrupted run.
+func call(claim, method string, params, result any) error {
+	socket, err := net.Dial("unix", socketOf(claim))
+	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) {
+		_, _ = os.Remove(claim), os.Remove(socketOf(claim))
+		return errGone
+	} else if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), replyTimeout)
+	defer cancel()
+	conn := Connect(ctx, socket, jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) {
+		return nil, errors.ErrUnsupported
+	}))
+	defer conn.Close()
+	if err = conn.Call(ctx, method, params, result); errors.Is(err, jsonrpc2.ErrClosed) && ctx.Err() == nil {
+		return errGone
+	}
+	return err
+}
