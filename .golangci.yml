@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster]
+  build-tags: [cluster, editors]
 
 linters:
   enable: [depguard, errorlint, gocritic, lll, misspell, nolintlint, revive, unconvert, unparam]
@@ -73,6 +73,8 @@ linters:
             - {pkg: github.com/nbkeel/nbkeel/internal/op, desc: the rules know no operation}
         dispatcher:
           files: ["**/internal/surface/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/nbkeel/nbkeel/internal/document/editor] # the link to an editor has two ends, and one is a surface
           deny:
             - {pkg: github.com/nbkeel/nbkeel/internal/document, desc: a surface goes through the dispatcher}
             - {pkg: github.com/nbkeel/nbkeel/internal/kernel, desc: a surface goes through the dispatcher}

@@ -5,12 +5,16 @@ POSTGRES_VERSION := 18.6
 TEMPORAL_VERSION := 1.7.0
 CLUSTER := .tools/cluster/$(POSTGRES_VERSION)-$(TEMPORAL_VERSION)
 
+CODE_SERVER_VERSION := 4.114.0
+CODE_SERVER := .tools/code-server-$(CODE_SERVER_VERSION)
+EXTENSION := editors/vscode
+
 TEST_TIMEOUT := 20m
 
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers lint ports release test-install bench
+.PHONY: build docs test test-full test-cluster cluster-servers test-editors editors vsix lint ports release test-install bench
 
 build:
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -19,10 +23,10 @@ test: .venv/.installed .tools/ipykernel6/.installed .tools/lab-collaboration/.in
 	.venv/bin/pytest -q internal/freshness/probe
 	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
 
-# Every case that make test samples, and then the race detector.
+# Every case that make test samples, and then the race detector and the editors.
 test-full:
 	NBKEEL_THOROUGH=1 $(MAKE) test TEST_TIMEOUT=90m
-	$(MAKE) race
+	$(MAKE) race test-editors
 
 test-cluster: .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" go test -vet=off -tags cluster -run '^TestCluster' -v -count 1 -parallel 4 -timeout 15m \
@@ -31,11 +35,28 @@ test-cluster: .venv/.installed cluster-servers
 cluster-servers:
 	@.ci/install-cluster $(CLUSTER) postgresql=$(POSTGRES_VERSION) temporalio-cli=$(TEMPORAL_VERSION)
 
-lint: .venv/.installed $(GOLANGCI)
+test-editors: .venv/.installed editors vsix
+	PATH="$(CURDIR)/$(CODE_SERVER)/bin:$$PATH" go test -vet=off -tags editors -run '^TestVSCode' -v -count 1 -parallel 1 -timeout 20m ./e2e
+
+editors: $(CODE_SERVER)/.installed
+
+$(CODE_SERVER)/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge code-server=$(CODE_SERVER_VERSION)
+	touch $@
+
+vsix: $(EXTENSION)/node_modules/.package-lock.json
+	cd $(EXTENSION) && npm run --silent package
+
+$(EXTENSION)/node_modules/.package-lock.json: $(EXTENSION)/package-lock.json
+	cd $(EXTENSION) && npm ci --silent --ignore-scripts --no-audit --no-fund
+
+lint: .venv/.installed $(GOLANGCI) $(EXTENSION)/node_modules/.package-lock.json
 	$(GOLANGCI) run ./...
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	cd $(EXTENSION) && npm run --silent lint
 
 .PHONY: soak fuzz race vuln
 
@@ -80,7 +101,7 @@ ports:
 	GOOS=windows GOARCH=amd64 CC=x86_64-w64-mingw32-gcc go build $(QUICK) -ldflags='-s -w' -o bin/nbkeel.exe ./cmd/nbkeel
 	GOOS=darwin GOARCH=arm64 CC='zig cc -target aarch64-macos' go list $(QUICK) -export ./... >/dev/null
 
-release: .tools/release/.installed
+release: .tools/release/.installed vsix
 	.tools/release/bin/python release/assemble.py
 
 test-install: .venv/.installed

@@ -16,7 +16,7 @@ DIST = ROOT / "dist"
 
 
 def archive(wheel: Path) -> Path:
-    """Packs the wheel's own program for those who use no Python installer."""
+    """Packs the wheel's own program and extension for those who use no Python installer."""
     name, version, _, _, platform = wheel.stem.split("-")
     stem = f"{name}-{version}-{platform}"
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(wheel) as packed:
@@ -26,7 +26,7 @@ def archive(wheel: Path) -> Path:
             file = folder / Path(member.filename).name
             if file.stem in (name, "LICENSE", "NOTICES"):
                 file.write_bytes(packed.read(member))
-                file.chmod(0o755 if file.stem == name else 0o644)
+                file.chmod(0o755 if file.stem == name and file.suffix != ".vsix" else 0o644)
         kind = "zip" if platform.startswith("win") else "gztar"
         return Path(shutil.make_archive(str(DIST / stem), kind, scratch, stem, owner="root", group="root"))
 

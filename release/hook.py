@@ -20,6 +20,9 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = "./cmd/nbkeel"
 
+# `make vsix` builds it. That takes Node.js, so a wheel is also built without it.
+VSIX = "editors/vscode/dist/nbkeel.vsix"
+
 # How to get a C compiler, by GOHOSTOS.
 COMPILERS = {
     "darwin": "run `xcode-select --install`",
@@ -45,6 +48,8 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
 
         build_data["shared_scripts"][str(program)] = program.name
         build_data["extra_metadata"][str(notices)] = notices.name
+        if (vsix := Path(self.root, VSIX)).exists():
+            build_data["shared_data"][str(vsix)] = f"share/nbkeel/{vsix.name}"
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + platform_tag(program, go.setting("GOOS"), go.setting("GOARCH"))
 

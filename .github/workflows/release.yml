@@ -50,8 +50,12 @@ jobs:
       - uses: actions/setup-go@v6
         with:
           go-version: stable
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 22
       - name: Build
         run: |
+          (cd editors/vscode && npm ci --ignore-scripts && npm run package)
           python -m pip install -r requirements/release.txt
           python release/assemble.py
       - name: Try the wheel

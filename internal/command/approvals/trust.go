@@ -29,7 +29,7 @@ type Trusted struct {
 	Question  string   `json:"question,omitempty"`
 }
 
-// Asks implements op.Asking.
+// Asks implements op.Question.
 func (t *Trusted) Asks() string { return t.Question }
 
 // Outcome implements op.OutcomeOf.

@@ -71,7 +71,7 @@ func (v *Review) Outcome() op.Outcome {
 	return op.Done
 }
 
-// Asks implements op.Asking.
+// Asks implements op.Question.
 func (v *Review) Asks() string { return v.question }
 
 // Offers implements op.Offering.

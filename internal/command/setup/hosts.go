@@ -28,6 +28,8 @@ type host struct {
 	// blankHooks is a file of hooks with none in it, if that is more than {}.
 	blankHooks string
 	next       string // what the user has still to do
+	// editors are the programs that can install the extension, if the host takes it.
+	editors []string
 }
 
 // paths are a host's files for servers and hooks, and its folder of skills.
@@ -128,7 +130,7 @@ func cursor() host {
 		hook: func(program string) part {
 			return jsonHook{hooksFor("preToolUse"), command(program, "cursor"), "Write|Edit|StrReplace|EditNotebook", false}
 		},
-		next: "turn the server on in Cursor's settings, if it is not",
+		next: "turn the server on in Cursor's settings, if it is not", editors: []string{"cursor"},
 	}
 }
 
@@ -150,7 +152,7 @@ func vscode() host {
 			}
 			return jsonHook{place: hooksFor("PreToolUse"), commands: commands}
 		},
-		next: "trust the server when VS Code asks",
+		next: "trust the server when VS Code asks", editors: []string{"code", "code-server"},
 	}
 }
 

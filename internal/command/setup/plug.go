@@ -27,6 +27,9 @@ func (h host) op() *op.Op {
 	if h.hook != nil {
 		what = "the MCP server, a skill, and a hook that turns raw edits of notebooks away"
 	}
+	if h.editors != nil {
+		what += ", and installs the editor's extension"
+	}
 	if h.user != nil {
 		examples += "nbkeel setup " + h.name + " --global\n"
 	}
@@ -38,7 +41,7 @@ func (h host) op() *op.Op {
 	}, h.setup)
 }
 
-func (h host) setup(_ context.Context, call *op.Call, in *HostInput) (*Report, error) {
+func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report, error) {
 	self, err := program()
 	if err != nil {
 		return nil, err
@@ -75,6 +78,11 @@ func (h host) setup(_ context.Context, call *op.Call, in *HostInput) (*Report, e
 		removeFolders(changes)
 	} else if len(changes) > 0 {
 		report.Notes = append(report.Notes, h.next)
+	}
+	if h.editors != nil {
+		if note := h.setUpExtension(ctx, self, in); note != "" {
+			report.Notes = append(report.Notes, note)
+		}
 	}
 	if home := userHome(&call.Caller); !in.Remove && !in.Global && home != "" && h.root(&call.Caller, false) == workspace.Resolve(home) {
 		report.Notes = append(report.Notes,

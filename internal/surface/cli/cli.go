@@ -123,7 +123,8 @@ func (c *CLI) root(args []string) *cobra.Command {
 		}
 		groups[group].AddCommand(c.command(o))
 	}
-	addByTopic(root, append(commands, c.uiCommand(), c.mcpCommand(), c.serveCommand(), c.workerCommand(), c.clusterCommand(), c.referenceCommand()))
+	addByTopic(root, append(commands, c.uiCommand(), c.mcpCommand(), c.editorCommand(),
+		c.serveCommand(), c.workerCommand(), c.clusterCommand(), c.referenceCommand()))
 	return root
 }
 

@@ -1,0 +1,199 @@
+//go:build editors && unix
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+)
+
+// A vscode is a window of code-server, with the extension, on a project's folder.
+type vscode struct {
+	*driver
+	p   *project
+	url string
+}
+
+// startVSCode starts a server that reaches no gallery, and sends nothing anywhere.
+func (p *project) startVSCode(name string, settings map[string]any) *vscode {
+	p.t.Helper()
+	data := filepath.Join(p.home, "code-server")
+	all := map[string]any{
+		"nbkeel.path": binary, "files.autoSave": "off", "workbench.startupEditor": "none", "workbench.secondarySideBar.defaultVisibility": "hidden",
+		"editor.quickSuggestions": false, "editor.autoClosingBrackets": "never", "editor.autoClosingQuotes": "never", "editor.editContext": false,
+		"telemetry.telemetryLevel": "off", "extensions.autoCheckUpdates": false, "chat.disableAIFeatures": true, "git.enabled": false,
+		"remote.autoForwardPorts": false,
+	}
+	maps.Copy(all, settings)
+	text, err := json.Marshal(all)
+	check(p.t, err)
+	for _, scope := range []string{"User", "Machine"} {
+		p.write(filepath.Join(data, scope, "settings.json"), string(text))
+	}
+
+	p.setenv("EXTENSIONS_GALLERY={}", "XDG_CONFIG_HOME="+p.home, "XDG_DATA_HOME="+p.home)
+	config := "auth: none\nbind-addr: 127.0.0.1:0\ndisable-telemetry: true\ndisable-update-check: true\ndisable-proxy: true\n"
+	check(p.t, os.WriteFile(filepath.Join(data, "config.yaml"), []byte(config), 0o600))
+	p.installExtension()
+
+	log, err := os.Create(filepath.Join(data, "server.log"))
+	check(p.t, err)
+	defer log.Close()
+	server := p.program(p.code(), "--disable-workspace-trust")
+	server.Stdout, server.Stderr, server.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
+	check(p.t, server.Start())
+	p.t.Cleanup(func() {
+		_ = syscall.Kill(-server.Process.Pid, syscall.SIGKILL)
+		_ = server.Wait()
+		if logs, _ := filepath.Glob(filepath.Join(data, "logs/*/exthost*/output_logging*/*nbkeel.log")); p.t.Failed() {
+			for _, name := range logs {
+				p.t.Log(p.read(name))
+			}
+		}
+	})
+	var address []byte
+	eventually(p.t, "code-server listens", func() bool {
+		said, _ := os.ReadFile(log.Name())
+		address = regexp.MustCompile(`http://127\.0\.0\.1:\d+/`).Find(said)
+		return address != nil
+	})
+	return p.newWindow(name, string(address)+"?folder="+p.dir)
+}
+
+// code is the editor's program. It keeps extensions in the project's home.
+func (p *project) code() string { return filepath.Join(p.home, "wheel/bin/code") }
+
+// installExtension runs setup from a program that lies as it does in a wheel.
+func (p *project) installExtension() {
+	p.t.Helper()
+	program, vsix := filepath.Join(p.home, "wheel/bin/nbkeel"), filepath.Join(p.home, "wheel/share/nbkeel/nbkeel.vsix")
+	for from, to := range map[string]string{binary: program, filepath.Join(repo, "editors/vscode/dist/nbkeel.vsix"): vsix} {
+		check(p.t, os.MkdirAll(filepath.Dir(to), 0o700))
+		p.launch(p.program("cp", from, to)).wait(0)
+	}
+	check(p.t, os.WriteFile(p.code(), []byte("#!/bin/sh\nexec code-server --extensions-dir "+p.home+"/extensions \"$@\"\n"), 0o700))
+	setup := p.program(program, "setup", "vscode")
+	setup.Dir, setup.Env = filepath.Join(p.home, "wheel"), append(setup.Env, "PATH="+filepath.Dir(p.code())+":"+os.Getenv("PATH"))
+	contains(p.t, p.launch(setup).wait(0).output(), "extension is installed")
+}
+
+func (p *project) newWindow(name, url string) *vscode {
+	p.t.Helper()
+	v := &vscode{newDriver(p.t, name), p, url}
+	v.do(chromedp.Navigate(url))
+	v.until("the extensions have loaded", `performance.getEntriesByName("code/didLoadExtensions").length > 0`)
+	return v
+}
+
+// all is JavaScript for the elements that match a selector and hold a text.
+func all(selector, text string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.innerText.replaceAll("\u00a0", " ").includes(%q))`, selector, text)
+}
+
+func (v *vscode) shows(selector, text string) {
+	v.t.Helper()
+	v.until(fmt.Sprintf("%s shows %q", selector, text), all(selector, text)+".length > 0")
+}
+
+// click clicks with the mouse, once the element has come to rest with nothing over it.
+func (v *vscode) click(selector, text string) {
+	v.t.Helper()
+	var at value
+	eventually(v.t, fmt.Sprintf("%s with %q can be clicked", selector, text), func() bool {
+		at = v.eval(`(async e => {
+			const middle = () => { const r = e.getBoundingClientRect(); return [Math.round(r.x + r.width / 2), Math.round(r.y + r.height / 2)] }
+			const before = middle()
+			await new Promise(done => setTimeout(done, 100))
+			return String(before) == String(middle()) && e.contains(document.elementFromPoint(...before)) ? before : null
+		})(` + all(selector, text) + `[0])`)
+		return len(at.list()) == 2
+	})
+	v.do(chromedp.MouseClickXY(float64(at.number("0")), float64(at.number("1"))))
+}
+
+func (v *vscode) press(keys string, modifiers ...kb.Modifier) {
+	v.t.Helper()
+	v.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
+}
+
+// command picks one from the palette.
+func (v *vscode) command(title string) {
+	v.t.Helper()
+	v.press(kb.F1)
+	v.until("the palette has the keyboard", `!!document.activeElement.closest(".quick-input-widget")`)
+	v.press(title)
+	v.click(".quick-input-list .focused", title)
+}
+
+// open opens a notebook from the Explorer, and waits for its verdicts.
+func (v *vscode) open(name string) {
+	v.t.Helper()
+	v.click(".explorer-item", name)
+	v.shows(".statusbar-item", "nbkeel: ")
+}
+
+func row(index int) string { return fmt.Sprintf(`.code-cell-row[data-index="%d"] `, index) }
+
+// enter puts the cursor at the end of a cell.
+func (v *vscode) enter(index int) {
+	v.t.Helper()
+	v.click(row(index)+".view-lines", "")
+	v.until("the cell has the keyboard", fmt.Sprintf(`!!document.activeElement.closest(%q)`, row(index)+".monaco-editor"))
+	v.press(kb.End, kb.ModifierCtrl)
+}
+
+// run presses a cell's own button.
+func (v *vscode) run(index int) {
+	v.t.Helper()
+	v.enter(index)
+	v.click(row(index)+".run-button-container .action-label", "")
+}
+
+// states waits until the marks of the code cells are these, between spaces.
+func (v *vscode) states(want string) {
+	v.t.Helper()
+	v.gives("the cells are "+want, `[...document.querySelectorAll(".code-cell-row")].filter(r => r.dataset.index)
+		.sort((a, b) => a.dataset.index - b.dataset.index)
+		.map(r => [...r.querySelectorAll(".cell-status-item")].map(e => e.ariaLabel?.match(/^(fresh|stale|unrun|unknown|failed)\b/)?.[1]).find(Boolean))
+		.join(" ")`, want)
+}
+
+// output waits until some output, in its frame, holds a text.
+func (v *vscode) output(text string) {
+	v.t.Helper()
+	v.until("an output shows "+text, fmt.Sprintf(`[...document.querySelectorAll("iframe.webview")].some(f =>
+		f.contentDocument.querySelector("#active-frame").contentDocument.body.innerText.includes(%q))`, text))
+}
+
+func (v *vscode) save() {
+	v.t.Helper()
+	v.press("s", kb.ModifierCtrl)
+	v.saved()
+}
+
+func (v *vscode) saved() {
+	v.t.Helper()
+	v.until("nothing is unsaved", `!document.querySelector(".tab.dirty")`)
+	eventually(v.t, "nbkeel knows that", func() bool { return !strings.Contains(v.p.run(0, "open").output(), "unsaved") })
+}
+
+// typed waits until keys that the page has taken have reached the extension.
+func (v *vscode) typed(name, text string) {
+	v.t.Helper()
+	eventually(v.t, "nbkeel reads "+text, func() bool { return strings.Contains(v.p.run(0, "read", name).output(), text) })
+}
+
+// quiet fails if a dialog or a notice is showing.
+func (v *vscode) quiet() {
+	v.t.Helper()
+	equal(v.t, strings.TrimSpace(v.eval(all(".monaco-dialog-box, .notification-toast", "")+`.map(e => e.innerText).join()`).text("")), "")
+}

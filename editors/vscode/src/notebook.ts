@@ -1,0 +1,224 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import * as vscode from "vscode";
+import type { Executions } from "./executions";
+import { fromCell, fromNotebook, languageOf, toCell, toMetadata } from "./nbformat";
+import type { Cell, Change, Content, Json, Result, Update } from "./protocol";
+
+/** How long after a key a cell is not made anew, which would take the keyboard from it. In milliseconds. */
+const typingPause = 1500;
+
+type Found<T> = T & { target: vscode.NotebookCell };
+
+/** One open notebook, as nbkeel reads and changes it. */
+export class OpenNotebook {
+  /** Who, other than the person, last did what to a cell. */
+  readonly credits = new WeakMap<vscode.NotebookCell, string>();
+  private readonly handles = new WeakMap<vscode.NotebookCell, number>();
+  private readonly typed = new WeakMap<vscode.NotebookCell, number>();
+  /** Counts the times that cells have come, gone or moved. */
+  shifts = 0;
+  private lastHandle = 0;
+  private turn: Promise<unknown> = Promise.resolve();
+  private editing = false;
+  private unbroken = false;
+  /** All that is unsaved is nbkeel's work, so nbkeel may save it. */
+  private ours = false;
+
+  constructor(
+    readonly document: vscode.NotebookDocument,
+    readonly executions: Executions,
+  ) {}
+
+  /** Notes the person's own changes. */
+  changed(event: vscode.NotebookDocumentChangeEvent): void {
+    this.shifts += event.contentChanges.length;
+    if (this.editing) return;
+    const edited = event.cellChanges.filter((change) => change.document);
+    if (edited.length + event.contentChanges.length > 0) this.ours = false;
+    for (const { cell } of edited) {
+      this.typed.set(cell, Date.now());
+      this.credits.delete(cell);
+    }
+  }
+
+  read(always: boolean, focused: number): Promise<Content> {
+    return this.inTurn(() => {
+      const dirty = this.document.isDirty;
+      this.unbroken &&= dirty;
+      const { picked } = this.executions;
+      const content = { editor: vscode.env.appName, dirty, unbroken: this.unbroken, shows_runs: picked, focused, ...this.place() };
+      if (!dirty && !always) return content;
+      return { ...content, notebook: fromNotebook(this.document), handles: this.document.getCells().map((cell) => this.handleOf(cell)) };
+    });
+  }
+
+  async change(change: Change): Promise<Result> {
+    await this.pauseInTyping([...(change.update?.filter(this.isRemade) ?? []), ...(change.remove ?? [])]);
+    return this.inTurn(async () => {
+      this.ours ||= !this.document.isDirty;
+      if (this.document.isClosed || !(await this.apply(change))) return "";
+      this.unbroken = true;
+      if (!this.ours || change.update?.some((update) => update.running)) return "taken";
+      if (!(await this.document.save())) return "not saved";
+      this.ours = false;
+      return "saved";
+    });
+  }
+
+  /** Under another kernel, a cell gets outputs only by being made anew. */
+  private readonly isRemade = (update: Update): boolean => update.outputs && !this.executions.picked;
+
+  /** Keeps a read from seeing half a change. */
+  private inTurn<T>(work: () => T | Promise<T>): Promise<T> {
+    const result = this.turn.then(work);
+    this.turn = result.catch(() => undefined);
+    return result;
+  }
+
+  private handleOf(cell: vscode.NotebookCell): number {
+    const handle = this.handles.get(cell) ?? ++this.lastHandle;
+    this.handles.set(cell, handle);
+    return handle;
+  }
+
+  private place(): Pick<Content, "cell" | "selection"> {
+    const editors = [vscode.window.activeNotebookEditor, ...vscode.window.visibleNotebookEditors];
+    const selected = editors.find((editor) => editor?.notebook === this.document)?.selection;
+    if (!selected || selected.isEmpty) return {};
+    const { document } = this.document.cellAt(selected.start);
+    const text = vscode.window.visibleTextEditors.find((editor) => editor.document === document);
+    return { cell: selected.start, selection: text && document.getText(text.selection) };
+  }
+
+  /** Finds the cells that some parts of a change are about, unless one has gone or has other text now. */
+  private find<T extends { handle: number; was?: string }>(parts: T[] = []): Found<T>[] | undefined {
+    const cells = new Map(this.document.getCells().map((cell) => [this.handles.get(cell), cell]));
+    const found = parts.flatMap((part) => {
+      const target = cells.get(part.handle);
+      return target && (part.was === undefined || part.was === target.document.getText()) ? [{ ...part, target }] : [];
+    });
+    return found.length === parts.length ? found : undefined;
+  }
+
+  private async apply(change: Change): Promise<boolean> {
+    const updates = this.find(change.update);
+    const removals = this.find(change.remove);
+    const anchors = this.find(change.insert?.filter(({ below }) => below > 0).map(({ below }) => ({ handle: below })));
+    if (!updates || !removals || !anchors) return false;
+
+    const edit = new vscode.WorkspaceEdit();
+    const remade = updates.filter(this.isRemade);
+    const inPlace = updates.filter((update) => !this.isRemade(update));
+    for (const update of inPlace) spliceSource(edit, update);
+    // VS Code refuses a text edit that typing has overtaken, and checks no other kind. An empty one guards a whole cell.
+    for (const { target } of [...remade, ...removals]) edit.insert(target.document.uri, new vscode.Position(0, 0), "");
+
+    const language = languageOf(this.document);
+    const splices = [
+      ...removals.map(({ target }) => ({ start: target.index, end: target.index + 1, cells: [] })),
+      ...remade.map((update) => {
+        const { index, document } = update.target;
+        return { start: index, end: index + 1, cells: [toCell(merged(update), document.languageId)] };
+      }),
+      ...(change.insert ?? []).map(({ below, cells }) => {
+        const start = (anchors.find(({ handle }) => handle === below)?.target.index ?? -1) + 1;
+        return { start, end: start, cells: cells.map((cell) => toCell(cell, language)) };
+      }),
+    ].sort((a, b) => b.start - a.start || b.end - a.end);
+    const edits = splices.map(({ start, end, cells }) => vscode.NotebookEdit.replaceCells(new vscode.NotebookRange(start, end), cells));
+    const { metadata, nbformat_minor } = change;
+    const renewed = { ...(metadata && { metadata }), ...(nbformat_minor && { nbformat_minor }) };
+    if (Object.keys(renewed).length > 0) edits.push(vscode.NotebookEdit.updateNotebookMetadata({ ...this.document.metadata, ...renewed }));
+    if (edits.length > 0) edit.set(this.document.uri, edits);
+
+    const before = new Set(this.document.getCells());
+    const resume = this.noteTyping(remade);
+    if (edit.size + edits.length > 0 && !(await this.commit(edit))) return false; // its size counts only text edits
+    if ([...remade, ...removals].some(({ target }) => target.index >= 0)) {
+      void vscode.window.showErrorMessage("Cells moved just as nbkeel changed them, and it may have changed the wrong ones. Undo takes that back.");
+      throw new Error("the cells moved meanwhile");
+    }
+    await resume();
+    await this.showResults(inPlace);
+    this.credit(change.who, inPlace, this.document.getCells().filter((cell) => !before.has(cell)));
+    return true;
+  }
+
+  private async pauseInTyping(parts: { handle: number }[]): Promise<void> {
+    const isTypedIn = ({ target }: Found<object>): boolean => Date.now() - (this.typed.get(target) ?? 0) < typingPause;
+    for (let waits = 0; waits < 200 && this.find(parts)?.some(isTypedIn); waits++) await sleep(100);
+  }
+
+  /** Returns what gives the keyboard back to a cell that is made anew, if the person has only paused in it. */
+  private noteTyping(remade: Found<Update>[]): () => Promise<void> {
+    const text = vscode.window.activeTextEditor;
+    const cell = remade.find(({ target }) => target.document === text?.document)?.target;
+    if (!text || !cell || Date.now() - (this.typed.get(cell) ?? 0) > 3 * typingPause) return () => Promise.resolve();
+    const { selection } = text;
+    const { index } = cell;
+    return async () => {
+      await vscode.window.showTextDocument(this.document.cellAt(index).document, { selection });
+    };
+  }
+
+  /** VS Code drops the count of a cell that is edited, and one with no outputs would be saved as if it had never run. */
+  keepCounts(): vscode.WorkspaceEdit {
+    const edit = new vscode.WorkspaceEdit();
+    for (const { index, metadata, executionSummary } of this.document.getCells()) {
+      const count = executionSummary?.executionOrder;
+      if (count && !metadata.execution_count) {
+        edit.set(this.document.uri, [vscode.NotebookEdit.updateCellMetadata(index, { ...metadata, execution_count: count })]);
+      }
+    }
+    return edit;
+  }
+
+  private async commit(edit: vscode.WorkspaceEdit): Promise<boolean> {
+    this.editing = true;
+    try {
+      return await vscode.workspace.applyEdit(edit);
+    } finally {
+      this.editing = false;
+    }
+  }
+
+  /** VS Code rewrites a cell's metadata when its text changes and when a run begins, so that is set after both. */
+  private async showResults(updates: Found<Update>[]): Promise<void> {
+    const results = updates.filter(({ cell }) => cell).map((update) => ({ ...update, cell: merged(update), ran: update.running !== undefined }));
+    const shown = results.filter(({ outputs, target }) => outputs && target.index >= 0);
+    await Promise.all(shown.map(({ target, cell, ran }) => this.executions.show(target, cell, ran)));
+    const edit = new vscode.WorkspaceEdit();
+    for (const { target, cell } of results.filter(({ target }) => target.index >= 0)) {
+      edit.set(this.document.uri, [vscode.NotebookEdit.updateCellMetadata(target.index, toMetadata(cell))]);
+    }
+    if (results.length > 0) await vscode.workspace.applyEdit(edit);
+    for (const { target, cell, ran, running } of shown) if (!running) this.executions.end(target, cell, ran);
+  }
+
+  private credit(who: string | undefined, updates: Found<Update>[], added: vscode.NotebookCell[]): void {
+    const note = (cell: vscode.NotebookCell, what: string): unknown => (who ? this.credits.set(cell, `${what} by ${who}`) : this.credits.delete(cell));
+    for (const cell of added) note(cell, "changed");
+    for (const { target, splices, running } of updates) {
+      if (splices) note(target, "edited");
+      else if (running !== undefined) note(target, "run");
+    }
+  }
+}
+
+/** The cell as it is to be, with what the person has done to its text and metadata since nbkeel read it. */
+function merged({ target, cell, keys = [], was }: Found<Update>): Cell {
+  if (!cell) return fromCell(target);
+  const { metadata = {} } = target.metadata as { metadata?: Json };
+  const kept = Object.entries(metadata).filter(([key]) => !keys.includes(key));
+  const changed = Object.entries(cell.metadata ?? {}).filter(([key]) => keys.includes(key));
+  return { ...cell, metadata: Object.fromEntries([...kept, ...changed]), source: was === undefined ? target.document.getText() : cell.source };
+}
+
+/** Each splice counts in the text that those before it leave, and VS Code counts in the text as it is. */
+function spliceSource(edit: vscode.WorkspaceEdit, { target: { document }, splices = [] }: Found<Update>): void {
+  let shift = 0;
+  for (const { at, remove, insert } of splices) {
+    edit.replace(document.uri, new vscode.Range(document.positionAt(at - shift), document.positionAt(at - shift + remove)), insert);
+    shift += insert.length - remove;
+  }
+}

@@ -1,0 +1,52 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
+)
+
+const extensionID, vsixName = "nbkeel.nbkeel", "nbkeel.vsix"
+
+// findVSIX looks where an archive and a wheel put the extension. It returns "" for a build that has none.
+func findVSIX(program string) string {
+	dir := filepath.Dir(workspace.Resolve(program))
+	for _, path := range []string{filepath.Join(dir, vsixName), filepath.Join(dir, "..", "share", "nbkeel", vsixName)} {
+		if _, err := os.Stat(path); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+// setUpExtension installs or removes the extension, and says how that went, or "" if there was nothing to do. An editor has
+// it for all projects, so it is not removed with the tools of one.
+func (h host) setUpExtension(ctx context.Context, program string, in *HostInput) string {
+	vsix, editor := findVSIX(program), ""
+	for _, name := range h.editors {
+		if path, err := exec.LookPath(name); err == nil && editor == "" {
+			editor = path
+		}
+	}
+	args, done := []string{"--install-extension", vsix, "--force"}, "installed"
+	switch {
+	case in.Remove && (!in.Global || editor == ""):
+		return ""
+	case in.Remove:
+		args, done = []string{"--uninstall-extension", extensionID}, "removed"
+	case vsix == "":
+		return "the editor's extension is not installed, as this build of nbkeel came without it; `make vsix` builds it"
+	case editor == "":
+		return fmt.Sprintf("the editor's extension is not installed, as `%s` is not on PATH; choose Install from VSIX in %s, and pick %s",
+			h.editors[0], h.title, vsix)
+	}
+	if said, err := exec.CommandContext(ctx, editor, args...).CombinedOutput(); err != nil {
+		return fmt.Sprintf("the editor's extension was not %s: %v: %s", done, err, strings.TrimSpace(string(said)))
+	}
+	return "the editor's extension is " + done
+}
