@@ -37,9 +37,12 @@ var commitNumber = sync.OnceValue(func() int {
 	return int(crc32.ChecksumIEEE(head) >> 8)
 })
 
-// inBothModes runs a test with the system's help and with NBKEEL_PORTABLE.
+// inBothModes runs a test with the system's help and with NBKEEL_PORTABLE. The quick suite plays one of the two.
 func inBothModes(t *testing.T, name string, test func(p *project, portable bool)) {
 	for mode, portable := range map[string]bool{"traced": false, "portable": true} {
+		if !playsAll() && portable != (crc32.ChecksumIEEE(fmt.Append(nil, name, commitNumber()))%2 == 0) {
+			continue
+		}
 		t.Run(name+"/"+mode, func(t *testing.T) {
 			p := newProject(t)
 			if portable {
