@@ -165,7 +165,7 @@ func TestVSCodeLosesNothingToARaceARevertOrACrash(t *testing.T) {
 		gone(t, pid)
 	}
 	v.shows(".notification-toast", "nbkeel has stopped")
-	claude.run(0, "edit", "race.ipynb", "0", "--old", "n = 13", "--new", "n = 14")
+	claude.run(0, "edit", "race.ipynb", "c0", "--old", "n = 13", "--new", "n = 14")
 	contains(t, p.read("race.ipynb"), "n = 14")
 	v.click(".notification-toast .monaco-button", "Start It Again")
 	v.shows(row(0)+".view-lines", "n = 14")
