@@ -7,14 +7,14 @@ CLUSTER := .tools/cluster/$(POSTGRES_VERSION)-$(TEMPORAL_VERSION)
 
 CODE_SERVER_VERSION := 4.114.0
 CODE_SERVER := .tools/code-server-$(CODE_SERVER_VERSION)
-EXTENSION := editors/vscode
+LABS := lab-plain lab-collaboration lab-documents
 
 TEST_TIMEOUT := 20m
 
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers test-editors editors vsix lint ports release test-install bench
+.PHONY: build docs test test-full test-cluster cluster-servers test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
 build:
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -35,28 +35,36 @@ test-cluster: .venv/.installed cluster-servers
 cluster-servers:
 	@.ci/install-cluster $(CLUSTER) postgresql=$(POSTGRES_VERSION) temporalio-cli=$(TEMPORAL_VERSION)
 
-test-editors: .venv/.installed editors vsix
-	PATH="$(CURDIR)/$(CODE_SERVER)/bin:$$PATH" go test -vet=off -tags editors -run '^TestVSCode' -v -count 1 -parallel 1 -timeout 20m ./e2e
+IN_EDITORS = PATH="$(CURDIR)/$(CODE_SERVER)/bin:$$PATH" go test -vet=off -tags editors -v -count 1 -parallel 1 -timeout 30m ./e2e
 
-editors: $(CODE_SERVER)/.installed
+test-editors: .venv/.installed editors scripts
+	$(IN_EDITORS) -run '^Test(VSCode|JupyterLab)'
+
+bench-editors: .venv/.installed editors scripts
+	$(IN_EDITORS) -run '^$$' -bench '^BenchmarkEditors$$' -benchtime 1x
+
+editors: code-server $(LABS:%=.tools/%/.installed)
+
+code-server: $(CODE_SERVER)/.installed
 
 $(CODE_SERVER)/.installed:
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge code-server=$(CODE_SERVER_VERSION)
 	touch $@
 
-vsix: $(EXTENSION)/node_modules/.package-lock.json
-	cd $(EXTENSION) && npm run --silent package
+scripts: node_modules/.installed
+	npm run --silent build
 
-$(EXTENSION)/node_modules/.package-lock.json: $(EXTENSION)/package-lock.json
-	cd $(EXTENSION) && npm ci --silent --ignore-scripts --no-audit --no-fund
+node_modules/.installed: package-lock.json
+	npm ci --silent --ignore-scripts --no-audit --no-fund
+	touch $@
 
-lint: .venv/.installed $(GOLANGCI) $(EXTENSION)/node_modules/.package-lock.json
+lint: .venv/.installed $(GOLANGCI) node_modules/.installed
 	$(GOLANGCI) run ./...
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
-	cd $(EXTENSION) && npm run --silent lint
+	npm run --silent lint
 
 .PHONY: soak fuzz race vuln
 
@@ -101,7 +109,7 @@ ports:
 	GOOS=windows GOARCH=amd64 CC=x86_64-w64-mingw32-gcc go build $(QUICK) -ldflags='-s -w' -o bin/nbkeel.exe ./cmd/nbkeel
 	GOOS=darwin GOARCH=arm64 CC='zig cc -target aarch64-macos' go list $(QUICK) -export ./... >/dev/null
 
-release: .tools/release/.installed vsix
+release: .tools/release/.installed
 	.tools/release/bin/python release/assemble.py
 
 test-install: .venv/.installed
@@ -116,6 +124,7 @@ docs: build
 
 bench: build $(PEERS:%=.tools/%/.installed) .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" .tools/peers/bin/python bench/bench.py $(ONLY)
+	$(if $(ONLY),,$(MAKE) bench-editors)
 
 # uv is only here because it installs the rest in seconds.
 .tools/uv/bin/uv:

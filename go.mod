@@ -2,6 +2,8 @@ module github.com/nbkeel/nbkeel
 
 go 1.26.6
 
+ignore node_modules
+
 require (
 	charm.land/catwalk v0.52.1
 	github.com/alecthomas/chroma/v3 v3.0.0-alpha.7

@@ -8,6 +8,7 @@ import (
 )
 
 func TestAwdkClientWorksUnchanged(t *testing.T) {
+	costly(t)
 	host := newProject(t)
 	host.modelAnswers(func() string { return flagged })
 	url, token := host.serveAPI().url, host.tokenFor("operator")

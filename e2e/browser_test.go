@@ -81,6 +81,7 @@ func (b *browser) typeDuring(commands ...[]string) (typed string) {
 }
 
 func TestAPersonAndAnAgentInOneNotebook(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.setenv("NBKEEL_AGENT=Claude")
 		p.notebook("nb.ipynb", "price = 10", "total = price * 2\nprint(total)", "rate = 1\n# ", "print('begun')\n"+hold("slow")+"print('ended')")

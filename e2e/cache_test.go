@@ -30,6 +30,7 @@ func (p *project) pickles() []string {
 }
 
 func TestSlowCellsAreLoadedFromDisk(t *testing.T) {
+	costly(t)
 	p := newProject(t).withStore()
 	p.write("n.txt", "3")
 	p.notebook("a.ipynb", "import random, numpy as np, pandas as pd, polars as pl\nfrom sklearn.linear_model import Ridge",
@@ -73,6 +74,7 @@ func TestSlowCellsAreLoadedFromDisk(t *testing.T) {
 }
 
 func TestWhatWouldNotComeBackRightIsNotStored(t *testing.T) {
+	costly(t)
 	t.Parallel()
 	for name, cells := range map[string][2]string{
 		"an alias of an earlier value": {"a = [1]", "b = {'k': a}"},
@@ -130,6 +132,7 @@ func TestLoadedValuesKeepTheirNaNsAndMayLoseTheirFile(t *testing.T) {
 }
 
 func TestStoredValuesAreNotLoadedIntoAnotherEnvironment(t *testing.T) {
+	costly(t)
 	p := newProject(t).withStore()
 	p.write("site-packages/rates/__init__.py", "RATE = 2")
 	p.setenv("PYTHONPATH="+p.path("site-packages"), "FACTOR=10")
@@ -175,6 +178,7 @@ func TestACellRunsIfItsValuesComeBackDifferent(t *testing.T) {
 }
 
 func TestAnEditThatIsTakenBackFindsItsValues(t *testing.T) {
+	costly(t)
 	p := newProject(t).withStore()
 	p.setenv("FACTOR=1")
 	p.write("n.txt", "1")
@@ -201,6 +205,7 @@ func TestAnEditThatIsTakenBackFindsItsValues(t *testing.T) {
 }
 
 func TestACellWithSettingsFilesAndHandlesIsLoadedAsFarAsIsNeeded(t *testing.T) {
+	costly(t)
 	p := newProject(t).withStore()
 	p.write("in.json", "[1.23456, 2]")
 	p.notebook("a.ipynb", "import json, sqlite3, warnings, numpy as np, pandas as pd\npd.set_option('display.precision', 2)\nwarnings.simplefilter('ignore')\n"+

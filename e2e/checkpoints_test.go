@@ -128,6 +128,7 @@ func TestRestartTakesTheSpareKernel(t *testing.T) {
 }
 
 func TestHungCheckpointFallsBackToReplay(t *testing.T) {
+	costly(t)
 	hangInCopies := "import os, time\nfirst = os.getpid()\nos.register_at_fork(after_in_child=lambda: os.getppid() == first or time.sleep(600))\n"
 	for name, stopped := range map[string]bool{"stopped": true, "copy hangs": false} {
 		t.Run(name, func(t *testing.T) {
@@ -192,6 +193,7 @@ func TestDoubtOutlivesALaterCheckpoint(t *testing.T) {
 }
 
 func TestOtherLanguagesReplayAndAsk(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.python("-m", "bash_kernel.install", "--prefix", "prefix")
 	p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home)

@@ -114,7 +114,9 @@ func (b *driver) screenshot(moment string) { b.save(b.name+"-"+moment, chromedp.
 
 func (b *driver) save(name string, capture chromedp.Action[[]byte]) {
 	if dir := os.Getenv("NBKEEL_SCREENSHOTS"); dir != "" {
-		picture, err := chromedp.Run(b.ctx, capture)
+		ctx, cancel := context.WithTimeout(b.ctx, patience)
+		defer cancel()
+		picture, err := chromedp.Run(ctx, capture)
 		check(b.t, err)
 		check(b.t, os.MkdirAll(dir, 0o777))
 		check(b.t, os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o666))

@@ -18,8 +18,7 @@ import (
 
 // A vscode is a window of code-server, with the extension, on a project's folder.
 type vscode struct {
-	*driver
-	p   *project
+	window
 	url string
 }
 
@@ -31,7 +30,7 @@ func (p *project) startVSCode(name string, settings map[string]any) *vscode {
 		"nbkeel.path": binary, "files.autoSave": "off", "workbench.startupEditor": "none", "workbench.secondarySideBar.defaultVisibility": "hidden",
 		"editor.quickSuggestions": false, "editor.autoClosingBrackets": "never", "editor.autoClosingQuotes": "never", "editor.editContext": false,
 		"telemetry.telemetryLevel": "off", "extensions.autoCheckUpdates": false, "chat.disableAIFeatures": true, "git.enabled": false,
-		"remote.autoForwardPorts": false,
+		"remote.autoForwardPorts": false, "security.workspace.trust.enabled": false,
 	}
 	maps.Copy(all, settings)
 	text, err := json.Marshal(all)
@@ -48,7 +47,7 @@ func (p *project) startVSCode(name string, settings map[string]any) *vscode {
 	log, err := os.Create(filepath.Join(data, "server.log"))
 	check(p.t, err)
 	defer log.Close()
-	server := p.program(p.code(), "--disable-workspace-trust")
+	server := p.program(p.code())
 	server.Stdout, server.Stderr, server.SysProcAttr = log, log, &syscall.SysProcAttr{Setpgid: true}
 	check(p.t, server.Start())
 	p.t.Cleanup(func() {
@@ -72,14 +71,9 @@ func (p *project) startVSCode(name string, settings map[string]any) *vscode {
 // code is the editor's program. It keeps extensions in the project's home.
 func (p *project) code() string { return filepath.Join(p.home, "wheel/bin/code") }
 
-// installExtension runs setup from a program that lies as it does in a wheel.
 func (p *project) installExtension() {
 	p.t.Helper()
-	program, vsix := filepath.Join(p.home, "wheel/bin/nbkeel"), filepath.Join(p.home, "wheel/share/nbkeel/nbkeel.vsix")
-	for from, to := range map[string]string{binary: program, filepath.Join(repo, "editors/vscode/dist/nbkeel.vsix"): vsix} {
-		check(p.t, os.MkdirAll(filepath.Dir(to), 0o700))
-		p.launch(p.program("cp", from, to)).wait(0)
-	}
+	program := p.asInAWheel()
 	check(p.t, os.WriteFile(p.code(), []byte("#!/bin/sh\nexec code-server --extensions-dir "+p.home+"/extensions \"$@\"\n"), 0o700))
 	setup := p.program(program, "setup", "vscode")
 	setup.Dir, setup.Env = filepath.Join(p.home, "wheel"), append(setup.Env, "PATH="+filepath.Dir(p.code())+":"+os.Getenv("PATH"))
@@ -88,41 +82,10 @@ func (p *project) installExtension() {
 
 func (p *project) newWindow(name, url string) *vscode {
 	p.t.Helper()
-	v := &vscode{newDriver(p.t, name), p, url}
+	v := &vscode{window{newDriver(p.t, name), p}, url}
 	v.do(chromedp.Navigate(url))
 	v.until("the extensions have loaded", `performance.getEntriesByName("code/didLoadExtensions").length > 0`)
 	return v
-}
-
-// all is JavaScript for the elements that match a selector and hold a text.
-func all(selector, text string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.innerText.replaceAll("\u00a0", " ").includes(%q))`, selector, text)
-}
-
-func (v *vscode) shows(selector, text string) {
-	v.t.Helper()
-	v.until(fmt.Sprintf("%s shows %q", selector, text), all(selector, text)+".length > 0")
-}
-
-// click clicks with the mouse, once the element has come to rest with nothing over it.
-func (v *vscode) click(selector, text string) {
-	v.t.Helper()
-	var at value
-	eventually(v.t, fmt.Sprintf("%s with %q can be clicked", selector, text), func() bool {
-		at = v.eval(`(async e => {
-			const middle = () => { const r = e.getBoundingClientRect(); return [Math.round(r.x + r.width / 2), Math.round(r.y + r.height / 2)] }
-			const before = middle()
-			await new Promise(done => setTimeout(done, 100))
-			return String(before) == String(middle()) && e.contains(document.elementFromPoint(...before)) ? before : null
-		})(` + all(selector, text) + `[0])`)
-		return len(at.list()) == 2
-	})
-	v.do(chromedp.MouseClickXY(float64(at.number("0")), float64(at.number("1"))))
-}
-
-func (v *vscode) press(keys string, modifiers ...kb.Modifier) {
-	v.t.Helper()
-	v.do(chromedp.KeyEvent(keys, chromedp.KeyModifiers(modifiers...)))
 }
 
 // command picks one from the palette.
@@ -184,12 +147,6 @@ func (v *vscode) saved() {
 	v.t.Helper()
 	v.until("nothing is unsaved", `!document.querySelector(".tab.dirty")`)
 	eventually(v.t, "nbkeel knows that", func() bool { return !strings.Contains(v.p.run(0, "open").output(), "unsaved") })
-}
-
-// typed waits until keys that the page has taken have reached the extension.
-func (v *vscode) typed(name, text string) {
-	v.t.Helper()
-	eventually(v.t, "nbkeel reads "+text, func() bool { return strings.Contains(v.p.run(0, "read", name).output(), text) })
 }
 
 // quiet fails if a dialog or a notice is showing.

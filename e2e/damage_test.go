@@ -34,6 +34,7 @@ func (p *project) damage(how func([]byte) []byte, dirs ...string) map[string]str
 }
 
 func TestDamageToAllStateLeavesNotebooksUsable(t *testing.T) {
+	costly(t)
 	for name, how := range damages {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)

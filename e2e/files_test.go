@@ -133,6 +133,7 @@ func TestOneOfTheEditorsWithTheSameRevWins(t *testing.T) {
 }
 
 func TestKilledEditLeavesTheOldFileOrTheNew(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.notebookOf("a.ipynb", cellShowing("first", arguments{"text/plain": "1"}), cellShowing("plot", arguments{"image/png": noise(t, 1200)}))
 	edit := []string{"edit", "a.ipynb", "first", "--source", "changed()"}

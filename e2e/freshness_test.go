@@ -131,6 +131,7 @@ func TestChangedPackageOnPythonPathIsImportedAgain(t *testing.T) {
 }
 
 func TestOtherLanguagesFollowTheCautiousRule(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.python("-m", "bash_kernel.install", "--prefix", "prefix")
 	p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home)

@@ -154,6 +154,7 @@ func TestGitUsesTheDrivers(t *testing.T) {
 
 // Each side changes one input and runs all. Only what a clean run of the merged file gives may be fresh.
 func TestMergedStampsAreTruthful(t *testing.T) {
+	costly(t)
 	for name, c := range map[string]struct {
 		settings, states string
 		minor, status    int

@@ -101,6 +101,7 @@ func TestACellIsStaleOnceAKernelStartsWithAnotherValueOfWhatItRead(t *testing.T)
 }
 
 func TestAnotherLanguagesFilesAreInputs(t *testing.T) {
+	costly(t)
 	bothWays(t, func(t *testing.T, p *project, _ bool) {
 		p.python("-m", "bash_kernel.install", "--prefix", "prefix")
 		p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home)
@@ -119,6 +120,7 @@ func TestAnotherLanguagesFilesAreInputs(t *testing.T) {
 }
 
 func TestClosingDuckDBChangesNoData(t *testing.T) {
+	costly(t)
 	bothWays(t, func(t *testing.T, p *project, _ bool) {
 		p.notebook("n.ipynb", "import atexit, duckdb", "con = duckdb.connect('w.duckdb')\ncon.execute('create or replace table t as select 1 v');",
 			"con.sql('select sum(v) from t').fetchall()")
@@ -140,6 +142,7 @@ func TestClosingDuckDBChangesNoData(t *testing.T) {
 }
 
 func TestADatabaseWrittenAgainWithTheSameDataKeepsItsReadersFresh(t *testing.T) {
+	costly(t)
 	for _, library := range []string{"duckdb", "sqlite3"} {
 		for _, ending := range []string{"con.commit()", "con.commit()\ncon.close()"} {
 			t.Run(library+" "+ending, func(t *testing.T) {

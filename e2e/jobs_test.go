@@ -100,6 +100,7 @@ func (j *job) explore() (keep []string) {
 }
 
 func TestJobTidyAnExploration(t *testing.T) {
+	costly(t)
 	j := newJob(t, "delays.ipynb", 5, 2400)
 	keep, a := j.explore(), j.connect()
 

@@ -19,6 +19,7 @@ func (p *project) python(args ...string) *process {
 }
 
 func TestBashKernel(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.python("-m", "bash_kernel.install", "--prefix", "prefix")
 	p.setenv("JUPYTER_PATH="+p.path("prefix/share/jupyter"), "HOME="+p.home)
@@ -102,6 +103,7 @@ func TestKernelThatDoesNotStartIsExplained(t *testing.T) {
 
 // This test installs from the package index that pip and uv are set up for.
 func TestBareEnvironmentIsProvidedForAndLeftUntouched(t *testing.T) {
+	costly(t)
 	t.Parallel()
 	for _, installer := range []string{"uv", "pip"} {
 		t.Run(installer, func(t *testing.T) {

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -26,6 +27,9 @@ import (
 type jupyterLab struct {
 	name, tools, base string
 	noRooms           bool
+	// Those with nbkeel's extension have one test each.
+	prefix string // an environment to start it in, in place of that of tools
+	env    []string
 
 	*jupyterlab.Server
 	token, dir string
@@ -78,14 +82,14 @@ func (l *jupyterLab) start() (err error) {
 	}
 	defer log.Close()
 	l.token = rand.Text()
-	l.cmd = exec.Command(filepath.Join(repo, ".tools", l.tools, "bin", "python"),
+	l.cmd = exec.Command(filepath.Join(cmp.Or(l.prefix, filepath.Join(repo, ".tools", l.tools)), "bin", "python"),
 		"-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", fmt.Sprint("--port=", listener.Addr().(*net.TCPAddr).Port),
 		"--ServerApp.base_url="+l.base, "--ServerApp.root_dir="+filepath.Join(l.dir, "root"), "--ServerApp.terminals_enabled=False",
-		"--LabApp.expose_app_in_browser=True",
+		"--LabApp.expose_app_in_browser=True", "--JupyterNotebookApp.expose_app_in_browser=True",
 		"--LabApp.news_url=None", "--LabApp.extension_manager=readonly", "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
 	)
 	l.cmd.Dir, l.cmd.Stdout, l.cmd.Stderr = l.dir, log, log
-	l.cmd.Env = append(cleanEnv(), "JUPYTER_TOKEN="+l.token, "JUPYTER_RUNTIME_DIR="+l.runtimeDir())
+	l.cmd.Env = slices.Concat(cleanEnv(), l.env, []string{"JUPYTER_TOKEN=" + l.token, "JUPYTER_RUNTIME_DIR=" + l.runtimeDir()})
 	for name, folder := range map[string]string{"JUPYTER_PATH": "path", "JUPYTER_DATA_DIR": "data", "JUPYTER_CONFIG_DIR": "config", "IPYTHONDIR": "ipython"} {
 		l.cmd.Env = append(l.cmd.Env, name+"="+filepath.Join(l.dir, folder))
 	}

@@ -271,6 +271,7 @@ func TestCancelledToolCallInterruptsTheCell(t *testing.T) {
 }
 
 func TestOfficialPythonClient(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.notebook("a.ipynb", "print(6 * 9)", plot)
 	seen := p.python(filepath.Join(repo, "e2e", "testdata", "mcp_client.py"), binary).json()

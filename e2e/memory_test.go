@@ -49,6 +49,7 @@ func TestCheckpointsGiveWayToTheKernel(t *testing.T) {
 }
 
 func TestValuesGiveWayToTheKernel(t *testing.T) {
+	costly(t)
 	t.Parallel()
 	for name, seconds := range map[string]string{"too large to store": "0.3", "stored": "2.5"} {
 		t.Run(name, func(t *testing.T) {

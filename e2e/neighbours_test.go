@@ -20,6 +20,7 @@ func (p *project) nbstripout(args ...string) {
 }
 
 func TestNbstripoutKeepsTheTreeClean(t *testing.T) {
+	costly(t)
 	install, setup := func(p *project) { p.nbstripout("--install") }, func(p *project) { p.run(0, "setup", "git") }
 	for name, steps := range map[string][]func(*project){"alone": {install}, "first": {install, setup}, "second": {setup, install}} {
 		t.Run(name, func(t *testing.T) {
@@ -102,6 +103,7 @@ func (p *project) editAfter(other, name, old, now string) {
 }
 
 func TestJupytextLosesNothing(t *testing.T) {
+	costly(t)
 	for name, c := range map[string]struct{ formats, config, text, notebook, script, cell string }{
 		"metadata":      {"ipynb,py:percent", "", "", "n.ipynb", "n.py", "print(x)\n\n# %%\nprint('added')"},
 		"jupytext.toml": {"", "jupytext.toml", "formats = 'ipynb,md'", "n.ipynb", "n.md", "print(x)\n```\n\n```python\nprint('added')"},
@@ -176,6 +178,7 @@ func (p *project) trusted(name string) bool {
 }
 
 func TestJupytersTrustIsKeptAndNeverGiven(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	check(t, os.MkdirAll(filepath.Join(p.home, "jupyter"), 0o700))
 	const chart = `from IPython.display import HTML, JSON

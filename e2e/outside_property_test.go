@@ -53,6 +53,7 @@ for name in sorted(files.values()):
 `
 
 func TestGoingBackLeavesTheWorldAlone(t *testing.T) {
+	costly(t)
 	first, _ := strconv.Atoi(os.Getenv("RAPID_SEED"))
 	for seed := first; seed < first+map[bool]int{false: 2, true: 20}[playsAll()]; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { playWithResources(newProject(t), rand.New(rand.NewPCG(uint64(seed), 14))) })

@@ -97,6 +97,7 @@ func TestAChildsExitStatusSurvives(t *testing.T) {
 }
 
 func TestAReplayAsksForWhatItCannotSee(t *testing.T) {
+	costly(t)
 	const threads = "import polars as pl\ndf = pl.DataFrame({'k': [1]}).group_by('k').len()\n" // so that there is no checkpoint
 	for name, c := range map[string]struct{ source, reason string }{
 		"workers": {"import joblib\ndef note(n):\n    with open('out', 'a') as f: f.write('x')\n" +
@@ -187,6 +188,7 @@ func TestAgreedUndoClosesFilesInGoodOrder(t *testing.T) {
 
 // What libraries hold for themselves, and what has been closed again, must not cost the checkpoints.
 func TestEverydayCellsKeepTheirCheckpoints(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.write("in.csv", "k,v\na,1\nb,2\n")
 	p.notebook("a.ipynb", `import json, logging, joblib

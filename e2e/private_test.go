@@ -73,6 +73,7 @@ func tokensIn(stamps []string) (tokens []string) {
 
 // Whoever guesses a private file can run the notebook on the guess. No token may tell them that they are right.
 func TestTokensConfirmNoGuess(t *testing.T) {
+	costly(t)
 	for name, ignore := range map[string]func(*project){
 		"in a repository":    func(p *project) { p.git(0, "init"); p.write(".git/info/exclude", "pin.txt\n") },
 		"before git init":    func(p *project) { p.write(".gitignore", "pin.*\n") },

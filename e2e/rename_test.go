@@ -226,6 +226,7 @@ func TestTrustDoesNotPassToACloneAtTheSamePath(t *testing.T) {
 }
 
 func TestKernelFollowsANotebook(t *testing.T) {
+	costly(t)
 	for name, c := range map[string]struct{ script, to, data string }{
 		"renamed":                 {"mv work/project/a.ipynb work/project/b.ipynb", "work/project/b.ipynb", "here"},
 		"moved to a folder":       {"cd work/project; mkdir sub; printf there >sub/data.txt; mv a.ipynb sub/", "work/project/sub/a.ipynb", "there"},

@@ -75,6 +75,7 @@ def read_blob(name):
 
 // The name is spelled so that no text gives it away, and the calls are on no list.
 func TestVerifyNeverReusesAChangedFile(t *testing.T) {
+	costly(t)
 	t.Parallel()
 	for name, source := range map[string]string{
 		"native reader": "import native\nx = getattr(native, 'bolb_daer'[::-1])('eulav'[::-1])",
@@ -96,6 +97,7 @@ func TestVerifyNeverReusesAChangedFile(t *testing.T) {
 
 // Each source gives another x the second time, once the file named "value" has changed.
 func TestVerifyReusesUnseenInputsOnlyOnTrust(t *testing.T) {
+	costly(t)
 	t.Parallel()
 	for _, c := range []struct{ name, source, why string }{
 		{"network", "import os, urllib.request as r\nx = r.build_opener(r.ProxyHandler({})).open(os.environ['SERVER']).read()", "network"},
@@ -266,6 +268,7 @@ var steps = []string{
 
 // Two copies of a notebook get the same changes. One is verified warm and the other cold.
 func TestWarmAndColdVerifyAgree(t *testing.T) {
+	costly(t)
 	const rounds = 20
 	p, random := newProject(t), rand.New(rand.NewPCG(4, 17))
 	p.setenv("PYTHONDONTWRITEBYTECODE=1") // Python's cache misses a change within the same second

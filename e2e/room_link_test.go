@@ -101,6 +101,7 @@ func (c *cutter) insert(p *labProject, source string, meanwhile func(deliver fun
 }
 
 func TestADroppedLinkLosesAndDoublesNothing(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.notebook("link.ipynb", "first")
 		p.open("link.ipynb")
@@ -158,6 +159,7 @@ func (l *jupyterLab) restart(flags ...string) error {
 // jupyter-collaboration comes back with the history that it has stored. The other comes back without,
 // and here with its outputs service.
 func TestAServerRestartsUnderAnEdit(t *testing.T) {
+	costly(t)
 	own := func(l *jupyterLab) *jupyterLab {
 		private := &jupyterLab{name: l.name, tools: l.tools, base: l.base}
 		t.Cleanup(private.stop)

@@ -65,6 +65,7 @@ func (p *labProject) saved(name string, sources ...string) {
 }
 
 func TestEditsInARoom(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.notebook("a.ipynb", "rate = 0.1  # 😀\nyears = 3\nprint(rate)", "b", "c")
 		before, err := os.Stat(p.path("a.ipynb"))
@@ -147,6 +148,7 @@ func TestEditsInARoom(t *testing.T) {
 }
 
 func TestRunsInARoom(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.notebook("a.ipynb", hold("silent")+"print('one', flush=True)\n"+hold("loud")+"print('two')", "x = 6\nx * 7", hold("killed"))
 		p.open("a.ipynb")

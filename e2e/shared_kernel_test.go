@@ -78,6 +78,7 @@ func (p *labProject) settled() (status value) {
 func states(status value) string { return strings.Join(status.at("cells").each("state"), " ") }
 
 func TestSharedKernel(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.notebook("nb.ipynb", "x = 1", "y = x + 1", "print(y * 10_000)", "print(len(early))")
 		b := p.tab("python3")
@@ -139,6 +140,7 @@ func TestRunsByHandLeaveTheFileAlone(t *testing.T) {
 }
 
 func TestPersonRestartsTheKernel(t *testing.T) {
+	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
 		p.notebook("nb.ipynb", "x = 1")
 		b := p.tab("python3")
@@ -186,6 +188,7 @@ func TestTheirKernelIsNotRestartedUnasked(t *testing.T) {
 }
 
 func TestInterruptsSpareThePerson(t *testing.T) {
+	costly(t)
 	p := newLabProject(t, plainLab)
 	stubborn := "import signal\nusual = signal.signal(signal.SIGINT, signal.SIG_IGN)\n" + hold("stubborn") + "signal.signal(signal.SIGINT, usual);"
 	p.notebook("nb.ipynb", hold("ours"), stubborn)
@@ -339,6 +342,7 @@ func TestSharingAnOlderKernel(t *testing.T) {
 }
 
 func TestSharingAKernelWithNoProbe(t *testing.T) {
+	costly(t)
 	p := newLabProject(t, plainLab)
 	p.install("bash", "bash", python, "-m", "bash_kernel")
 	p.notebook("nb.ipynb", "x=1", "echo $x")

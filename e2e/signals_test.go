@@ -74,6 +74,7 @@ func TestKilledClientInterruptsItsRun(t *testing.T) {
 }
 
 func TestEndOfTheKernelKeepsTheOutputAndLeavesNoOrphan(t *testing.T) {
+	costly(t)
 	for name, end := range map[string]func(*project){
 		"kernel stop":       func(p *project) { p.run(0, "kernel", "stop", "a.ipynb") },
 		"kernel restart":    func(p *project) { p.run(0, "kernel", "restart", "a.ipynb") },

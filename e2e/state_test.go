@@ -37,6 +37,13 @@ var commitNumber = sync.OnceValue(func() int {
 	return int(crc32.ChecksumIEEE(head) >> 8)
 })
 
+// costly marks a test of many seconds. The quick suite plays one in three of those.
+func costly(t *testing.T) {
+	if !playsAll() && os.Getenv("NBKEEL_RACE") == "" && (int(crc32.ChecksumIEEE([]byte(t.Name()))>>8)+commitNumber())%3 != 0 {
+		t.Skip("it is not in this commit's share: set NBKEEL_THOROUGH")
+	}
+}
+
 // inBothModes runs a test with the system's help and with NBKEEL_PORTABLE. The quick suite plays one of the two.
 func inBothModes(t *testing.T, name string, test func(p *project, portable bool)) {
 	for mode, portable := range map[string]bool{"traced": false, "portable": true} {

@@ -24,6 +24,7 @@ func onEachIPykernel(t *testing.T, test func(*testing.T, *project)) {
 }
 
 func TestWorkGoesOnAfterAnUndo(t *testing.T) {
+	costly(t)
 	onEachIPykernel(t, func(t *testing.T, p *project) {
 		p.write("lines.txt", "one\ntwo\nthree\n")
 		p.notebook("a.ipynb", `import asyncio, logging, os, random, sqlite3, sys
@@ -111,6 +112,7 @@ func footprintOf(pid int) (f footprint) {
 
 // Each round's kernel is a copy of the last round's, which is the worst case for a leak.
 func TestUndosLeakNothing(t *testing.T) {
+	costly(t)
 	rounds := map[bool]int{false: 10, true: 200}[playsAll()]
 	onEachIPykernel(t, func(t *testing.T, p *project) {
 		p.notebook("a.ipynb", "xs = []", "xs.append(1)")

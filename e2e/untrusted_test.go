@@ -17,6 +17,7 @@ func (p *project) trap(name string) string {
 }
 
 func TestCommandsThatRunNoCellStartNothingOfTheWorkspace(t *testing.T) {
+	costly(t)
 	kernelspec := func(p *project, dir, program string) {
 		p.write(dir+"/kernels/own/kernel.json", fmt.Sprintf(`{"argv": [%q, "{connection_file}"], "language": "own", "display_name": "Own"}`, program))
 		p.write("a.ipynb", strings.Replace(p.read("a.ipynb"), `"name": "python3"`, `"name": "own"`, 1))

@@ -114,6 +114,7 @@ func TestDryRunDoesNotWaitForABusyKernel(t *testing.T) {
 }
 
 func TestATrialRunsInTheKernelItselfWhereItCanBeTakenBack(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.setenv("NBKEEL_PORTABLE=1")
 	p.write("once.txt", "7")

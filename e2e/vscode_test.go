@@ -142,6 +142,10 @@ func TestVSCodeLosesNothingToARaceARevertOrACrash(t *testing.T) {
 	v.shows(row(2)+".view-lines", "outside")
 	contains(t, p.read("race.ipynb"), "n = 13", "outside")
 
+	p.write("race.ipynb", strings.Replace(p.read("race.ipynb"), `"language_info"`, `"authors": ["from outside"], "language_info"`, 1))
+	claude.run(0, "edit", "race.ipynb", "2", "--old", "kept", "--new", "still")
+	contains(t, p.read("race.ipynb"), "still = ", "from outside")
+
 	// Moves, changes of type and deletions.
 	claude.run(0, "move", "race.ipynb", "2", "--before", "0")
 	v.shows(row(0)+".view-lines", "outside")
@@ -200,7 +204,7 @@ pd.DataFrame({'region': ['no' + 'rth']})`, "print(missing)")
 	v.output("north")
 	v.output("NameError")
 	v.states("fresh failed")
-	v.shows(".statusbar-item", "1 failed, 1 fresh")
+	v.shows(".statusbar-item", "2 fresh, 1 error")
 	v.saved()
 	v.screenshot("outputs")
 	p.json(0, "status", "rich.ipynb").is("cells.0.state", "fresh").is("cells.1.error", "NameError")
@@ -216,6 +220,61 @@ pd.DataFrame({'region': ['no' + 'rth']})`, "print(missing)")
 	claude.run(0, edit...)
 	v.states("fresh stale")
 	contains(t, p.read("rich.ipynb"), "'fou' + 'nd'")
+}
+
+func TestVSCodeAnswersInputAndDrawsChartsAndWidgets(t *testing.T) {
+	p := newProject(t)
+	p.store("API_KEY", "correct-horse-battery", 0)
+	p.notebook("draw.ipynb", "print('hello', input('Who? '), len('${credentials.API_KEY}'))",
+		"import ipywidgets\nfrom tqdm.auto import tqdm\nslider = ipywidgets.IntSlider(description='level')\ndisplay(slider)\n"+
+			"for i in tqdm(range(2), mininterval=0):\n    if i == 1: exec("+strconv.Quote(hold("half"))+")\nslider.value = 70 + 7",
+		"import altair as alt, plotly.graph_objects as go\nalt.renderers.enable('mimetype')\n"+
+			"go.Figure(go.Bar(x=['a'], y=[2]), dict(title='By ' + 'Plotly', height=200)).show(renderer='plotly_mimetype')\n"+
+			"alt.Chart(alt.Data(values=[{'v': 1}]), title='By ' + 'Vega').mark_bar().encode(x='v:Q')")
+	v := p.startVSCode("draw", nil)
+	v.open("draw.ipynb")
+
+	v.run(0)
+	v.shows(".quick-input-widget", "Who?")
+	v.click(".notebook-toolbar-left .action-item", "Interrupt")
+	v.output("KeyboardInterrupt")
+	v.until("the question has gone", `!document.querySelector(".quick-input-widget").offsetParent`)
+	v.run(0)
+	v.until("the question has the keyboard", `!!document.activeElement.closest(".quick-input-widget")`)
+	v.press("Ada" + kb.Enter)
+	v.output("hello Ada 21")
+
+	v.run(1)
+	v.output("1/2")
+	p.release("half")
+	v.output("2/2")
+	v.output("level 77")
+	v.run(2)
+	v.output("By Plotly")
+	v.output("By Vega")
+	v.states("unknown fresh fresh")
+	v.screenshot("charts")
+
+	v.command("nbkeel: Restart the Kernel")
+	v.shows(".notification-toast", "kernel")
+	contains(t, p.run(1, "eval", "draw.ipynb", "slider").output(), "NameError")
+	v.command("nbkeel: Restart with Another Interpreter")
+	v.shows(".quick-input-widget", "The path of a Python")
+	v.press(filepath.Join(repo, ".tools/lab-plain") + kb.Enter)
+	eventually(t, "the kernel is the other one", func() bool { return strings.Contains(p.run(0, "kernel", "list").output(), "lab-plain") })
+}
+
+func TestVSCodeStartsNothingInAWorkspaceThatIsNotTrusted(t *testing.T) {
+	p := newProject(t)
+	p.notebook("plain.ipynb", "x = 1")
+	v := p.startVSCode("untrusted", map[string]any{"security.workspace.trust.enabled": true, "security.workspace.trust.startupPrompt": "never"})
+	v.shows(".statusbar-item", "Restricted Mode")
+	v.click(".explorer-item", "plain.ipynb")
+	v.enter(0)
+	v.press("2")
+	v.shows(".tab.dirty", "plain")
+	v.save()
+	equal(t, len(p.editorProcesses()), 0)
 }
 
 func TestVSCodeTakesAnUpgradeAndKeepsToAPairedScript(t *testing.T) {

@@ -47,6 +47,7 @@ func (a api) pageAt(path string) string {
 }
 
 func TestWebCatchesAndMendsAStaleCell(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.notebook("a.ipynb", "rate = 2", "other = 1", "total = rate * 21", "print('total', total)")
 	p.run(0, "run", "a.ipynb")

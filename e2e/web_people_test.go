@@ -31,6 +31,7 @@ func (p *project) lastTurn() string {
 }
 
 func TestWebDeniesAllowsAndUndoesAnAgentsWork(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	p.notebook("sales.ipynb", "rate = 0.2\nprices = [90, 120, 150]", "print('tax', sum(prices) * rate)",
 		"import matplotlib.pyplot as plt\nplt.figure(figsize=(4, 2))\nplt.bar(['north', 'south', 'west'], [p * rate for p in prices])\nplt.ylim(0, 80);")

@@ -56,8 +56,14 @@ func (c *Client) Send(m *Message) error {
 }
 
 // Go sends a request and returns at once.
-func (c *Client) Go(m *Message) *Call {
-	call := &Call{id: m.Header.ID, needsIdle: m.Header.Type == "execute_request", busy: make(chan struct{}), done: make(chan struct{})}
+func (c *Client) Go(m *Message) *Call { return c.GoAnswering(m, nil) }
+
+// An Input answers a kernel's input(), or reports that there is no answer.
+type Input func(prompt string, password bool) (answer string, ok bool)
+
+// GoAnswering is Go for code that may ask for input. input is called in a goroutine of its own, and may be nil.
+func (c *Client) GoAnswering(m *Message, input Input) *Call {
+	call := &Call{id: m.Header.ID, needsIdle: m.Header.Type == "execute_request", input: input, busy: make(chan struct{}), done: make(chan struct{})}
 	c.mu.Lock()
 	open := c.calls != nil
 	if open {
@@ -112,7 +118,7 @@ func (c *Client) read() {
 		}
 		switch m.Channel {
 		case Stdin:
-			c.refuseInput(m)
+			go c.answerInput(m)
 			continue
 		case IOPub:
 			hear()
@@ -131,9 +137,24 @@ func (c *Client) read() {
 	close(c.done)
 }
 
-// refuseInput answers with end-of-file, for kernels that ask although they were told not to.
-func (c *Client) refuseInput(request *Message) {
-	reply := NewMessage(Stdin, "input_reply", map[string]any{"status": "ok", "value": "\x04"})
+// answerInput sends end-of-file if there is no answer, as for kernels that ask although they were told not to.
+func (c *Client) answerInput(request *Message) {
+	c.mu.Lock()
+	call := c.calls[request.Parent.ID]
+	c.mu.Unlock()
+	value := "\x04"
+	if call != nil && call.input != nil {
+		content := rawjson.Decode(request.Content)
+		if answer, ok := call.input(content.Get("prompt").Text(), content.Get("password").IsTrue()); ok {
+			value = answer
+		}
+		select {
+		case <-call.done: // it was interrupted, and a late answer would go to the next question
+			return
+		default:
+		}
+	}
+	reply := NewMessage(Stdin, "input_reply", map[string]any{"status": "ok", "value": value})
 	reply.Parent = request.Header
 	_ = c.Send(reply)
 }
@@ -194,6 +215,7 @@ func (c *Client) Ready(ctx context.Context) (*Reply, error) {
 type Call struct {
 	id                       string
 	needsIdle, started, idle bool
+	input                    Input
 	timer                    *time.Timer
 	busy, done               chan struct{}
 	reply                    *Reply

@@ -68,13 +68,14 @@ type Execute struct {
 	CellID  string // told to the kernel, if set
 	History bool   // count it and keep it in the kernel's history, as for a cell
 	Silent  bool   // publish neither the code nor its result
+	Stdin   bool   // somebody answers input(): see Client.GoAnswering
 }
 
-// Message returns the execute_request. It tells the kernel that nobody can answer input().
+// Message returns the execute_request.
 func (e Execute) Message() *Message {
 	m := NewMessage(Shell, "execute_request", map[string]any{
 		"code": e.Code, "silent": e.Silent, "store_history": e.History,
-		"user_expressions": map[string]any{}, "allow_stdin": false, "stop_on_error": false,
+		"user_expressions": map[string]any{}, "allow_stdin": e.Stdin, "stop_on_error": false,
 	})
 	if e.CellID != "" {
 		m.Metadata = compact(map[string]any{"cellId": e.CellID})

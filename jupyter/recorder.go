@@ -42,7 +42,9 @@ func (r *Recorder) Record(m *Message) []*Message {
 	area := r.areas[m.Parent.ID]
 	switch m.Header.Type {
 	case "comm_open", "comm_msg", "comm_close":
-		return r.comm(m)
+		if r.comm(m) && area != nil {
+			area.version++ // the widgets' state is saved with the outputs
+		}
 	case "status":
 		return r.syncWidgets()
 	case "execute_input", "execute_reply":

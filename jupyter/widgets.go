@@ -27,7 +27,8 @@ type widget struct {
 
 func (w *widget) isOutput() bool { return w.state["_model_name"].Text() == "OutputModel" }
 
-func (r *Recorder) comm(m *Message) []*Message {
+// comm reports whether the message is about a widget's state.
+func (r *Recorder) comm(m *Message) bool {
 	content := rawjson.Decode(m.Content)
 	id := content.Get("comm_id").Text()
 	if m.Header.Type == "comm_open" && content.Get("target_name").Text() == "jupyter.widget" {
@@ -38,12 +39,12 @@ func (r *Recorder) comm(m *Message) []*Message {
 	}
 	w := r.widgets[id]
 	if w == nil || content.Get("data", "method").Text() == "echo_update" {
-		return nil
+		return false
 	}
 	if m.Header.Type == "comm_close" {
 		r.capture(w, "")
 		delete(r.widgets, id)
-		return nil
+		return true
 	}
 	state := content.Get("data", "state")
 	maps.Insert(w.state, state.Members())
@@ -67,7 +68,7 @@ func (r *Recorder) comm(m *Message) []*Message {
 	if request := state.Get("msg_id"); request != nil && w.isOutput() {
 		r.capture(w, request.Text())
 	}
-	return nil
+	return true
 }
 
 func (r *Recorder) capture(w *widget, request string) {

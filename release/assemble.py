@@ -16,7 +16,7 @@ DIST = ROOT / "dist"
 
 
 def archive(wheel: Path) -> Path:
-    """Packs the wheel's own program and extension for those who use no Python installer."""
+    """Packs the wheel's own program and extensions for those who use no Python installer."""
     name, version, _, _, platform = wheel.stem.split("-")
     stem = f"{name}-{version}-{platform}"
     with tempfile.TemporaryDirectory() as scratch, zipfile.ZipFile(wheel) as packed:
@@ -24,7 +24,11 @@ def archive(wheel: Path) -> Path:
         folder.mkdir()
         for member in packed.infolist():
             file = folder / Path(member.filename).name
-            if file.stem in (name, "LICENSE", "NOTICES"):
+            if inside := member.filename.partition(f"/labextensions/{name}/")[2]:
+                file = folder / "jupyterlab" / inside
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(packed.read(member))
+            elif file.stem in (name, "LICENSE", "NOTICES") and file.suffix != ".json":
                 file.write_bytes(packed.read(member))
                 file.chmod(0o755 if file.stem == name and file.suffix != ".vsix" else 0o644)
         kind = "zip" if platform.startswith("win") else "gztar"

@@ -20,8 +20,13 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PACKAGE = "./cmd/nbkeel"
 
-# `make vsix` builds it. That takes Node.js, so a wheel is also built without it.
-VSIX = "editors/vscode/dist/nbkeel.vsix"
+# What release/bundle.mjs builds, and where it goes under the environment's prefix.
+EXTENSIONS = {
+    "editors/vscode/dist/nbkeel.vsix": "share/nbkeel/nbkeel.vsix",
+    "editors/jupyterlab/dist": "share/jupyter/labextensions/nbkeel",
+    "editors/jupyterlab/nbkeel.json": "etc/jupyter/jupyter_server_config.d/nbkeel.json",
+}
+SERVER_MODULE = "editors/jupyterlab/nbkeel_jupyterlab.py"
 
 # How to get a C compiler, by GOHOSTOS.
 COMPILERS = {
@@ -40,6 +45,11 @@ GLIBC = re.compile(r"(lib(c|dl|m|pthread|resolv|rt)|ld-linux[\w-]*)\.so\.\d")
 class Hook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         go = Go(Path(self.root))
+        if bundle_scripts(Path(self.root)):
+            build_data["shared_data"].update(EXTENSIONS)
+            build_data["force_include"][SERVER_MODULE] = Path(SERVER_MODULE).name
+        else:
+            self.app.display_warning("There is no `npm` on PATH, so nbkeel is built without the editors' extensions.")
         self.scratch = tempfile.TemporaryDirectory(prefix="nbkeel-wheel-")
         program = Path(self.scratch.name, "nbkeel" + go.setting("GOEXE"))
         go.build(program)
@@ -48,13 +58,25 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
 
         build_data["shared_scripts"][str(program)] = program.name
         build_data["extra_metadata"][str(notices)] = notices.name
-        if (vsix := Path(self.root, VSIX)).exists():
-            build_data["shared_data"][str(vsix)] = f"share/nbkeel/{vsix.name}"
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + platform_tag(program, go.setting("GOOS"), go.setting("GOARCH"))
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.scratch.cleanup()
+
+
+def bundle_scripts(root: Path) -> bool:
+    """Builds the TypeScript, if Node.js is at hand."""
+    if not (npm := shutil.which("npm")):
+        return False
+    steps = [["run", "--silent", "build"]]
+    installed = root / "node_modules/.package-lock.json"
+    if not installed.exists() or installed.stat().st_mtime < (root / "package-lock.json").stat().st_mtime:
+        steps.insert(0, ["ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"])
+    for step in steps:
+        if subprocess.run([npm, *step], cwd=root).returncode:
+            raise refusal(f"`npm {step[0]}` failed", "fix what it reports above (nbkeel needs Node.js 20 or later)")
+    return True
 
 
 class Go:

@@ -94,6 +94,17 @@ def main() -> None:
         program, version = install(args.source, Path(scratch, "venv"))
         # pip's launchers are scripts, and on Windows programs of about 100 kB.
         expect("the script is the program itself", program.stat().st_size > 10**7, True)
+        parts = [
+            "share/nbkeel/nbkeel.vsix",
+            "share/jupyter/labextensions/nbkeel/package.json",
+            "etc/jupyter/*/nbkeel.json",
+        ]
+        missing = [
+            part
+            for part in [*parts, "**/site-packages/nbkeel_jupyterlab.py"]
+            if not any(Path(scratch, "venv").glob(part))
+        ]
+        expect("the missing parts of the extensions", missing, [])
         p = Project(Path(scratch), program, args.python)
         expect("the version", p.run("--version").split()[-1].split("+")[0], version)
         try:

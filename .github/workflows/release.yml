@@ -55,7 +55,6 @@ jobs:
           node-version: 22
       - name: Build
         run: |
-          (cd editors/vscode && npm ci --ignore-scripts && npm run package)
           python -m pip install -r requirements/release.txt
           python release/assemble.py
       - name: Try the wheel

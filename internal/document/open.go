@@ -3,11 +3,15 @@ package document
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"os"
+	"reflect"
 	"slices"
+	"strings"
+	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/document/editor"
-	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -22,22 +26,35 @@ func (r Ref) parseOpen(content *editor.Content) (*Document, error) {
 	return doc, err
 }
 
-// begin finds where the change is to be made, in the order that load goes by. An editor that has yet to load
-// the file again is passed over: saving its copy would undo what the other program wrote.
+// reloadTime is how long after a file was written an editor may be about to load it.
+const reloadTime = 2 * time.Second
+
+// begin finds where the change is to be made, in the order that load goes by. An editor that does not load
+// the file again in time is passed over: saving its copy would undo what the other program wrote.
 func (h *hold) begin() error {
 	open, err := editor.Begin(h.ref.File())
 	if err != nil || open != nil && open.Dirty {
 		h.open = open
 		return err
 	}
-	if h.edit, err = h.ref.place().Edit(context.Background()); err != nil || h.edit != nil || open == nil {
+	if h.edit, err = h.ref.place().Edit(context.Background()); err != nil || h.edit != nil {
 		return err
 	}
-	saved, unreadable := h.ref.parseWithinLimit(h.text())
-	if shown, err := h.ref.parseOpen(open.Content); unreadable == nil && err == nil && sameContent(saved, shown) {
-		h.open = open
+	for err == nil && open != nil && !open.Dirty && !open.Current && !h.isShownIn(open) {
+		if age := time.Since(h.file.Info.ModTime()); age < 0 || age > reloadTime {
+			return nil
+		}
+		time.Sleep(100 * time.Millisecond)
+		open, err = editor.Begin(h.ref.File())
 	}
-	return nil
+	h.open = open
+	return err
+}
+
+func (h *hold) isShownIn(open *editor.Edit) bool {
+	saved, unreadable := h.ref.parseWithinLimit(h.text())
+	shown, err := h.ref.parseOpen(open.Content)
+	return unreadable == nil && err == nil && sameContent(saved, shown)
 }
 
 // commitOpen makes the editor's notebook, which is doc as it was read, into nb.
@@ -46,7 +63,7 @@ func (h *hold) commitOpen(doc *Document, nb *notebook.Notebook) error {
 	if err != nil {
 		return err
 	}
-	result, err := h.open.Commit(doc.Action.Who, doc.baseline.cells, nb, doc.running)
+	result, err := h.open.Commit(doc.baseline.cells, nb, doc.running)
 	switch {
 	case result == editor.NotSaved:
 		h.ref.warn(h.ref.Name + " is changed in the editor, which could not save it\n  save it there")
@@ -58,9 +75,40 @@ func (h *hold) commitOpen(doc *Document, nb *notebook.Notebook) error {
 
 // sameContent leaves out what an editor changes by itself: the layout, line ends and execution counts.
 func sameContent(a, b *Document) bool {
-	return a.Kernelspec().Name == b.Kernelspec().Name && slices.EqualFunc(a.Cells(), b.Cells(), func(c, d *notebook.Cell) bool {
-		return c.Type() == d.Type() && c.StoredID() == d.StoredID() && freshness.HashSource(c.Source()) == freshness.HashSource(d.Source()) &&
-			a.Stamps.OutputsHash(c) == b.Stamps.OutputsHash(d) && slices.Equal(c.Tags(), d.Tags()) &&
-			bytes.Equal(c.Metadata(notebook.StampKey), d.Metadata(notebook.StampKey))
+	return sameObject(a.AllMetadata(), b.AllMetadata()) && slices.EqualFunc(a.Cells(), b.Cells(), func(c, d *notebook.Cell) bool {
+		return c.Type() == d.Type() && c.StoredID() == d.StoredID() && withLF(c.Source()) == withLF(d.Source()) &&
+			a.Stamps.OutputsHash(c) == b.Stamps.OutputsHash(d) &&
+			sameObject(c.Field("metadata"), d.Field("metadata")) && sameObject(c.Field("attachments"), d.Field("attachments"))
 	})
+}
+
+func withLF(text string) string { return strings.ReplaceAll(text, "\r\n", "\n") }
+
+// sameObject compares as JavaScript does, to which 2.0 is 2. A missing object equals an empty one.
+func sameObject(a, b []byte) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	x, y := map[string]any{}, map[string]any{}
+	return (a == nil || json.Unmarshal(a, &x) == nil) && (b == nil || json.Unmarshal(b, &y) == nil) && reflect.DeepEqual(x, y)
+}
+
+// announce tells the editors that have the notebook open whose work a save was.
+func (d *Document) announce() {
+	if !editor.Has(d.File()) {
+		return
+	}
+	credits := editor.Credits{File: d.File(), Who: d.Action.Who, Cells: map[string]editor.Credit{}}
+	for _, c := range d.Cells() {
+		_, ran := d.running[c]
+		switch {
+		case c.Original() == nil:
+			credits.Cells[c.ID()] = editor.Credit{Deed: "added", Rev: c.Rev()}
+		case c.Touched() && rawjson.Raw(c.Original()).Get("source").Text() != c.Source():
+			credits.Cells[c.ID()] = editor.Credit{Deed: "edited", Rev: c.Rev()}
+		case ran:
+			credits.Cells[c.ID()] = editor.Credit{Deed: "run", Rev: c.Rev()}
+		}
+	}
+	credits.Announce()
 }

@@ -17,9 +17,6 @@ func (r Ref) place() room.Place { return room.Place{File: r.File(), Getenv: r.Ge
 // Live reports whether the document is in a room or an editor that shows runs as they go.
 func (d *Document) Live() bool { return d.live }
 
-// InRoom reports whether the document was read from a room in JupyterLab.
-func (d *Document) InRoom() bool { return d.source == fromRoom }
-
 // ShowRunning says whether a cell that nbkeel has run is still running, and reports whether anyone
 // will see that. Such a cell must be given no execution count, which JupyterLab takes for its end.
 func (d *Document) ShowRunning(c *notebook.Cell, running bool) (shown bool) {

@@ -49,6 +49,7 @@ type Code struct {
 	Responder *aicell.Responder     // answers its %%ai magics
 
 	Credentials Supplier // nil gives none
+	Input       Input    // with nil, input() fails
 }
 
 // An Execution is one run of some code. Its exported fields are set when Run returns.
@@ -75,6 +76,7 @@ type Execution struct {
 
 	questions   questions
 	credentials map[string]string // guarded by the kernel's mutex
+	asked       bool              // and so is this
 
 	// In a shared kernel:
 	cutOff bool // some of its messages may not have come
@@ -87,6 +89,7 @@ func (k *Kernel) Prepare(code Code) *Execution {
 	if k.guest != nil {
 		code.CellID = "" // given one, some servers write the outputs into the cell themselves
 	}
+	code.Stdin = code.Input != nil
 	e := &Execution{kernel: k, code: code, request: code.Message(), spool: spool{room: code.Limits.SpoolMiB << 20}}
 	e.area = jupyter.Area{Limit: code.Limits.OutputMiB << 20, Spill: e.spool.add, Watch: code.Watch}
 	k.mu.Lock()
@@ -122,7 +125,9 @@ func (e *Execution) Version() int {
 func (e *Execution) Run(ctx context.Context) {
 	k, began := e.kernel, time.Now()
 	recording := k.files.Record()
-	call := e.send(ctx)
+	running, ended := context.WithCancel(context.Background())
+	defer ended()
+	call := e.send(ctx, e.input(running))
 	if e.code.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, e.code.Timeout, errTimeout)
@@ -157,8 +162,8 @@ func (e *Execution) Run(ctx context.Context) {
 
 // send returns at once in a kernel of nbkeel's own. In a shared one it waits behind the person's code,
 // which must not count towards the time limit.
-func (e *Execution) send(ctx context.Context) *jupyter.Call {
-	call := e.kernel.client.Go(e.request)
+func (e *Execution) send(ctx context.Context, input jupyter.Input) *jupyter.Call {
+	call := e.kernel.client.GoAnswering(e.request, input)
 	if e.kernel.guest != nil {
 		select {
 		case <-call.Started():

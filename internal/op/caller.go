@@ -11,21 +11,23 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/editor"
 )
 
 // A Caller is who asks for an operation, and from where.
 type Caller struct {
 	Audience textview.Audience
-	Dir      string   // what relative paths start from
-	Root     string   // if set, no path may lead out of this folder
-	Env      []string // what a kernel started for this caller gets
-	Agent    string   // the name of the agent that asks; "" for a person
-	Client   string   // tells apart agents of one name, each with its own memory of what it has read
-	Persona  bool     // the agent is one that nbkeel started, so no host asks on its behalf
-	For      []string // the agents whose flows gave it the work, and whose rules hold for it too
-	ReadOnly bool     // the agent was only asked a question, and may change nothing
-	Chat     string   // the ID of the chat in which it acts
-	Person   string   // the name on the token of a person who calls a server
+	Dir      string        // what relative paths start from
+	Root     string        // if set, no path may lead out of this folder
+	Env      []string      // what a kernel started for this caller gets
+	Agent    string        // the name of the agent that asks; "" for a person
+	Client   string        // tells apart agents of one name, each with its own memory of what it has read
+	Persona  bool          // the agent is one that nbkeel started, so no host asks on its behalf
+	For      []string      // the agents whose flows gave it the work, and whose rules hold for it too
+	ReadOnly bool          // the agent was only asked a question, and may change nothing
+	Chat     string        // the ID of the chat in which it acts
+	Person   string        // the name on the token of a person who calls a server
+	Window   editor.Window // the editor in which a person asks, who can answer input() there
 	Tenant   Tenant
 	Budget   Budget
 	FlowCell FlowCell `json:"-"`

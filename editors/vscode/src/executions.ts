@@ -1,6 +1,6 @@
 import * as vscode from "vscode";
 import { toOutput } from "./nbformat";
-import type { Cell } from "./protocol";
+import type { Cell } from "../../common/protocol";
 
 /** Shows nbkeel's runs in one notebook, whoever started them. VS Code allows that only while its kernel is picked. */
 export class Executions {

@@ -3,14 +3,14 @@ import type { MessageConnection } from "vscode-jsonrpc/node";
 import { Executions } from "./executions";
 import { OpenNotebook } from "./notebook";
 import { startProgram } from "./program";
-import type { Change, Query } from "./protocol";
-import { Session } from "./session";
+import type { Change, Query } from "../../common/protocol";
+import { type Host, pollInterval, Session } from "../../common/session";
 import { Verdicts } from "./verdicts";
+import { Widgets } from "./widgets";
 
 const notebookType = "jupyter-notebook";
 
-/** How often the verdicts of a visible notebook are checked against its files, in milliseconds. */
-const pollInterval = 3000;
+type OpenSession = Session<vscode.NotebookCell> & { notebook: OpenNotebook };
 
 export function activate(context: vscode.ExtensionContext): void {
   const log = vscode.window.createOutputChannel("nbkeel");
@@ -46,12 +46,10 @@ async function connect(context: vscode.ExtensionContext, log: vscode.OutputChann
 
 /** Joins VS Code's events and commands to the program. */
 function serve(program: MessageConnection): { dispose(): void }[] {
-  const sessions = new Map<vscode.NotebookDocument, Session>();
-  const byFile = (file: string): Session | undefined => [...sessions.values()].find((session) => session.file === file);
-  const verdicts = new Verdicts((cell) => {
-    const session = sessions.get(cell.notebook);
-    return session?.queued.has(cell) ? "$(clock) queued" : session?.notebook.credits.get(cell);
-  });
+  const sessions = new Map<vscode.NotebookDocument, OpenSession>();
+  const byFile = (file: string): OpenSession | undefined => [...sessions].find(([notebook]) => notebook.uri.fsPath === file)?.[1];
+  const verdicts = new Verdicts((cell) => sessions.get(cell.notebook)?.queued.has(cell) ?? false);
+  const widgets = new Widgets();
 
   const controller = vscode.notebooks.createNotebookController("nbkeel", notebookType, "nbkeel", async (cells, notebook) => {
     const session = sessions.get(notebook);
@@ -64,9 +62,10 @@ function serve(program: MessageConnection): { dispose(): void }[] {
 
   const open = (notebook: vscode.NotebookDocument): void => {
     if (notebook.notebookType !== notebookType || notebook.uri.scheme !== "file" || sessions.has(notebook)) return;
-    const session = new Session(new OpenNotebook(notebook, new Executions(controller)), program, verdicts);
+    const opened = new OpenNotebook(notebook, new Executions(controller));
+    const session = Object.assign(new Session(hostOf(opened, verdicts, widgets), program), { notebook: opened });
     sessions.set(notebook, session);
-    void program.sendNotification("open", { file: session.file });
+    void program.sendNotification("open", { file: notebook.uri.fsPath });
     session.refresh();
   };
   const close = (notebook: vscode.NotebookDocument): void => {
@@ -85,17 +84,14 @@ function serve(program: MessageConnection): { dispose(): void }[] {
   return [
     controller,
     verdicts,
+    widgets,
     new vscode.Disposable(() => {
       clearInterval(poll);
       setServing(false);
     }),
     program.onRequest("read", ({ file, always }: Query) => byFile(file)?.notebook.read(always, focused) ?? null),
-    program.onRequest("change", async (change: Change) => {
-      const session = byFile(change.file);
-      const result = (await session?.notebook.change(change)) ?? "";
-      session?.refresh();
-      return result;
-    }),
+    program.onRequest("change", (change: Change) => byFile(change.file)?.notebook.change(change) ?? ""),
+    program.onNotification("changed", ({ file }: Query) => byFile(file)?.refresh()),
     controller.onDidChangeSelectedNotebooks(({ notebook, selected }) => {
       const executions = sessions.get(notebook)?.notebook.executions;
       if (executions) executions.picked = selected;
@@ -127,8 +123,26 @@ function serve(program: MessageConnection): { dispose(): void }[] {
   ];
 }
 
-function registerCommands(sessions: Map<vscode.NotebookDocument, Session>): vscode.Disposable[] {
-  const command = (name: string, run: (session: Session, editor: vscode.NotebookEditor, cell?: vscode.NotebookCell) => unknown): vscode.Disposable =>
+function hostOf(opened: OpenNotebook, verdicts: Verdicts, widgets: Widgets): Host<vscode.NotebookCell> {
+  const { document, executions } = opened;
+  return {
+    file: () => document.uri.fsPath,
+    shifts: () => opened.shifts,
+    indexOf: (cell) => cell.index,
+    show(view, idle) {
+      if (document.isClosed) return;
+      verdicts.show(document, view);
+      widgets.show(document, view.widgets);
+      if (idle) executions.abandon();
+    },
+    showQueue() {
+      verdicts.redraw();
+    },
+  };
+}
+
+function registerCommands(sessions: Map<vscode.NotebookDocument, OpenSession>): vscode.Disposable[] {
+  const command = (name: string, run: (session: OpenSession, editor: vscode.NotebookEditor, cell?: vscode.NotebookCell) => unknown): vscode.Disposable =>
     vscode.commands.registerCommand(`nbkeel.${name}`, (argument?: object) => {
       const cell = argument && "executionSummary" in argument ? (argument as vscode.NotebookCell) : undefined; // a toolbar gives something else
       const editor = vscode.window.activeNotebookEditor;
@@ -139,7 +153,9 @@ function registerCommands(sessions: Map<vscode.NotebookDocument, Session>): vsco
     command("runStale", (session) => session.enqueue("runStale")),
     command("runNeeded", (session, editor, cell) => session.enqueue("runNeeded", cell ? [cell] : editor.notebook.getCells(editor.selection))),
     command("undo", (session) => session.enqueue("undo")),
-    command("verify", (session) => session.verify()),
+    command("verify", (session) =>
+      vscode.window.withProgress({ location: vscode.ProgressLocation.Notification, title: "Verifying in a clean kernel" }, () => session.verify()),
+    ),
     command("restart", (session) => session.preempt("restart")),
     command("chooseInterpreter", async (session) => {
       const python = await vscode.window.showInputBox({ prompt: "The path of a Python interpreter, or of its environment's folder" });

@@ -2,7 +2,7 @@
 // ipynb support, which has no API for this.
 
 import * as vscode from "vscode";
-import type { Cell, Json, Output } from "./protocol";
+import type { Cell, Json, Output } from "../../common/protocol";
 
 const Item = vscode.NotebookCellOutputItem;
 const stdout = Item.stdout("").mime;
@@ -22,7 +22,7 @@ interface OutputMetadata {
 const joined = (text: unknown): string => (Array.isArray(text) ? text.join("") : String(text));
 const decoded = (item: vscode.NotebookCellOutputItem): string => Buffer.from(item.data).toString();
 const isBinary = (mime: string): boolean => mime.startsWith("image/") && mime !== "image/svg+xml";
-const isJson = (mime: string): boolean => /^application\/(.*\+)?json$/.test(mime);
+const isJson = (mime: string): boolean => /^application\/(.*[+.])?json$/.test(mime);
 
 function toItem(mime: string, form: unknown): vscode.NotebookCellOutputItem {
   if (isJson(mime) || (typeof form === "object" && !Array.isArray(form))) return Item.text(JSON.stringify(form), mime);

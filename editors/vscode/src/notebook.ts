@@ -1,24 +1,23 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import * as vscode from "vscode";
+import { type Found as FoundIn, Handles } from "../../common/handles";
+import type { Cell, Change, Content, Json, Result, Update } from "../../common/protocol";
+import { Turns } from "../../common/turns";
+import { pauseInTyping, typingPause } from "../../common/typing";
 import type { Executions } from "./executions";
 import { fromCell, fromNotebook, languageOf, toCell, toMetadata } from "./nbformat";
-import type { Cell, Change, Content, Json, Result, Update } from "./protocol";
 
-/** How long after a key a cell is not made anew, which would take the keyboard from it. In milliseconds. */
-const typingPause = 1500;
-
-type Found<T> = T & { target: vscode.NotebookCell };
+type Found<Part> = FoundIn<vscode.NotebookCell, Part>;
 
 /** One open notebook, as nbkeel reads and changes it. */
 export class OpenNotebook {
-  /** Who, other than the person, last did what to a cell. */
-  readonly credits = new WeakMap<vscode.NotebookCell, string>();
-  private readonly handles = new WeakMap<vscode.NotebookCell, number>();
+  private readonly handles = new Handles(
+    () => this.document.getCells(),
+    (cell) => cell.document.getText(),
+  );
   private readonly typed = new WeakMap<vscode.NotebookCell, number>();
   /** Counts the times that cells have come, gone or moved. */
   shifts = 0;
-  private lastHandle = 0;
-  private turn: Promise<unknown> = Promise.resolve();
+  private readonly turns = new Turns();
   private editing = false;
   private unbroken = false;
   /** All that is unsaved is nbkeel's work, so nbkeel may save it. */
@@ -35,26 +34,26 @@ export class OpenNotebook {
     if (this.editing) return;
     const edited = event.cellChanges.filter((change) => change.document);
     if (edited.length + event.contentChanges.length > 0) this.ours = false;
-    for (const { cell } of edited) {
-      this.typed.set(cell, Date.now());
-      this.credits.delete(cell);
-    }
+    for (const { cell } of edited) this.typed.set(cell, Date.now());
   }
 
   read(always: boolean, focused: number): Promise<Content> {
-    return this.inTurn(() => {
+    return this.turns.take(() => {
       const dirty = this.document.isDirty;
       this.unbroken &&= dirty;
       const { picked } = this.executions;
       const content = { editor: vscode.env.appName, dirty, unbroken: this.unbroken, shows_runs: picked, focused, ...this.place() };
       if (!dirty && !always) return content;
-      return { ...content, notebook: fromNotebook(this.document), handles: this.document.getCells().map((cell) => this.handleOf(cell)) };
+      return { ...content, notebook: fromNotebook(this.document), handles: this.handles.all() };
     });
   }
 
   async change(change: Change): Promise<Result> {
-    await this.pauseInTyping([...(change.update?.filter(this.isRemade) ?? []), ...(change.remove ?? [])]);
-    return this.inTurn(async () => {
+    await pauseInTyping(() => {
+      const { updates = [], removals = [] } = this.handles.targets(change) ?? {};
+      return Math.max(0, ...[...updates.filter(this.isRemade), ...removals].map(({ target }) => this.typed.get(target) ?? 0));
+    });
+    return this.turns.take(async () => {
       this.ours ||= !this.document.isDirty;
       if (this.document.isClosed || !(await this.apply(change))) return "";
       this.unbroken = true;
@@ -68,19 +67,6 @@ export class OpenNotebook {
   /** Under another kernel, a cell gets outputs only by being made anew. */
   private readonly isRemade = (update: Update): boolean => update.outputs && !this.executions.picked;
 
-  /** Keeps a read from seeing half a change. */
-  private inTurn<T>(work: () => T | Promise<T>): Promise<T> {
-    const result = this.turn.then(work);
-    this.turn = result.catch(() => undefined);
-    return result;
-  }
-
-  private handleOf(cell: vscode.NotebookCell): number {
-    const handle = this.handles.get(cell) ?? ++this.lastHandle;
-    this.handles.set(cell, handle);
-    return handle;
-  }
-
   private place(): Pick<Content, "cell" | "selection"> {
     const editors = [vscode.window.activeNotebookEditor, ...vscode.window.visibleNotebookEditors];
     const selected = editors.find((editor) => editor?.notebook === this.document)?.selection;
@@ -90,21 +76,10 @@ export class OpenNotebook {
     return { cell: selected.start, selection: text && document.getText(text.selection) };
   }
 
-  /** Finds the cells that some parts of a change are about, unless one has gone or has other text now. */
-  private find<T extends { handle: number; was?: string }>(parts: T[] = []): Found<T>[] | undefined {
-    const cells = new Map(this.document.getCells().map((cell) => [this.handles.get(cell), cell]));
-    const found = parts.flatMap((part) => {
-      const target = cells.get(part.handle);
-      return target && (part.was === undefined || part.was === target.document.getText()) ? [{ ...part, target }] : [];
-    });
-    return found.length === parts.length ? found : undefined;
-  }
-
   private async apply(change: Change): Promise<boolean> {
-    const updates = this.find(change.update);
-    const removals = this.find(change.remove);
-    const anchors = this.find(change.insert?.filter(({ below }) => below > 0).map(({ below }) => ({ handle: below })));
-    if (!updates || !removals || !anchors) return false;
+    const targets = this.handles.targets(change);
+    if (!targets) return false;
+    const { updates, removals, anchors } = targets;
 
     const edit = new vscode.WorkspaceEdit();
     const remade = updates.filter(this.isRemade);
@@ -131,7 +106,6 @@ export class OpenNotebook {
     if (Object.keys(renewed).length > 0) edits.push(vscode.NotebookEdit.updateNotebookMetadata({ ...this.document.metadata, ...renewed }));
     if (edits.length > 0) edit.set(this.document.uri, edits);
 
-    const before = new Set(this.document.getCells());
     const resume = this.noteTyping(remade);
     if (edit.size + edits.length > 0 && !(await this.commit(edit))) return false; // its size counts only text edits
     if ([...remade, ...removals].some(({ target }) => target.index >= 0)) {
@@ -140,13 +114,7 @@ export class OpenNotebook {
     }
     await resume();
     await this.showResults(inPlace);
-    this.credit(change.who, inPlace, this.document.getCells().filter((cell) => !before.has(cell)));
     return true;
-  }
-
-  private async pauseInTyping(parts: { handle: number }[]): Promise<void> {
-    const isTypedIn = ({ target }: Found<object>): boolean => Date.now() - (this.typed.get(target) ?? 0) < typingPause;
-    for (let waits = 0; waits < 200 && this.find(parts)?.some(isTypedIn); waits++) await sleep(100);
   }
 
   /** Returns what gives the keyboard back to a cell that is made anew, if the person has only paused in it. */
@@ -193,15 +161,6 @@ export class OpenNotebook {
     }
     if (results.length > 0) await vscode.workspace.applyEdit(edit);
     for (const { target, cell, ran, running } of shown) if (!running) this.executions.end(target, cell, ran);
-  }
-
-  private credit(who: string | undefined, updates: Found<Update>[], added: vscode.NotebookCell[]): void {
-    const note = (cell: vscode.NotebookCell, what: string): unknown => (who ? this.credits.set(cell, `${what} by ${who}`) : this.credits.delete(cell));
-    for (const cell of added) note(cell, "changed");
-    for (const { target, splices, running } of updates) {
-      if (splices) note(target, "edited");
-      else if (running !== undefined) note(target, "run");
-    }
   }
 }
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { createMessageConnection, type MessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
-import { type Notice, protocol, type Question } from "./protocol";
+import { type Notice, type Prompt, protocol, type Question } from "../../common/protocol";
 
 /** Starts `nbkeel editor`, which ends when the connection is disposed. It throws an error that is worded for the person. */
 export async function startProgram(log: vscode.OutputChannel): Promise<MessageConnection> {
@@ -25,6 +25,14 @@ export async function startProgram(log: vscode.OutputChannel): Promise<MessageCo
   });
   connection.onDispose(() => child.stdin.end());
   connection.onRequest("ask", ask);
+  let asking = new vscode.CancellationTokenSource();
+  connection.onRequest("input", async ({ text, password }: Prompt) => {
+    asking = new vscode.CancellationTokenSource();
+    return (await vscode.window.showInputBox({ title: text || "A cell asks for input", password, ignoreFocusOut: true }, asking.token)) ?? null;
+  });
+  connection.onNotification("withdraw", () => {
+    asking.cancel();
+  });
   connection.onNotification("tell", (notice: Notice) => void tell(notice, log));
   connection.listen();
   try {

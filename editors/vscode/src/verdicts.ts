@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import type { Mark, Variable, View } from "./protocol";
+import type { Mark, Variable, View } from "../../common/protocol";
 
 const labels: Record<Exclude<Mark["state"], "">, string> = {
   fresh: "$(pass)",
@@ -24,8 +24,7 @@ export class Verdicts implements vscode.NotebookCellStatusBarItemProvider, vscod
   readonly onDidChangeCellStatusBarItems = this.changed.event;
   readonly onDidChangeTreeData = this.changed.event;
 
-  /** noteOn gives what else is to stand on a cell. */
-  constructor(private readonly noteOn: (cell: vscode.NotebookCell) => string | undefined) {
+  constructor(private readonly isQueued: (cell: vscode.NotebookCell) => boolean) {
     this.count.name = "nbkeel";
   }
 
@@ -33,8 +32,8 @@ export class Verdicts implements vscode.NotebookCellStatusBarItemProvider, vscod
     const cells = notebook.getCells();
     const findings = this.shown.get(notebook)?.findings ?? vscode.languages.createDiagnosticCollection("nbkeel");
     const marks: Shown["marks"] = new Map();
-    for (const mark of view.marks ?? []) {
-      const cell = cells[mark.index];
+    for (const [index, mark] of (view.marks ?? []).entries()) {
+      const cell = cells[index];
       if (cell) marks.set(cell, { ...mark, culprit: cells[mark.cause ?? -1] });
     }
     findings.clear();
@@ -70,9 +69,9 @@ export class Verdicts implements vscode.NotebookCellStatusBarItemProvider, vscod
 
   provideCellStatusBarItems(cell: vscode.NotebookCell): vscode.NotebookCellStatusBarItem[] {
     const item = (text: string): vscode.NotebookCellStatusBarItem => new vscode.NotebookCellStatusBarItem(text, vscode.NotebookCellStatusBarAlignment.Left);
-    const note = this.noteOn(cell);
-    const notes = note ? [item(note)] : [];
     const mark = this.shown.get(cell.notebook)?.marks.get(cell);
+    const note = this.isQueued(cell) ? "$(clock) queued" : mark?.credit;
+    const notes = note ? [item(note)] : [];
     if (!mark?.state) return notes;
     const state = item(labels[mark.state]);
     state.tooltip = [mark.state, ...(mark.reasons ?? []), ...(mark.culprit ? ["Click to go to the cause."] : [])].join("\n");

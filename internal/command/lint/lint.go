@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -53,10 +54,12 @@ type checker struct {
 }
 
 // Document returns the findings that neither the notebook nor its settings silence, in file order.
-func Document(doc *document.Document) []Finding {
+func Document(doc *document.Document) []Finding { return Judged(doc, doc.Judge()) }
+
+// Judged is Document for a caller who has the verdicts.
+func Judged(doc *document.Document, verdicts []freshness.Verdict) []Finding {
 	c := &checker{doc: doc, silences: map[*notebook.Cell]silences{}}
 	c.schema()
-	verdicts := doc.Judge()
 	c.staleOutputs(verdicts)
 	c.counts(verdicts)
 	c.storedErrors()

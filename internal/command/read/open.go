@@ -71,7 +71,14 @@ func openOp() *op.Op {
 			all.Go(func() { result.Notebooks[i] = visit(ctx, call, open, cmp.Or(string(in.Path), open.File()), in.Wait) })
 		}
 		all.Wait()
-		result.Notebooks = append(result.Notebooks, inEditors(call, string(in.Path))...)
+		for _, shown := range inEditors(call, string(in.Path)) {
+			for i, served := range result.Notebooks {
+				if served.Path == shown.Path && !served.Live { // the editor tells who is in it
+					result.Notebooks[i].Note = ""
+				}
+			}
+			result.Notebooks = append(result.Notebooks, shown)
+		}
 		slices.SortFunc(result.Notebooks, func(a, b OpenNotebook) int { return cmp.Compare(a.Path, b.Path) })
 		return result, nil
 	})

@@ -41,14 +41,18 @@ func (p *Pool) Look(ctx context.Context, call *op.Call, ref document.Ref) (Kerne
 		return KernelView{slot: p.peek(ref.File())}, err
 	}
 	key := ref.File() + sharedMark
-	if s := p.peek(key); s.joinedTo(open) {
+	if s := p.peek(key); s.joinedTo(open) && call.Peek { // asking at each keystroke would make the kernel flicker, and never count as idle
+		s.session.CatchUp()
+	} else if s.joinedTo(open) {
 		p.refresh(ctx, s)
 	}
 	if s := p.peek(key); s.joinedTo(open) {
 		return KernelView{slot: s}, nil
 	}
 	maxWait := stare
-	if open.KernelState == "busy" {
+	if call.Peek {
+		maxWait = 0
+	} else if open.KernelState == "busy" {
 		maxWait = 2 * glance
 	}
 	note := "JupyterLab's kernel is busy; nbkeel joins it when it is free"
@@ -93,6 +97,9 @@ func (g KernelView) Running() Running { return g.running }
 
 // Shared reports whether the kernel is a person's, whose runs change states and no file.
 func (g KernelView) Shared() bool { return g.session != nil && g.isShared() }
+
+// Read opens the notebook with its Overlay.
+func (g KernelView) Read(ref document.Ref) (*document.Document, error) { return g.session.Read(ref) }
 
 // Overlay gives a document the stamps of what a person has run, where those are not stored yet.
 func (g KernelView) Overlay(doc *document.Document) { g.session.Overlay(doc) }

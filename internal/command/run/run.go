@@ -157,7 +157,7 @@ func (r *run) finish(before map[string]bool) error {
 	if len(r.result.Ran) > 0 && r.in.Output == "" {
 		_ = r.doc.Note("") // a run that leaves the file as it was is still the one to undo, in the kernel
 	}
-	if err == nil && r.isShared() && !doc.InRoom() { // late output would change the file under the person's editor
+	if err == nil && r.isShared() && !doc.Live() { // late output would change the file under the person's editor
 		r.session.Detach()
 	}
 	if r.session.Ended() && err == nil {

@@ -77,7 +77,7 @@ func (p *Pool) status(ctx context.Context, call *op.Call, in *StatusInput) (*Sta
 	if err != nil {
 		return nil, err
 	}
-	doc, err := g.session.Read(ref)
+	doc, err := g.Read(ref)
 	if err != nil {
 		return nil, err
 	}

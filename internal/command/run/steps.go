@@ -135,10 +135,14 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 }
 
 func options(call *op.Call, timeout op.Duration, keep bool) session.Options {
-	return session.Options{
+	o := session.Options{
 		Notice: true, Keep: keep, Timeout: time.Duration(timeout), Watch: func(o notebook.Output) { call.Emit(op.Event{Output: &o}) },
 		Asking: session.Asking{Policy: aicell.Always, Caller: &call.Caller},
 	}
+	if call.Window != "" {
+		o.Input = call.Window.Input
+	}
+	return o
 }
 
 // keepSaving saves once a second, or less often where saving would take over a tenth of the time. Where

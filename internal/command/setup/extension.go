@@ -13,10 +13,10 @@ import (
 
 const extensionID, vsixName = "nbkeel.nbkeel", "nbkeel.vsix"
 
-// findVSIX looks where an archive and a wheel put the extension. It returns "" for a build that has none.
-func findVSIX(program string) string {
-	dir := filepath.Dir(workspace.Resolve(program))
-	for _, path := range []string{filepath.Join(dir, vsixName), filepath.Join(dir, "..", "share", "nbkeel", vsixName)} {
+// beside looks where an archive and a wheel put an extension, from the program's folder. It returns "" for a build that has none.
+func beside(program string, places ...string) string {
+	for _, place := range places {
+		path := filepath.Join(filepath.Dir(workspace.Resolve(program)), filepath.FromSlash(place))
 		if _, err := os.Stat(path); err == nil {
 			return path
 		}
@@ -27,7 +27,7 @@ func findVSIX(program string) string {
 // setUpExtension installs or removes the extension, and says how that went, or "" if there was nothing to do. An editor has
 // it for all projects, so it is not removed with the tools of one.
 func (h host) setUpExtension(ctx context.Context, program string, in *HostInput) string {
-	vsix, editor := findVSIX(program), ""
+	vsix, editor := beside(program, vsixName, "../share/nbkeel/"+vsixName), ""
 	for _, name := range h.editors {
 		if path, err := exec.LookPath(name); err == nil && editor == "" {
 			editor = path
@@ -40,7 +40,7 @@ func (h host) setUpExtension(ctx context.Context, program string, in *HostInput)
 	case in.Remove:
 		args, done = []string{"--uninstall-extension", extensionID}, "removed"
 	case vsix == "":
-		return "the editor's extension is not installed, as this build of nbkeel came without it; `make vsix` builds it"
+		return "the editor's extension is not installed, as this build of nbkeel came without it; a wheel has it"
 	case editor == "":
 		return fmt.Sprintf("the editor's extension is not installed, as `%s` is not on PATH; choose Install from VSIX in %s, and pick %s",
 			h.editors[0], h.title, vsix)

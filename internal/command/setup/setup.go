@@ -20,7 +20,7 @@ func Ops() (ops []*op.Op) {
 	for _, h := range hosts() {
 		ops = append(ops, h.op())
 	}
-	return append(ops, gitOp())
+	return append(ops, labOp(), gitOp())
 }
 
 // A Report says what a setup did.

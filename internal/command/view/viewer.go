@@ -18,5 +18,5 @@ type viewer struct {
 // Ops returns the package's operations, which tell of the pool's kernels.
 func Ops(kernels *run.Pool) []*op.Op {
 	v := &viewer{kernels: kernels}
-	return []*op.Op{v.viewOp(), v.outputOp()}
+	return []*op.Op{v.viewOp(), v.outputOp(), v.marksOp()}
 }

@@ -35,12 +35,12 @@ func Begin(file string) (*Edit, error) {
 
 // Commit makes the notebook into nb. was has the cells as they were parsed from the Content, and running those
 // that nbkeel has run, with whether they still run.
-func (e *Edit) Commit(who string, was []*notebook.Cell, nb *notebook.Notebook, running map[*notebook.Cell]bool) (result Result, err error) {
+func (e *Edit) Commit(was []*notebook.Cell, nb *notebook.Notebook, running map[*notebook.Cell]bool) (result Result, err error) {
 	change := e.changeTo(was, nb, running)
 	if len(change.Update)+len(change.Remove)+len(change.Insert)+len(change.Metadata)+change.Minor == 0 {
 		return Taken, nil
 	}
-	change.File, change.Who = e.file, who
+	change.File = e.file
 	if err := call(e.claim, ChangeMethod, change, &result); err != nil {
 		return NotTaken, fault.New(fault.IO, "the editor failed while %s was being changed, and it is not known what of the change arrived: %v", e.file, err).
 			Next("read the notebook before you make the change again")

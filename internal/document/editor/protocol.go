@@ -12,13 +12,34 @@ import (
 )
 
 // Protocol is the version of all that passes between nbkeel and an extension.
-const Protocol = 1
+const Protocol = 2
 
-// The requests that an extension answers about a notebook.
+// The requests that a window answers.
 const (
 	ReadMethod   = "read"   // it takes a Query and gives Content, or null if the notebook has been closed
 	ChangeMethod = "change" // it takes a Change and gives a Result
+	CreditMethod = "credit" // it takes Credits
+	InputMethod  = "input"  // it takes a Prompt and gives the person's answer, or null
 )
+
+// A Prompt is a running cell's call of input().
+type Prompt struct {
+	Text     string `json:"text"`
+	Password bool   `json:"password"`
+}
+
+// Credits say who has just done what to a notebook's cells, in whichever back end.
+type Credits struct {
+	File  string            `json:"file"`
+	Who   string            `json:"who"`
+	Cells map[string]Credit `json:"cells"` // by ID
+}
+
+// A Credit holds while its cell has that Rev.
+type Credit struct {
+	Deed string `json:"deed"` // added, edited or run
+	Rev  string `json:"rev"`
+}
 
 // A Query asks what an editor has.
 type Query struct {
@@ -30,6 +51,8 @@ type Query struct {
 type Content struct {
 	Editor string `json:"editor"` // its name, for people
 	Dirty  bool   `json:"dirty"`  // it has unsaved changes
+	// Current says that the editor has made sure that it has loaded the file as it is now.
+	Current bool `json:"current"`
 	// Unbroken says that the editor has not loaded the file since nbkeel's last change, so a person meant all that differs.
 	Unbroken  bool            `json:"unbroken"`
 	ShowsRuns bool            `json:"shows_runs"` // it can show outputs as they come, as nbkeel's kernel is picked
@@ -47,7 +70,6 @@ type Content struct {
 // the source in Was. Other cells may have changed, and so may the source of a cell that only gets outputs.
 type Change struct {
 	File     string          `json:"file"`
-	Who      string          `json:"who"`
 	Update   []Update        `json:"update,omitempty"`
 	Remove   []Removal       `json:"remove,omitempty"`
 	Insert   []Insertion     `json:"insert,omitempty"`

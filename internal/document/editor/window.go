@@ -13,6 +13,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
 // replyTimeout allows for an editor that saves a large notebook, or whose other extensions keep it busy.
@@ -24,6 +25,15 @@ var errGone = errors.New("the editor has closed")
 // Read returns what an editor has of a notebook, or nil if none has it open. Content.Notebook is there only if it is Dirty.
 func Read(file string) (*Content, error) {
 	return ask(Query{File: file})
+}
+
+// Elsewhere reports whether another window than this process's has unsaved changes to the notebook.
+func Elsewhere(file string) (bool, error) {
+	if len(claimsOn(file)) < 2 {
+		return false, nil
+	}
+	content, err := Read(file)
+	return content != nil && content.Dirty && content.Window != ThisWindow(), err
 }
 
 // ask picks, among the windows that have the notebook, the one with unsaved changes, or else the one last used.
@@ -45,8 +55,33 @@ func ask(query Query) (content *Content, err error) {
 	return content, nil
 }
 
+// Announce tells each window that has the notebook open. One that does not answer soon goes without.
+func (c Credits) Announce() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	for _, claim := range claimsOn(c.File) {
+		_ = callUntil(ctx, claim, CreditMethod, c, nil)
+	}
+}
+
+// Input asks the person at the window, for as long as they take or until ctx ends.
+func (w Window) Input(ctx context.Context, prompt string, password bool) (string, bool) {
+	var answer *string
+	dir, err := statedir.Sockets()
+	if err != nil || callUntil(ctx, filepath.Join(dir, socketName+string(w)), InputMethod, Prompt{prompt, password}, &answer) != nil || answer == nil {
+		return "", false
+	}
+	return *answer, true
+}
+
 // call makes one request. It is never cut short, as a save must outlast an interrupted run.
 func call(claim, method string, params, result any) error {
+	ctx, cancel := context.WithTimeout(context.Background(), replyTimeout)
+	defer cancel()
+	return callUntil(ctx, claim, method, params, result)
+}
+
+func callUntil(ctx context.Context, claim, method string, params, result any) error {
 	socket, err := net.Dial("unix", socketOf(claim))
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) {
 		_, _ = os.Remove(claim), os.Remove(socketOf(claim))
@@ -54,8 +89,6 @@ func call(claim, method string, params, result any) error {
 	} else if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), replyTimeout)
-	defer cancel()
 	conn := Connect(ctx, socket, jsonrpc2.HandlerWithError(func(context.Context, *jsonrpc2.Conn, *jsonrpc2.Request) (any, error) {
 		return nil, errors.ErrUnsupported
 	}))

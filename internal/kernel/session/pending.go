@@ -82,7 +82,7 @@ func (s *Session) settle(stored []string) {
 	})
 }
 
-// ShareStamps stores the pending stamps in the notebook's room, and reports whether any are left for
+// ShareStamps stores the pending stamps in the notebook's room or editor, and reports whether any are left for
 // another try. It never writes a file: the person's editor would take that for a conflict.
 func (s *Session) ShareStamps() (left bool) {
 	s.mu.Lock()
@@ -92,7 +92,7 @@ func (s *Session) ShareStamps() (left bool) {
 	}
 	var stored []string
 	err := s.sharedRef().Update(func(doc *document.Document) error {
-		if s.live = doc.InRoom(); !s.live {
+		if s.live = doc.Live(); !s.live {
 			return errors.ErrUnsupported
 		}
 		stored = s.overlay(doc)

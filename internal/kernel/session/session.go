@@ -61,7 +61,7 @@ type Session struct {
 	// In a shared kernel:
 	pending map[string]pendingStamp // by cell ID
 	runs    []Run
-	live    bool // the notebook was in a room when it was last read
+	live    bool // the notebook was in a room or an editor when it was last read
 }
 
 type record struct {
@@ -156,6 +156,7 @@ type Options struct {
 	Keep    bool // keep what is needed to take it back in place
 	Midway  bool // over KeptLedgers cells are to follow, and then a call to KeepLedger
 	Asking  Asking
+	Input   kernel.Input
 }
 
 // A Result is an execution, and what follows from it.
@@ -175,7 +176,7 @@ func (s *Session) prepare(doc *document.Document, cell *notebook.Cell, code jupy
 	}
 	e := s.Prepare(kernel.Code{
 		Execute: code, Timeout: options.Timeout, Watch: options.Watch, Limits: doc.Workspace.Limits,
-		Credentials: supplier(doc.Getenv), Responder: s.responder(options.Asking, cell),
+		Credentials: supplier(doc.Getenv), Responder: s.responder(options.Asking, cell), Input: options.Input,
 	})
 	if s.lender != nil {
 		e.AsTrial()
@@ -274,7 +275,7 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 func (s *Session) execution(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) freshness.Execution {
 	run := freshness.Execution{Cell: cell, Source: source, Facts: e.Report.Facts}
 	run.Outputs, _, _ = e.Outputs()
-	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost
+	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost && !e.Asked()
 	if run.Facts != nil || !s.Tracking && !s.origin.noStamps {
 		run.Files = s.recorder.files(doc, source, e)
 		hideNames(&run)

@@ -85,7 +85,7 @@ func (s *Session) catchUp(before *kernel.Execution) {
 			continue
 		}
 		cell, sure := cellOf(doc, seen)
-		for wait := 0; !sure && s.live && wait < 10; wait++ { // the room is about to tell
+		for wait := 0; !sure && s.live && wait < 10; wait++ { // the room or the editor is about to tell
 			time.Sleep(100 * time.Millisecond)
 			if now := s.present(); now != nil {
 				doc = now
@@ -106,7 +106,7 @@ func (s *Session) present() *document.Document {
 	if err != nil {
 		return nil
 	}
-	doc.Action.Who, s.live = Person, doc.InRoom()
+	doc.Action.Who, s.live = Person, doc.Live()
 	for _, c := range doc.Cells() {
 		if pending, ok := s.pending[c.ID()]; ok {
 			doc.Stamps.Set(c, pending.stamp)
@@ -162,7 +162,7 @@ func cellOf(doc *document.Document, seen kernel.OthersExecution) (cell *notebook
 		if freshness.HashSource(c.Source()) == source {
 			same = append(same, c)
 		}
-		if doc.InRoom() && count > 0 && c.ExecutionCount() == count {
+		if doc.Live() && count > 0 && c.ExecutionCount() == count {
 			counted = append(counted, c)
 		}
 	}

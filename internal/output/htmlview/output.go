@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
@@ -26,6 +27,10 @@ type Options struct {
 	Attachment func(name string) string
 	// Secrets are redacted before colouring or a cut can take them apart. What an operation has returned needs none.
 	Secrets *secret.Set
+	// Widgets is that entry of the notebook's metadata, if it has one.
+	Widgets *rawjson.Value
+
+	widgetsLeft *int
 }
 
 // FramePolicy is the content security policy under which an output's own HTML may be served.
@@ -114,6 +119,9 @@ func (options Options) output(index int, o notebook.Output) string {
 		return terminal("", o.Text)
 	case o.Type == notebook.Error:
 		return terminal("traceback", cmp.Or(strings.Join(o.Traceback, "\n"), o.ErrorName+": "+o.ErrorValue))
+	}
+	if widget := options.widget(o.Data); widget != "" {
+		return widget
 	}
 	if picture := options.picture(index, o); picture != "" {
 		return picture

@@ -9,10 +9,11 @@ import (
 )
 
 func (c *CLI) editorCommand() *cobra.Command {
-	return &cobra.Command{
+	var root string
+	command := &cobra.Command{
 		Use: "editor", GroupID: string(op.Plumbing), Args: cobra.NoArgs,
 		Short:   "Serve an editor's extension, over JSON-RPC on standard input and output",
-		Long:    "Serve an editor's extension, over JSON-RPC on standard input and output.\n\nThe extension for VS Code starts it.",
+		Long:    "Serve an editor's extension, over JSON-RPC on standard input and output.\n\nThe extensions for VS Code and JupyterLab start it.",
 		Example: "  nbkeel editor",
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			who, err := c.caller()
@@ -23,7 +24,9 @@ func (c *CLI) editorCommand() *cobra.Command {
 				return fault.New(fault.Refused, "an editor acts for a person, and %s names an agent", op.AgentVariable).
 					Next("start the editor without that variable")
 			}
-			return editorserver.Serve(cmd.Context(), c.Dispatcher, who, c.Stdin, c.Stdout)
+			return editorserver.Serve(cmd.Context(), c.Dispatcher, who, root, c.Stdin, c.Stdout)
 		},
 	}
+	command.Flags().StringVar(&root, "root", "", "a Jupyter server's root, from which the extension names files")
+	return command
 }

@@ -35,11 +35,11 @@ func (s *server) do(ctx context.Context, m message) bool {
 		s.tell(ctx, failure, fault.From(err).Text())
 		return false
 	}
-	return s.perform(ctx, name, m.File, args)
+	return s.perform(ctx, name, m.Path, args)
 }
 
 func operationFor(m message) (name string, args arguments, err error) {
-	switch args = (arguments{"path": m.File}); m.Action {
+	switch args = (arguments{"path": m.Path}); m.Action {
 	case "run":
 		args["cells"], err = cellsOf(m)
 		return "run", args, err
@@ -51,7 +51,7 @@ func operationFor(m message) (name string, args arguments, err error) {
 	case "undo":
 		return "undo", args, isThisWindows(m)
 	case "verify":
-		return "verify", arguments{"paths": []string{m.File}}, isThisWindows(m)
+		return "verify", arguments{"paths": []string{m.Path}}, isThisWindows(m)
 	case "interrupt":
 		return "kernel interrupt", args, nil
 	case "restart":

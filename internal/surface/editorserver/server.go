@@ -1,7 +1,8 @@
 // Package editorserver serves one window of an editor, whose extension shows and carries, and decides nothing.
 //
-// The extension sends hello, then the notifications open and close for each notebook, and the requests view and do.
-// It answers ask and tell, and the requests of package editor, which come from any nbkeel process.
+// The extension sends hello, then the notifications open and close for each notebook, and the requests view, join and do.
+// It answers ask, and the requests of package editor, which come from any nbkeel process. It is notified with tell, with
+// changed when a notebook's view is out of date, and with withdraw when a cell no longer waits for input.
 package editorserver
 
 import (
@@ -23,16 +24,20 @@ import (
 type server struct {
 	dispatcher *op.Dispatcher
 	person     op.Caller
+	root       string
+	credits    credits
 	extension  *jsonrpc2.Conn
 	listener   *editor.Listener
 	ready      chan struct{} // closed once those two are set
-	paths      sync.Map      // from the file of each open notebook to its path in the editor, which may lead through links
+	paths      sync.Map      // from the file of each open notebook to its name in the editor
 }
 
-// Serve works for the extension at the other end of in and out, until that ends or ctx does.
-func Serve(ctx context.Context, dispatcher *op.Dispatcher, person op.Caller, in io.Reader, out io.Writer) (err error) {
-	s := &server{dispatcher: dispatcher, person: person, ready: make(chan struct{})}
-	if s.listener, err = editor.Listen(ctx, jsonrpc2.HandlerWithError(s.relay)); err != nil {
+// Serve works for the extension at the other end of in and out, until that ends or ctx does. With a root, the extension
+// names files as a Jupyter server does: from that folder, and never leading out of it but through a link.
+func Serve(ctx context.Context, dispatcher *op.Dispatcher, person op.Caller, root string, in io.Reader, out io.Writer) (err error) {
+	person.Window = editor.ThisWindow()
+	s := &server{dispatcher: dispatcher, person: person, root: root, credits: credits{cells: map[cellKey]credit{}}, ready: make(chan struct{})}
+	if s.listener, err = editor.Listen(ctx, jsonrpc2.AsyncHandler(jsonrpc2.HandlerWithError(s.relay))); err != nil {
 		return err
 	}
 	defer s.listener.Close()
@@ -64,7 +69,8 @@ func (s *server) Handle(ctx context.Context, conn *jsonrpc2.Conn, request *jsonr
 // A message is what the extension sends with any method.
 type message struct {
 	Protocol int      `json:"protocol"`
-	File     string   `json:"file"`
+	File     string   `json:"file"` // as the editor names it
+	Path     string   `json:"-"`    // the same on this machine; it may lead through links
 	Action   string   `json:"action"`
 	Cells    []string `json:"cells"` // their IDs, from a view
 	Python   string   `json:"python"`
@@ -82,7 +88,13 @@ func (s *server) answer(ctx context.Context, _ *jsonrpc2.Conn, request *jsonrpc2
 	if err := decode(request, &m); err != nil {
 		return nil, err
 	}
-	switch file := workspace.Resolve(m.File); request.Method {
+	if m.Path = m.File; s.root != "" && request.Method != "hello" {
+		if !filepath.IsLocal(filepath.FromSlash(m.File)) {
+			return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: m.File + " is outside the server's root"}
+		}
+		m.Path = filepath.Join(s.root, filepath.FromSlash(m.File))
+	}
+	switch file := workspace.Resolve(m.Path); request.Method {
 	case "hello":
 		if m.Protocol != editor.Protocol {
 			return nil, errors.New("the extension and the program are of different releases; update the older one")
@@ -93,8 +105,8 @@ func (s *server) answer(ctx context.Context, _ *jsonrpc2.Conn, request *jsonrpc2
 			s.tell(ctx, failure, "Agents can't see this notebook's unsaved text: "+fault.From(err).Text())
 		}
 	case "close":
-		s.paths.Range(func(file, path any) bool { // it may have been a link that has gone
-			if path == m.File {
+		s.paths.Range(func(file, name any) bool { // it may have been a link that has gone
+			if name == m.File {
 				s.paths.Delete(file)
 				s.listener.Release(file.(string))
 			}
@@ -102,39 +114,14 @@ func (s *server) answer(ctx context.Context, _ *jsonrpc2.Conn, request *jsonrpc2
 		})
 	case "view":
 		return s.view(ctx, m), nil
+	case "join":
+		s.join(ctx, m)
 	case "do":
 		return s.do(ctx, m), nil
 	default:
 		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: "there is no method " + request.Method}
 	}
 	return nil, nil
-}
-
-// relay passes another process's request to the extension.
-func (s *server) relay(ctx context.Context, conn *jsonrpc2.Conn, request *jsonrpc2.Request) (any, error) {
-	<-s.ready
-	var params map[string]json.RawMessage
-	var file, who string
-	if err := decode(request, &params); err != nil {
-		return nil, err
-	}
-	if request.Method != editor.ReadMethod && request.Method != editor.ChangeMethod || json.Unmarshal(params["file"], &file) != nil {
-		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "that is no request for a notebook"}
-	}
-	path, open := s.paths.Load(file)
-	if !open {
-		return nil, nil
-	}
-	params["file"], _ = json.Marshal(path)
-	if json.Unmarshal(params["who"], &who) == nil && who == s.person.Who() { // their own work needs no name
-		delete(params, "who")
-	}
-	var result json.RawMessage
-	err := s.extension.Call(ctx, request.Method, params, &result)
-	if errors.Is(err, jsonrpc2.ErrClosed) { // the caller takes that for the end of the window
-		_ = conn.Close()
-	}
-	return result, err
 }
 
 // request asks as the person would in the notebook's folder.

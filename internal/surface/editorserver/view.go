@@ -3,122 +3,84 @@ package editorserver
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"sync"
+	"time"
 
-	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
-	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/document/editor"
-	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
-	"github.com/nbkeel/nbkeel/notebook"
 )
-
-// A view is all that an editor shows of a notebook, in the words that it shows.
-type view struct {
-	Problem   string         `json:"problem,omitempty"` // why there is nothing else
-	Count     string         `json:"count"`
-	Plan      string         `json:"plan,omitempty"` // of running what is stale, if anything is
-	Busy      bool           `json:"busy"`
-	Marks     []mark         `json:"marks,omitempty"`
-	Findings  []lint.Finding `json:"findings,omitempty"`
-	Variables []variable     `json:"variables,omitempty"`
-}
-
-// A mark is the state of a code cell.
-type mark struct {
-	Index   int      `json:"index"`
-	ID      string   `json:"id"`
-	State   string   `json:"state"` // a verdict's, or failed
-	Reasons []string `json:"reasons,omitempty"`
-	Cause   *int     `json:"cause,omitempty"` // the index of another cell that is at fault
-}
-
-type variable struct {
-	Name  string `json:"name"`
-	Kind  string `json:"kind"`
-	Value string `json:"value"`
-}
 
 // isThisWindows fails if nbkeel would work on the text in another window, where the same indexes mean other cells.
 func isThisWindows(m message) error {
-	content, err := editor.Read(workspace.Resolve(m.File))
-	if err == nil && content != nil && content.Dirty && content.Window != editor.ThisWindow() {
+	elsewhere, err := editor.Elsewhere(workspace.Resolve(m.Path))
+	if elsewhere {
 		return fault.New(fault.Conflict, "this notebook has unsaved changes in another window").Next("save or revert it there")
 	}
 	return err
 }
 
-func (s *server) view(ctx context.Context, m message) view {
-	result, err := s.dispatcher.Peek(ctx, s.request("status", m.File, &run.StatusInput{Path: op.Path(m.File)}))
+func (s *server) view(ctx context.Context, m message) *view.Marks {
+	result, err := s.dispatcher.Peek(ctx, s.request(view.MarksOp, m.Path, &run.StatusInput{Path: op.Path(m.Path)}))
 	if err = cmp.Or(err, isThisWindows(m)); err != nil {
-		return view{Problem: fault.From(err).Text(), Count: "no verdicts"}
+		return &view.Marks{Problem: fault.From(err).Text(), Count: "no verdicts"}
 	}
-	status := result.(*run.Status)
-	v := view{Busy: status.Kernel != nil && status.Kernel.State == "busy", Findings: s.findings(ctx, m.File)}
-	indexes := map[string]int{}
-	for i, c := range status.Cells {
-		indexes[c.ID] = i
-	}
-	for _, c := range status.Cells {
-		if c.Type == notebook.Code {
-			v.Marks = append(v.Marks, markOf(c, indexes))
-		}
-	}
-	if v.Count = count(v.Marks); len(status.Plan.Cells) > 0 {
-		v.Plan = status.Plan.Summary()
-	}
-	for _, each := range status.Variables {
-		if each.Type != "module" {
-			v.Variables = append(v.Variables, variable{each.Name, each.Kind(), ansi.Plain(each.Value)})
-		}
-	}
-	return v
+	marks := result.(*view.Marks)
+	s.credits.fill(workspace.Resolve(m.Path), marks.Cells)
+	return marks
 }
 
-func count(marks []mark) string {
-	states := map[string]int{}
-	for _, m := range marks {
-		if m.State != "" {
-			states[m.State]++
+// joinTime is the longest that a person's first cell waits for nbkeel to join their kernel.
+const joinTime = 10 * time.Second
+
+// join returns once a person's next cell in JupyterLab will be tracked, or can't be.
+func (s *server) join(ctx context.Context, m message) {
+	ctx, cancel := context.WithTimeout(ctx, joinTime)
+	defer cancel()
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		answer, err := s.call(ctx, "status", m.Path, arguments{"path": m.Path})
+		if err != nil || !answer.Result.(*run.Status).Unjoined {
+			return
 		}
 	}
-	var words []string
-	for _, state := range slices.Sorted(maps.Keys(states)) {
-		words = append(words, fmt.Sprint(states[state], " ", state))
-	}
-	return cmp.Or(strings.Join(words, ", "), "no code cells")
 }
 
-func markOf(c run.StatusCell, indexes map[string]int) mark {
-	m := mark{Index: c.Index, ID: c.ID, State: string(c.State)}
-	for _, reason := range c.Reasons {
-		m.Reasons = append(m.Reasons, reason.Text)
-		if index, there := indexes[reason.Cell]; there && index != c.Index && m.Cause == nil {
-			m.Cause = &index
+// credits are who, other than the person, last did what to each cell.
+type credits struct {
+	mu    sync.Mutex
+	cells map[cellKey]credit
+}
+
+type cellKey struct{ file, id string }
+
+type credit struct {
+	editor.Credit
+	who string
+}
+
+func (c *credits) note(news editor.Credits, person string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for id, deed := range news.Cells {
+		key := cellKey{news.File, id}
+		switch old := c.cells[key]; {
+		case news.Who == person:
+			delete(c.cells, key)
+		case deed.Deed != "run" || old.Rev != deed.Rev || old.who != news.Who: // that they wrote it says more than that they ran it
+			c.cells[key] = credit{deed, news.Who}
 		}
 	}
-	switch {
-	case c.Error != "" && c.State == freshness.Fresh:
-		m.State, m.Reasons = "failed", []string{"it ends in an error: " + c.Error}
-	case c.State == freshness.Unknown && len(m.Reasons) == 0:
-		m.Reasons = []string{"nbkeel saw no complete run"}
-	case c.Caveat() != "":
-		m.Reasons = append(m.Reasons, c.Caveat())
-	}
-	return m
 }
 
-// findings are those of check that have a line. The marks tell of the cells as a whole.
-func (s *server) findings(ctx context.Context, file string) []lint.Finding {
-	result, err := s.dispatcher.Peek(ctx, s.request("check", file, &lint.Input{Paths: []op.Path{op.Path(file)}}))
-	if err != nil {
-		return []lint.Finding{{Line: 1, Rule: lint.Unreadable, Message: fault.From(err).Message, Fix: fault.From(err).Hint}}
+func (c *credits) fill(file string, marks []view.Mark) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i, m := range marks {
+		if found := c.cells[cellKey{file, m.ID}]; found.Rev == m.Rev && (found.Deed != "run" || !m.ByHand) {
+			marks[i].Credit = found.Deed + " by " + found.who
+		}
 	}
-	return slices.DeleteFunc(result.(*lint.Report).Findings, func(f lint.Finding) bool { return f.Line == 0 })
 }

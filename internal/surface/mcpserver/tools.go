@@ -83,7 +83,7 @@ func notebookTools(registry op.Registry) []tool {
 			"Search this workspace's past: chats, cells, their earlier versions, what the user denied, and failures with their fixes."),
 		plain("kernel_eval", "eval", "Run scratch code in the notebook's kernel. Nothing is saved in the notebook."),
 		plain("kernel_wait", "wait", "Wait for a job that another tool returned."),
-		routed("kernel_control", op.Execute, routeControl, "List variables (vars), kernels (list), or where people are in JupyterLab (open); "+
+		routed("kernel_control", op.Execute, routeControl, "List variables (vars), kernels (list), or the user's open notebook, cell and selection (open); "+
 			"or interrupt, restart or stop a kernel. The last two drop its variables."),
 	}
 }

@@ -1,16 +1,31 @@
-import * as vscode from "vscode";
-import type { MessageConnection } from "vscode-jsonrpc/node";
-import type { OpenNotebook } from "./notebook";
 import type { Action, View } from "./protocol";
-import type { Verdicts } from "./verdicts";
+
+/** The connection to `nbkeel editor`. */
+export interface Program {
+  sendRequest(method: string, params: object): PromiseLike<unknown>;
+}
+
+/** What a session needs of a notebook in its editor. */
+export interface Host<Cell> {
+  file(): string;
+  /** Counts the times that cells have come, gone or moved. */
+  shifts(): number;
+  indexOf(cell: Cell): number;
+  /** With idle, no run of nbkeel's can be under way. */
+  show(view: View, idle: boolean): void;
+  showQueue(): void;
+}
+
+/** How often the verdicts of a visible notebook are checked against its files, in milliseconds. */
+export const pollInterval = 3000;
 
 /** How long a burst of changes is given to end, in milliseconds. */
-const settle = 30;
+const settle = 15;
 
 /** What the extension asks of nbkeel for one notebook: views, and the person's commands in their order. */
-export class Session {
+export class Session<Cell> {
   /** The cells whose runs have been asked for, and have not begun. */
-  readonly queued = new Set<vscode.NotebookCell>();
+  readonly queued = new Set<Cell>();
   private queue: Promise<boolean> = Promise.resolve(true);
   private pending = 0;
   private interrupts = 0;
@@ -18,14 +33,9 @@ export class Session {
   private viewing = false;
 
   constructor(
-    readonly notebook: OpenNotebook,
-    private readonly program: MessageConnection,
-    private readonly verdicts: Verdicts,
+    private readonly host: Host<Cell>,
+    private readonly program: Program,
   ) {}
-
-  get file(): string {
-    return this.notebook.document.uri.fsPath;
-  }
 
   /** Has the view made anew. */
   refresh(): void {
@@ -43,36 +53,33 @@ export class Session {
   /** Gets a view whose indexes mean the cells that stand there now. */
   private async view(): Promise<View | undefined> {
     for (;;) {
-      const { shifts } = this.notebook;
+      const shifts = this.host.shifts();
       const view = await this.request<View>("view", {});
-      if (!view || shifts === this.notebook.shifts) return view;
+      if (!view || shifts === this.host.shifts()) return view;
     }
   }
 
   private async show(): Promise<void> {
-    const { document, executions } = this.notebook;
     const seen = this.changes;
     const view = await this.view();
     this.viewing = false;
-    if (!view || document.isClosed) return;
-    this.verdicts.show(document, view);
+    if (!view) return;
+    this.host.show(view, seen === this.changes && !view.busy && this.pending === 0);
     if (seen !== this.changes) this.refresh();
-    else if (!view.busy && this.pending === 0) executions.abandon();
   }
 
   /** Names cells in a way that holds while a run waits for the kernel or for an answer. */
-  private async idsOf(cells: vscode.NotebookCell[]): Promise<string[]> {
+  private async idsOf(cells: Cell[]): Promise<string[]> {
     const view = cells.length > 0 ? await this.view() : undefined;
-    const ids = new Map(view?.marks?.map(({ index, id }) => [index, id]));
-    return cells.flatMap((cell) => ids.get(cell.index) ?? []);
+    return cells.flatMap((cell) => view?.marks?.[this.host.indexOf(cell)]?.id ?? []);
   }
 
   /** Queues a command. As in Jupyter, a failure or an interrupt drops those that wait. */
-  async enqueue(action: Action, cells: vscode.NotebookCell[] = []): Promise<void> {
+  async enqueue(action: Action, cells: Cell[] = []): Promise<void> {
     const before = this.pending++ === 0 ? Promise.resolve(true) : this.queue;
     const interrupts = this.interrupts;
     for (const cell of cells) this.queued.add(cell);
-    this.verdicts.redraw();
+    this.host.showQueue();
     this.queue = before.then(async (goOn) => {
       const ids = goOn ? await this.idsOf(cells) : [];
       return goOn && interrupts === this.interrupts && ((await this.request<boolean>("do", { action, cells: ids })) ?? false);
@@ -91,14 +98,18 @@ export class Session {
   }
 
   async verify(): Promise<void> {
-    const options = { location: vscode.ProgressLocation.Notification, title: "Verifying in a clean kernel" };
-    await vscode.window.withProgress(options, () => this.request("do", { action: "verify" }));
+    await this.request("do", { action: "verify" });
+  }
+
+  /** Ends once nbkeel is in the kernel that a Jupyter server has for the notebook, or can't get there. */
+  async join(): Promise<void> {
+    await this.request("join", {});
   }
 
   /** Gives undefined if the program has ended, of which the person is told elsewhere. */
   private async request<T>(method: string, params: object): Promise<T | undefined> {
     try {
-      return await this.program.sendRequest<T>(method, { file: this.file, ...params });
+      return (await this.program.sendRequest(method, { file: this.host.file(), ...params })) as T;
     } catch {
       return undefined;
     }

@@ -1,6 +1,6 @@
-// The messages between the extension and `nbkeel editor`. The Go packages editor and editorserver explain them.
+// The messages between an extension and `nbkeel editor`. The Go packages editor and editorserver explain them.
 
-export const protocol = 1;
+export const protocol = 2;
 
 export type Json = Record<string, unknown>;
 
@@ -36,6 +36,7 @@ export interface Query {
 export interface Content {
   editor: string;
   dirty: boolean;
+  current?: boolean;
   unbroken: boolean;
   shows_runs: boolean;
   focused: number;
@@ -57,7 +58,6 @@ export interface Update {
 
 export interface Change {
   file: string;
-  who?: string;
   update?: Update[];
   remove?: { handle: number; was: string }[];
   insert?: { below: number; cells: Cell[] }[];
@@ -67,12 +67,21 @@ export interface Change {
 
 export type Result = "" | "taken" | "saved" | "not saved";
 
+/** A view has one for each cell, in their order. */
 export interface Mark {
-  index: number;
   id: string;
   state: "" | "fresh" | "stale" | "unrun" | "unknown" | "failed";
   reasons?: string[];
   cause?: number;
+  credit?: string;
+}
+
+export interface Finding {
+  index: number;
+  line: number;
+  rule: string;
+  message: string;
+  fix: string;
 }
 
 export interface Variable {
@@ -87,8 +96,9 @@ export interface View {
   plan?: string;
   busy: boolean;
   marks?: Mark[];
-  findings?: { index: number; line: number; rule: string; message: string; fix: string }[];
+  findings?: Finding[];
   variables?: Variable[];
+  widgets?: Record<string, string>;
 }
 
 export type Action = "run" | "runNeeded" | "runStale" | "undo" | "verify" | "interrupt" | "restart";
@@ -98,6 +108,11 @@ export interface Question {
   detail?: string;
   choices: string[];
   modal: boolean;
+}
+
+export interface Prompt {
+  text: string;
+  password: boolean;
 }
 
 export interface Notice {

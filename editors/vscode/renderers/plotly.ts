@@ -1,0 +1,4 @@
+import { draw } from "../../charts/plotly";
+import { rendererOf } from "./chart";
+
+export const activate = rendererOf(draw);
