@@ -16,10 +16,10 @@ export RAPID_SEED ?= 1
 
 .PHONY: build docs test test-full test-cluster cluster-servers test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
-build:
+build: $(if $(shell command -v npm),scripts)
 	go build -o bin/nbkeel ./cmd/nbkeel
 
-test: .venv/.installed .tools/ipykernel6/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed .tools/awdk/.installed
+test: scripts .venv/.installed .tools/ipykernel6/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed .tools/awdk/.installed
 	.venv/bin/pytest -q internal/freshness/probe
 	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
 
@@ -52,8 +52,10 @@ $(CODE_SERVER)/.installed:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge code-server=$(CODE_SERVER_VERSION)
 	touch $@
 
-scripts: node_modules/.installed
-	npm run --silent build
+scripts: editors/vscode/dist/nbkeel.vsix
+
+editors/vscode/dist/nbkeel.vsix: node_modules/.installed release/bundle.mjs $(shell find editors -name dist -prune -o -type f -print)
+	npm run --silent build >/dev/null
 
 node_modules/.installed: package-lock.json
 	npm ci --silent --ignore-scripts --no-audit --no-fund
@@ -89,7 +91,7 @@ RACE_TESTS ?= ^Test(Soak|AgentReads|AgentUndoes|Cancelled|TwoAgents|OwnEdits|Edi
 SHARE ?= 1
 share = awk -v n=$(SHARE) -v commit=$$(git rev-parse HEAD | cksum | cut -d ' ' -f 1) '(NR + commit) % n == 0'
 
-race: .venv/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed
+race: scripts .venv/.installed .tools/lab-collaboration/.installed .tools/lab-documents/.installed
 	go test -vet=off -race -timeout 40m $$(go list ./internal/... ./jupyter ./notebook | $(share))
 	NBKEEL_RACE=1 go test -vet=off -count 1 -parallel 2 -timeout 40m ./e2e \
 		-run "^($$(sed -En 's/^func (Test\w+).*/\1/p' e2e/*_test.go | grep -E '$(RACE_TESTS)' | $(share) | paste -sd '|' -))$$"

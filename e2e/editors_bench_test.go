@@ -52,15 +52,13 @@ func BenchmarkEditors(b *testing.B) {
 		v.save()
 
 		compareOpening(b, func(_ int, extension bool) float64 {
-			v.command("View: Close All Editors")
-			v.do(chromedp.Navigate("about:blank"))
+			_ = chromedp.Cancel(v.ctx)
 			if extension {
 				p.launch(p.program(p.code(), "--install-extension", filepath.Join(repo, "editors/vscode/dist/nbkeel.vsix"), "--force")).wait(0)
 			} else {
 				p.launch(p.program(p.code(), "--uninstall-extension", "nbkeel.nbkeel")).wait(0)
 			}
-			v.do(chromedp.Navigate(v.url))
-			v.until("the extensions have loaded", `performance.getEntriesByName("code/didLoadExtensions").length > 0`)
+			v = p.newWindow("bench", v.url)
 			return v.timeUntil(all(row(3)+".view-lines", "v3 =")+".length", func() { v.click(".explorer-item", "large.ipynb") })
 		})
 	})

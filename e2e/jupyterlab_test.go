@@ -89,7 +89,7 @@ func shareALab(t *testing.T, p *labProject, inRoom bool) {
 	l.shows(".Toastify__toast", "reproduced")
 
 	// An agent's outputs stream in.
-	claude.run(0, "insert", "sales.ipynb", "--type", "code", "--source", "print('half', 'way', flush=True)\n"+hold("slow")+"print('done')")
+	claude.run(0, "insert", "sales.ipynb", "--type", "code", "--source", "display('shown')\nprint('half', 'way', flush=True)\n"+hold("slow")+"print('done')")
 	slow := claude.start("run", "sales.ipynb", "3")
 	l.shows(cellAt(3)+outputPart, "half way")
 	l.shows(cellAt(3)+promptPart, "[*]")
@@ -145,6 +145,14 @@ func TestJupyterLabLosesNothingToARaceARevertOrACrash(t *testing.T) {
 	l.shows(cellAt(0)+editorPart, "outside")
 	p.run(0, "delete", "race.ipynb", "0")
 	l.shows(cellAt(0)+editorPart, "n = 13")
+	l.quiet()
+
+	// A file that can't be loaded gets one dialog.
+	whole := p.read("race.ipynb")
+	p.write("race.ipynb", "<<<<<<< ours\n"+whole)
+	l.click(".jp-Dialog-button", "")
+	p.write("race.ipynb", strings.Replace(whole, "n = 13", "n = 13 ", 1))
+	l.until("it is loaded", panel+`.model.cells.get(0).sharedModel.getSource().startsWith("n = 13 ")`)
 	l.quiet()
 
 	// It follows a rename, unsaved text and all.

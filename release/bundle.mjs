@@ -1,8 +1,9 @@
-// Builds all that is made from TypeScript: the VSIX, and the prebuilt extension for JupyterLab.
+// Builds all that is made from TypeScript: the VSIX, the prebuilt extension for JupyterLab, and the charts' scripts for the program.
 
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { promisify } from "node:util";
+import { gzipSync } from "node:zlib";
 import { rspack } from "@rspack/core";
 import { createVSIX } from "@vscode/vsce";
 import { build } from "esbuild";
@@ -68,4 +69,16 @@ async function jupyterlab() {
   for (const name of ["nbkeel_jupyterlab.py", "nbkeel.json"]) cpSync(`${folder}/${name}`, `${outdir}/server/${name}`);
 }
 
-await Promise.all([vscode(), jupyterlab()]);
+/** Each script goes inside a page's own script element, where a browser would alter line ends and stop at some markup. */
+async function charts() {
+  const outdir = "internal/output/chart/bundled";
+  const entryPoints = { plotly: "editors/charts/plotly.page.ts", vega: "editors/charts/vega.page.ts" };
+  const { metafile, outputFiles } = await build({ entryPoints, outdir, bundle: true, minify: true, metafile: true, write: false });
+  for (const { path, text } of outputFiles) {
+    if (/<\/script|<!--|[\r\0]/i.test(text)) throw new Error(`${path} can't stand in a page`);
+    writeFileSync(`${path}.gz`, gzipSync(text));
+  }
+  writeFileSync(`${outdir}/NOTICES`, notices(Object.keys(metafile.inputs)));
+}
+
+await Promise.all([vscode(), jupyterlab(), charts()]);

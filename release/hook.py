@@ -49,12 +49,13 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
             build_data["shared_data"].update(EXTENSIONS)
             build_data["force_include"][SERVER_MODULE] = Path(SERVER_MODULE).name
         else:
-            self.app.display_warning("There is no `npm` on PATH, so nbkeel is built without the editors' extensions.")
+            self.app.display_warning("There is no `npm` on PATH, so nbkeel is built without its extensions and charts.")
         self.scratch = tempfile.TemporaryDirectory(prefix="nbkeel-wheel-")
         program = Path(self.scratch.name, "nbkeel" + go.setting("GOEXE"))
         go.build(program)
         notices = Path(self.scratch.name, "NOTICES")
-        notices.write_text(go.notices(), encoding="utf-8")
+        scripts = [file.read_text(encoding="utf-8") for file in Path(self.root).glob("internal/**/bundled/NOTICES")]
+        notices.write_text("".join([go.notices(), *scripts]), encoding="utf-8")
 
         build_data["shared_scripts"][str(program)] = program.name
         build_data["extra_metadata"][str(notices)] = notices.name

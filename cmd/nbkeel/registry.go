@@ -9,6 +9,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/command/daemon"
 	"github.com/nbkeel/nbkeel/internal/command/doctor"
 	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/export"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/command/read"
@@ -30,6 +31,7 @@ func registry(server *daemon.Server, flowService *flows.Service, chatService *ch
 		setup.Ops(),
 		[]*op.Op{doctor.Op(server.Version)},
 		read.Ops(),
+		[]*op.Op{export.Op()},
 		server.Pool.Ops(),
 		server.Ops(),
 		caches.Ops(),

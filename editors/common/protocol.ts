@@ -36,6 +36,7 @@ export interface Query {
 export interface Content {
   editor: string;
   dirty: boolean;
+  ours: boolean;
   current?: boolean;
   unbroken: boolean;
   shows_runs: boolean;

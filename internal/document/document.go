@@ -154,6 +154,7 @@ func (r Ref) Update(change func(*Document) error) error {
 			doc.record()
 			doc.saved()
 			doc.noteWritten()
+			doc.anchorProse()
 			doc.announce()
 		}
 		return err

@@ -91,7 +91,7 @@ type GhostVariable struct {
 func (s Subject) Ghosts(l *Ledger) []GhostVariable {
 	ghosts := []GhostVariable{}
 	for _, name := range l.Variables() {
-		if why := s.ghostly(name, l.held[name]); why != "" {
+		if why := s.ghostly(name, l.held[name]); why != "" && !s.isRenamed(l.held[name].Token) {
 			ghosts = append(ghosts, GhostVariable{Name: name, Cell: l.held[name].changer, Text: why})
 		}
 	}
@@ -105,12 +105,30 @@ func (s Subject) ghostly(name string, h holding) string {
 		return "which nbkeel did not see being made, and no cell makes"
 	case h.changer == "":
 		return "which scratch code made or changed"
+	case (maker == nil || !s.stillWrites(maker, name)) && s.hasMoved(name, h.Token):
 	case maker == nil:
 		return "which a deleted cell made or changed"
 	case !s.stillWrites(maker, name):
 		return "which " + textview.CellName(maker) + " no longer makes"
 	}
 	return ""
+}
+
+// isRenamed reports whether a cell makes that very value under another name, so that nothing is lost with the old one.
+func (s Subject) isRenamed(token string) bool {
+	return slices.ContainsFunc(s.Notebook.Cells(), func(c *notebook.Cell) bool {
+		for name, written := range s.Stamps.Of(c).Writes {
+			if IsVariable(name) && (written == token || written == derived(token, renamed)) && s.stillWrites(c, name) {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+// hasMoved reports whether another cell now makes that very value, as after a split or a join.
+func (s Subject) hasMoved(name, token string) bool {
+	return slices.ContainsFunc(s.Notebook.Cells(), func(c *notebook.Cell) bool { return s.Stamps.Of(c).Writes[name] == token && s.stillWrites(c, name) })
 }
 
 // Loaded reports whether the kernel holds a cell's effects: the cell has run there as it stands, and

@@ -1,4 +1,4 @@
-import type { ISharedCell, ISharedCodeCell, ISharedNotebook, SharedCell } from "@jupyter/ydoc";
+import type { ISharedCell, ISharedNotebook, SharedCell, YCodeCell as Shared } from "@jupyter/ydoc";
 import type { ICellModel } from "@jupyterlab/cells";
 import type { IAttachments, IOutput } from "@jupyterlab/nbformat";
 import { JSONExt, type PartialJSONValue } from "@lumino/coreutils";
@@ -7,7 +7,7 @@ import type { Cell, Change, Update } from "../../common/protocol";
 
 const same = (a: unknown, b: unknown): boolean => JSONExt.deepEqual((a ?? null) as PartialJSONValue, (b ?? null) as PartialJSONValue);
 
-export const isCode = (cell: ISharedCell): cell is ISharedCodeCell => cell.cell_type === "code";
+export const isCode = (cell: ISharedCell): cell is Shared => cell.cell_type === "code";
 
 /** A cell's id can't be changed in its place. */
 export const isRemade = ({ cell, target }: Found<ICellModel, Update>): boolean => !!cell?.id && cell.id !== target.id;
@@ -63,10 +63,13 @@ function updateCell({ target, splices = [], cell, keys = [], outputs, running }:
 }
 
 /** Leaves the outputs alone up to the first that differs, so that a picture does not flicker while text streams in below it. */
-function showOutputs(target: ICellModel, shared: ISharedCodeCell, { outputs = [], execution_count = null }: Cell, running?: boolean): void {
+function showOutputs(target: ICellModel, shared: Shared, { outputs = [], execution_count = null }: Cell, running?: boolean): void {
   const [old, next] = [shared.getOutputs(), outputs.map(joined)];
   const differs = next.findIndex((output, index) => !same(output, old[index]));
-  const kept = differs < 0 ? next.length : differs;
+  let kept = differs < 0 ? next.length : differs;
+  const added = kept === old.length - 1 && "appendStreamOutput" in shared ? growthOf(old[kept], next[kept]) : "";
+  if (added) shared.appendStreamOutput(kept++, added);
+  else if (kept < old.length && next[kept]?.output_type === "stream") kept = 0; // JupyterLab would join it to whatever is kept
   // JupyterLab's view appends all that is inserted, and joins it to a stream that is about to go. So these are two steps.
   if (kept < old.length) shared.updateOutputs(kept, old.length, []);
   if (kept < next.length || running !== undefined) {
@@ -77,6 +80,13 @@ function showOutputs(target: ICellModel, shared: ISharedCodeCell, { outputs = []
   if (running !== undefined) shared.executionState = "running"; // which also tells JupyterLab that this text is what ran
   shared.execution_count = execution_count;
   if (!running) shared.executionState = "idle";
+}
+
+/** Gives the text that a stream has gained at its end, if that is all that has changed. */
+function growthOf(old?: IOutput, next?: IOutput): string {
+  const [before, after] = [old?.text, next?.text];
+  const grown = old?.name === next?.name && typeof before === "string" && typeof after === "string" && after.startsWith(before);
+  return grown && !/[\r\b]/.test(after) ? after.slice(before.length) : "";
 }
 
 /** A file has texts as lists of lines, and JupyterLab has them whole. */

@@ -8,6 +8,9 @@ import { OpenNotebook } from "./notebook";
 import type { Program } from "./program";
 import { Verdicts } from "./verdicts";
 
+/** The longest that a cell is held back, should nbkeel not answer. In milliseconds. */
+const joinTime = 10_000;
+
 /** One notebook in this tab, with all the panels that show it. */
 export class OpenDocument implements Host<ICellModel> {
   readonly notebook: OpenNotebook;
@@ -53,7 +56,7 @@ export class OpenDocument implements Host<ICellModel> {
 
   /** Ends once a cell that the person runs will be tracked. That takes time once in each life of a kernel. */
   join(): Promise<void> {
-    this.joined ??= this.program.tried.then(() => this.session.join());
+    this.joined ??= Promise.race([this.program.tried.then(() => this.session.join()), new Promise<void>((done) => setTimeout(done, joinTime))]);
     return this.joined;
   }
 

@@ -52,7 +52,10 @@ function activate(app: JupyterFrontEnd, tracker: INotebookTracker, palette: ICom
     for (const each of documents.values()) each.claim();
   };
   program.onDropped = () => {
-    for (const each of documents.values()) each.show(undefined, true);
+    for (const each of documents.values()) {
+      each.notebook.loseTouch();
+      each.show(undefined, true);
+    }
   };
   program.on("read", async ({ file, always }: Query): Promise<Content | null> => {
     const found = byFile(file);

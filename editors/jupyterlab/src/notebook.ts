@@ -11,6 +11,9 @@ import { apply, isCode, isRemade } from "./change";
 /** What JupyterLab writes by itself when a kernel starts. That alone is no unsaved work. */
 const ofKernel = new Set(["kernelspec", "language_info"]);
 
+/** Before 4.3, JupyterLab does not say. */
+const mayBeRunning = ({ sharedModel: cell }: ICellModel): boolean => isCode(cell) && cell.executionState !== "idle";
+
 /** One open notebook, as nbkeel reads and changes it. */
 export class OpenNotebook {
   /** Counts the times that cells have come, gone or moved. */
@@ -30,6 +33,8 @@ export class OpenNotebook {
   private unsaved: "nobody's" | "nbkeel's" | "the person's" = "nobody's";
   private inSave = false;
   private changedInSave = false;
+  /** The time of a file that could not be loaded. Each try shows a dialog. */
+  private unreadable?: string;
 
   constructor(
     readonly context: DocumentRegistry.IContext<INotebookModel>,
@@ -46,8 +51,8 @@ export class OpenNotebook {
     const follow = (cell: ICellModel): void => {
       cell.sharedModel.changed.connect((_, { sourceChange }) => {
         if (sourceChange && !this.editing) this.typed.set(cell, Date.now());
-        this.noteChange();
       });
+      cell.contentChanged.connect(this.noteChange.bind(this));
     };
     for (const cell of this.model.cells) follow(cell);
     this.model.cells.changed.connect((_, { type, newValues }) => {
@@ -72,6 +77,21 @@ export class OpenNotebook {
     return !this.shared && this.model.dirty && this.unsaved !== "nobody's";
   }
 
+  /** What is only nbkeel's may give way to another program's save, as nbkeel puts a run's outputs back. */
+  private hasPersonsWork(): boolean {
+    return this.isDirty() && this.unsaved === "the person's";
+  }
+
+  /** Loading makes all cells anew, and the rest of such a cell's output would never arrive. */
+  private runsPersonsCell(): boolean {
+    return this.running.size === 0 && this.context.sessionContext.session?.kernel?.status === "busy" && [...this.model.cells].some(mayBeRunning);
+  }
+
+  /** Is for a connection that has dropped, as nbkeel may change the file meanwhile. */
+  loseTouch(): void {
+    this.unbroken = false;
+  }
+
   private noteChange(): void {
     this.changedInSave = this.inSave;
     if (!this.editing) this.unsaved = "the person's";
@@ -83,7 +103,11 @@ export class OpenNotebook {
    * clean after a save, even if it was changed while that was on its way.
    */
   private guardSaves(): void {
-    const save = this.context.save.bind(this.context);
+    const [save, revert] = [this.context.save.bind(this.context), this.context.revert.bind(this.context)];
+    this.context.revert = async () => {
+      await revert(); // which may be the person's answer to a conflict, inside a save
+      [this.changedInSave, this.unsaved, this.unbroken] = [false, "nobody's", false];
+    };
     this.context.save = () =>
       this.file.take(async () => {
         this.inSave = true;
@@ -103,16 +127,16 @@ export class OpenNotebook {
 
   /** Reports whether the notebook is now the file's. */
   private async catchUp(): Promise<boolean> {
-    return !this.shared && !this.isDirty() && (await this.file.take(() => this.loadIfChanged()));
+    return !this.shared && !this.hasPersonsWork() && (await this.file.take(() => this.loadIfChanged()));
   }
 
   private async loadIfChanged(): Promise<boolean> {
     const { model, context } = this;
     const file = await this.contents.get(context.path, { content: false }).catch(() => undefined);
     if (file?.last_modified === context.contentsModel?.last_modified) return true;
-    if (!file || this.isDirty()) return false;
+    if (!file || file.last_modified === this.unreadable || this.hasPersonsWork() || this.runsPersonsCell()) return false;
     model.fromJSON = (content: Parameters<INotebookModel["fromJSON"]>[0]) => {
-      if (this.isDirty()) throw new Error("The file was changed just as you began to type. Your text is kept.");
+      if (this.hasPersonsWork()) throw new Error("The file was changed just as you began to type. Your text is kept.");
       (Object.getPrototypeOf(model) as INotebookModel).fromJSON.call(model, content);
       model.dirty = false;
     };
@@ -120,16 +144,17 @@ export class OpenNotebook {
       await context.revert();
       return true;
     } catch {
+      this.unreadable = file.last_modified;
       return false;
     } finally {
       Reflect.deleteProperty(model, "fromJSON");
     }
   }
 
-  read(always: boolean): Promise<Pick<Content, "dirty" | "unbroken" | "current" | "notebook" | "handles">> {
+  read(always: boolean): Promise<Pick<Content, "dirty" | "ours" | "unbroken" | "current" | "notebook" | "handles">> {
     return this.turns.take(async () => {
       const current = always && (await this.catchUp());
-      const content = { dirty: this.isDirty(), unbroken: this.unbroken && this.isDirty(), current };
+      const content = { dirty: this.isDirty(), ours: !this.hasPersonsWork(), unbroken: this.unbroken && this.isDirty(), current };
       if (!content.dirty && !current) return content;
       const notebook = this.model.sharedModel.toJSON();
       for (const { metadata } of notebook.cells) delete metadata.trusted;
@@ -142,7 +167,8 @@ export class OpenNotebook {
       const { updates = [], removals = [] } = this.handles.targets(change) ?? {};
       return Math.max(0, ...[...updates.filter(isRemade), ...removals].map(({ target }) => this.typed.get(target) ?? 0));
     });
-    return this.turns.take(async () => {
+    const result = await this.turns.take((): Result => {
+      if (!this.model.dirty) this.unsaved = "nobody's";
       const targets = this.context.isDisposed ? undefined : this.handles.targets(change);
       if (!targets) return "";
       this.asNbkeel(() => {
@@ -153,12 +179,13 @@ export class OpenNotebook {
         else if (running === false) this.running.delete(target);
       }
       [this.model.dirty, this.unbroken] = [true, true];
-      if (this.unsaved === "the person's" || change.update?.some((update) => update.running)) return "taken";
-      return this.context.save().then(
-        () => "saved",
-        () => "not saved",
-      );
+      return "taken";
     });
+    if (!result || this.hasPersonsWork() || change.update?.some((update) => update.running)) return result;
+    return this.context.save().then(
+      () => "saved",
+      () => "not saved",
+    );
   }
 
   /** Is for runs whose end will never be told, as when the daemon has died. */

@@ -74,7 +74,7 @@ export class Verdicts {
       bar.append(state);
     }
     if (note) bar.append(element("span", "nbkeel-credit", note));
-    if (mark?.state) bar.append(button("run with what it needs", "Run this cell with what it needs", () => this.session.enqueue("runNeeded", [cell.model])));
+    if (mark?.state && cell.model.type === "code") bar.append(button("run with what it needs", "Run this cell with what it needs", () => this.session.enqueue("runNeeded", [cell.model])));
     cell.node.querySelector(".jp-CellHeader")?.replaceChildren(bar);
   }
 

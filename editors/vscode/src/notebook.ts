@@ -42,7 +42,7 @@ export class OpenNotebook {
       const dirty = this.document.isDirty;
       this.unbroken &&= dirty;
       const { picked } = this.executions;
-      const content = { editor: vscode.env.appName, dirty, unbroken: this.unbroken, shows_runs: picked, focused, ...this.place() };
+      const content = { editor: vscode.env.appName, dirty, ours: this.ours, unbroken: this.unbroken, shows_runs: picked, focused, ...this.place() };
       if (!dirty && !always) return content;
       return { ...content, notebook: fromNotebook(this.document), handles: this.handles.all() };
     });

@@ -37,12 +37,13 @@ func commandsFor(edits []Edit) (operations []string) {
 
 // Edited is the result of every edit.
 type Edited struct {
-	Path    string       `json:"path"`
-	Cell    *EditedCell  `json:"cell"`  // the last one named
-	Cells   []EditedCell `json:"cells"` // one for each edit
-	Stale   []string     `json:"stale"` // the cells that this made stale
-	Changed bool         `json:"changed"`
-	Shifted string       `json:"shifted,omitempty"` // about the first index that earlier edits gave to another cell
+	Path      string       `json:"path"`
+	Cell      *EditedCell  `json:"cell"`  // the last one named
+	Cells     []EditedCell `json:"cells"` // one for each edit
+	Stale     []string     `json:"stale"` // the cells that this made stale
+	Changed   bool         `json:"changed"`
+	Shifted   string       `json:"shifted,omitempty"`   // about the first index that earlier edits gave to another cell
+	Undecided []Place      `json:"undecided,omitempty"` // what a rename left alone
 }
 
 // An EditedCell is a cell as all the edits left it. A deleted one has the index that it had.
@@ -61,8 +62,8 @@ func applyOp() *op.Op {
 		Name: "apply", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
 		Summary: "Make several edits, all or none",
 		Help: "EDITS.json, or - for standard input, is a list of edits. Each sees the notebook as those before left it, and has " +
-			"edit_mode (replace, insert, delete, move, convert or clear), cell_id, cell_index or a list of cells, and as needed " +
-			"new_source, old_source, cell_type, after, before, tags and if_rev.",
+			"edit_mode (replace, insert, delete, move, convert, clear, split, join or rename), cell_id, cell_index or a list of cells, and as needed " +
+			"new_source, old_source, replace_all, line, cell_type, after, before, tags and if_rev.",
 		Examples: `echo '[{"cell_id": "a41f09bc", "old_source": "0.1", "new_source": "0.2"},` + "\n" +
 			`       {"edit_mode": "insert", "cell_type": "markdown", "new_source": "## Result"}]' | nbkeel apply sales.ipynb -`,
 	}, func(_ context.Context, call *op.Call, in *ApplyInput) (*Edited, error) {
@@ -101,7 +102,7 @@ func applyTo(doc *document.Document, edits []Edit) (*Edited, error) {
 				"if that was not meant, undo and use ids",
 				i+1, index, doc.Cells()[index].ID(), order[index].ID())
 		}
-		cells, err := edit.applyTo(doc)
+		cells, err := edit.do(doc, result)
 		if err != nil && len(edits) > 1 {
 			failure := *fault.From(doc.Explain(err))
 			failure.Message = fmt.Sprintf("edit %d of %d failed, so none was made: %s", i+1, len(edits), failure.Message)
@@ -152,6 +153,7 @@ func (e *Edited) Render(p *textview.Page) {
 	} else {
 		e.renderEach(p)
 	}
+	renderPlaces(p, e.Undecided)
 	if len(e.Stale) > 0 {
 		p.Line("now stale: %s", textview.List(e.Stale))
 	}

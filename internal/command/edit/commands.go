@@ -27,6 +27,7 @@ type Input struct {
 	Source *string           `json:"source,omitempty" file:"file" help:"the cell's whole new text"`
 	Old    *string           `json:"old,omitempty" help:"text that stands exactly once in the cell"`
 	New    *string           `json:"new,omitempty" help:"what replaces the old text"`
+	All    bool              `json:"all,omitempty" help:"replace the old text wherever it stands in the cell"`
 	Type   notebook.CellType `json:"type,omitempty" enum:"code,markdown,raw" help:"the type that the cell must already have"`
 	Tags   *[]string         `json:"tags,omitempty" flag:"tag" help:"a tag; together they replace the cell's tags, and an empty one leaves none"`
 }
@@ -42,7 +43,7 @@ func editOp() *op.Op {
 		if (in.Old == nil) != (in.New == nil) || in.Old != nil && in.Source != nil || in.Old == nil && in.Source == nil && in.Tags == nil {
 			return nil, fault.New(fault.Usage, "edit needs the new source, in one way").Next("give --source TEXT, or --file F, or both --old A and --new B")
 		}
-		edit := Edit{CellID: in.Cell, IfRev: in.IfRev, CellType: in.Type, Tags: in.Tags, NewSource: in.Source, OldSource: in.Old}
+		edit := Edit{CellID: in.Cell, IfRev: in.IfRev, CellType: in.Type, Tags: in.Tags, NewSource: in.Source, OldSource: in.Old, All: in.All}
 		if in.New != nil {
 			edit.NewSource = in.New
 		}

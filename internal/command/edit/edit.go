@@ -18,12 +18,14 @@ import (
 
 // An Edit is one change to a notebook. Every editing command comes down to a list of them.
 type Edit struct {
-	Mode      string            `json:"edit_mode,omitempty" enum:"replace,insert,delete,move,convert,clear" help:"what to do (default: replace)"`
+	Mode      string            `json:"edit_mode,omitempty" enum:"replace,insert,delete,move,convert,clear,split,join,rename" help:"what to do (default: replace)"`
 	CellID    op.CellRef        `json:"cell_id,omitempty" help:"the cell; insert goes after it, or last if no cell is given"`
 	CellIndex *int              `json:"cell_index,omitempty" help:"or its index from 0; for insert, -1 is the top"`
-	Cells     []op.CellRef      `json:"cells,omitempty" help:"several cells to delete, clear, convert, or move in this order"`
+	Cells     []op.CellRef      `json:"cells,omitempty" help:"several cells to delete, clear, convert, join, or move in this order"`
 	NewSource *string           `json:"new_source,omitempty" help:"the cell's whole new text, or what replaces old_source"`
 	OldSource *string           `json:"old_source,omitempty" help:"text that stands exactly once in the cell; only that is replaced"`
+	All       bool              `json:"replace_all,omitempty" help:"replace old_source wherever it stands in the cells named, or in all"`
+	Line      int               `json:"line,omitempty" help:"for split: the line, from 1, that starts the second cell"`
 	CellType  notebook.CellType `json:"cell_type,omitempty" enum:"code,markdown,raw" help:"for insert (default: code) and convert"`
 	After     op.CellRef        `json:"after,omitempty" help:"for move and insert: the cell to go after"`
 	Before    op.CellRef        `json:"before,omitempty" help:"or the cell to go before; several inserts before one cell keep their order"`
@@ -39,14 +41,27 @@ func (e Edit) Ref() op.CellRef {
 	return e.CellID
 }
 
-func (e Edit) applyTo(doc *document.Document) ([]EditedCell, error) {
+// do makes the edit, and adds the places that a rename could not decide to a result.
+func (e Edit) do(doc *document.Document, result *Edited) (done []EditedCell, err error) {
 	e.Mode = cmp.Or(e.Mode, "replace")
-	if err := e.checkArguments(); err != nil {
+	switch err := e.checkArguments(); {
+	case err != nil:
 		return nil, err
-	}
-	if len(e.Cells) > 0 {
+	case e.Mode == "rename":
+		done, undecided, err := e.rename(doc)
+		result.Undecided = append(result.Undecided, undecided...)
+		return done, err
+	case e.Mode == "join":
+		return e.join(doc)
+	case e.All && e.Ref() == "":
+		return e.replaceEverywhere(doc)
+	case len(e.Cells) > 0:
 		return e.applyToEach(doc)
 	}
+	return e.applyTo(doc)
+}
+
+func (e Edit) applyTo(doc *document.Document) ([]EditedCell, error) {
 	cell, err := e.target(doc)
 	if err != nil {
 		return nil, err
@@ -65,6 +80,8 @@ func (e Edit) applyTo(doc *document.Document) ([]EditedCell, error) {
 	}
 	done := edited(cell, "")
 	switch e.Mode {
+	case "split":
+		return e.split(doc, cell)
 	case "replace":
 		done.Did, err = "edited", e.replace(doc, cell)
 	case "delete":
@@ -115,19 +132,24 @@ func edited(c *notebook.Cell, did string) EditedCell {
 // checkArguments refuses what the mode would silently ignore.
 func (e Edit) checkArguments() error {
 	takes, known := map[string]string{
-		"replace": "new_source old_source cell_type tags", "insert": "new_source cell_type after before tags",
+		"split": "line", "join": "cells", "rename": "new_source old_source",
+		"replace": "new_source old_source cell_type tags replace_all" + map[bool]string{true: " cells"}[e.All], "insert": "new_source cell_type after before tags",
 		"move": "cells after before", "convert": "cells cell_type", "delete": "cells cell_type", "clear": "cells cell_type",
 	}[e.Mode]
 	if !known {
-		return fault.New(fault.Usage, "there is no edit_mode %q", e.Mode).Next("use replace, insert, delete, move, convert or clear")
+		return fault.New(fault.Usage, "there is no edit_mode %q", e.Mode).Next("use replace, insert, delete, move, convert, clear, split, join or rename")
 	}
 	for name, given := range map[string]bool{
 		"new_source": e.NewSource != nil && *e.NewSource != "", "old_source": e.OldSource != nil && *e.OldSource != "",
 		"cell_type": e.CellType != "", "after": e.After != "", "before": e.Before != "", "tags": e.Tags != nil, "cells": len(e.Cells) > 0,
+		"replace_all": e.All, "line": e.Line != 0,
 	} {
 		if given && !strings.Contains(takes, name) {
 			return fault.New(fault.Usage, "%s takes no %s", e.Mode, name).Next("leave it out, or make it an edit of its own")
 		}
+	}
+	if e.All && (e.OldSource == nil || *e.OldSource == "") {
+		return fault.New(fault.Usage, "there is no old text to replace everywhere").Next("give it, and what replaces it")
 	}
 	return nil
 }
@@ -210,9 +232,12 @@ func (e Edit) newSource(cell *notebook.Cell) (string, error) {
 		return "", fault.New(fault.NotFound, "the old text is not in %s, which reads:\n%s", textview.CellName(cell), document.Quote(cell)).
 			Next("copy the text to replace exactly, with its white space")
 	}
+	if e.All {
+		return strings.ReplaceAll(source, old, replacement), nil
+	}
 	if first != strings.LastIndex(source, old) {
 		return "", fault.New(fault.Ambiguous, "the old text stands %d times in %s", max(strings.Count(source, old), 2), textview.CellName(cell)).
-			Next("give more of the text round it, so that it fits one place")
+			Next("give more of the text round it, so that it fits one place; or replace all of them, with --all or replace_all")
 	}
 	return strings.Replace(source, old, replacement, 1), nil
 }

@@ -16,6 +16,7 @@ type Rule string
 // The rules.
 const (
 	Stale        Rule = "stale-output"
+	StaleProse   Rule = "stale-prose"
 	OutOfOrder   Rule = "out-of-order"
 	Undefined    Rule = "undefined-name"
 	DefinedBelow Rule = "defined-below"
@@ -28,7 +29,7 @@ const (
 	Unreadable   Rule = "unreadable"
 )
 
-var rules = []Rule{Stale, OutOfOrder, Undefined, DefinedBelow, StoredError, SelfApplied, AbsolutePath, Unseeded, Conflict, Schema, Unreadable}
+var rules = []Rule{Stale, StaleProse, OutOfOrder, Undefined, DefinedBelow, StoredError, SelfApplied, AbsolutePath, Unseeded, Conflict, Schema, Unreadable}
 
 // A Finding is one fault at one place.
 type Finding struct {
@@ -40,7 +41,9 @@ type Finding struct {
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
 	Name    string `json:"name,omitempty"`  // the variable, for the rules about one
-	Other   string `json:"other,omitempty"` // the ID of the cell below that defines it, or above that deletes it
+	Other   string `json:"other,omitempty"` // the ID of the cell below that defines it, above that deletes it, or whose output is quoted
+	Old     string `json:"old,omitempty"`   // what an output showed, for stale prose
+	New     string `json:"new,omitempty"`   // and what it shows
 	// FileLine is the line of the .ipynb file itself. Only the operation sets it.
 	FileLine int `json:"file_line,omitempty"`
 }
@@ -61,6 +64,7 @@ func Judged(doc *document.Document, verdicts []freshness.Verdict) []Finding {
 	c := &checker{doc: doc, silences: map[*notebook.Cell]silences{}}
 	c.schema()
 	c.staleOutputs(verdicts)
+	c.staleProse()
 	c.counts(verdicts)
 	c.storedErrors()
 	c.conflicts()
@@ -96,6 +100,13 @@ func MissingNames(doc *document.Document) []Finding {
 		c.python()
 	}
 	return slices.DeleteFunc(c.findings, func(f Finding) bool { return f.Rule != Undefined && f.Rule != DefinedBelow })
+}
+
+// Prose returns the findings about numbers in Markdown that are out of date.
+func Prose(doc *document.Document) []Finding {
+	c := &checker{doc: doc, silences: map[*notebook.Cell]silences{}}
+	c.staleProse()
+	return c.findings
 }
 
 // UnseededCells returns the indexes of the cells that draw random numbers with no seed. Silencing the

@@ -26,6 +26,15 @@ func (c *checker) staleOutputs(verdicts []freshness.Verdict) {
 	}
 }
 
+func (c *checker) staleProse() {
+	for _, f := range c.doc.StaleProse() {
+		c.report(c.doc.Cell(f.Cell), Finding{
+			Rule: StaleProse, Line: f.Line, Message: "it " + f.Text, Other: f.Source, Old: f.Old, New: f.New,
+			Fix: "correct the text, or tag the cell " + ignoreTag + ":" + string(StaleProse) + " if it means the old value",
+		})
+	}
+}
+
 // counts compares neighbours, so that one cell run out of turn is one finding. Counts are only a sign of
 // hidden state, so they say nothing against cells that are known to be fresh.
 func (c *checker) counts(verdicts []freshness.Verdict) {

@@ -63,7 +63,7 @@ func readOp() *op.Op {
 	}, read)
 }
 
-func read(_ context.Context, call *op.Call, in *Input) (*Reading, error) {
+func read(ctx context.Context, call *op.Call, in *Input) (*Reading, error) {
 	doc, err := call.Open(in.Path)
 	if err != nil {
 		return nil, err
@@ -82,7 +82,7 @@ func read(_ context.Context, call *op.Call, in *Input) (*Reading, error) {
 		Path: doc.Name, Format: fmt.Sprintf("%d.%d", major, minor), Kernel: doc.Kernelspec().Name, Language: doc.Language(),
 		Total: len(doc.Cells()), Outline: outline, Sources: in.Sources, Cells: make([]Cell, len(cells)),
 	}
-	verdicts, firstWith := doc.Judge(), map[string]*int{}
+	verdicts, firstWith, outputs := doc.Judge(), map[string]*int{}, make([][]digest.Output, len(cells))
 	for i, c := range cells {
 		cell := Cell{
 			Index: c.Index(), ID: c.ID(), Type: c.Type(), Rev: c.Rev(), Verdict: verdicts[c.Index()],
@@ -100,7 +100,10 @@ func read(_ context.Context, call *op.Call, in *Input) (*Reading, error) {
 		} else {
 			cell.Outputs = append(digest.Whole(c.Outputs(), in.Verbatim), digest.Attachments(c.Attachments())...)
 		}
-		r.Cells[i] = cell
+		r.Cells[i], outputs[i] = cell, cell.Outputs
+	}
+	if !outline && !in.Sources {
+		digest.Draw(ctx, outputs...)
 	}
 	return r, nil
 }

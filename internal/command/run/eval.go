@@ -111,6 +111,7 @@ func (r *Ran) evaluate(ctx context.Context, call *op.Call, doc *document.Documen
 	outputs, _, _ := e.Outputs()
 	r.Models = r.Models.Add(e.Exchanges())
 	r.Outputs, r.Seconds, r.Warnings = digest.Whole(outputs, false), seconds(e), e.Warnings
+	r.draw(ctx, call, false)
 	if in.Try {
 		r.noteOutside("the code", ran.Outside)
 	}

@@ -57,7 +57,9 @@ func describePlan(doc *document.Document, s *session.Session, plan freshness.Pla
 		var lost []string
 		s.Inspect(func(ledger *freshness.Ledger) {
 			for _, ghost := range doc.Subject().Ghosts(ledger) {
-				lost = append(lost, "`"+ghost.Name+"`")
+				if ghost.Cell == "" || lastMaker(doc, ghost.Name) == nil { // or else its line has only moved
+					lost = append(lost, "`"+ghost.Name+"`")
+				}
 			}
 		})
 		if s.RanUnseenScratch() {

@@ -10,6 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -38,6 +39,7 @@ type Ran struct {
 	Mend         string                `json:"mend,omitempty"`    // the call that runs them
 	Changes      []Change              `json:"changes"`
 	Findings     []datacheck.Finding   `json:"findings"` // of the data checks
+	StaleProse   []lint.Finding        `json:"stale_prose,omitempty"`
 	Restarted    bool                  `json:"restarted,omitempty"`
 	Rewind       *Rewind               `json:"rewind,omitempty"`
 	Tried        bool                  `json:"tried,omitempty"`        // nothing was kept
@@ -188,6 +190,7 @@ func (r *Ran) Render(p *textview.Page) {
 	r.renderLoaded(p)
 	renderChanges(p, r.Changes)
 	r.renderFindings(p)
+	renderProse(p, r.StaleProse)
 	if r.Plan != nil {
 		r.Plan.render(p, r.DryRun)
 	}

@@ -78,7 +78,8 @@ type run struct {
 	endSpan    func()
 }
 
-func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (*Ran, error) {
+func (p *Pool) run(ctx context.Context, call *op.Call, in *Input) (result *Ran, err error) {
+	defer func(whole context.Context) { result.draw(whole, call, len(in.Cells) > 0) }(ctx) // after the kernel's turn has ended
 	ref, err := call.Notebook(in.Path)
 	if err != nil {
 		return nil, err
@@ -169,7 +170,9 @@ func (r *run) finish(before map[string]bool) error {
 	r.result.judge(doc, before)
 	r.result.Mend = updateCall(r.call.Audience, r.target.Name)
 	r.addFresh(doc)
+	r.result.noteProse(doc)
 	r.blameInputs()
 	r.blameAuthor(doc)
+	r.pointToFrames()
 	return nil
 }

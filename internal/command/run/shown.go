@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -70,6 +72,12 @@ func (r *Ran) renderOutputs(p *textview.Page) {
 		}
 		if !p.Streamed {
 			digest.Render(p, c.Outputs, share, more)
+			continue
+		}
+		for _, o := range c.Outputs {
+			if o.Kind == "chart" {
+				o.RenderPicture(p)
+			}
 		}
 	}
 	if len(same) > 0 {
@@ -82,4 +90,18 @@ func (c RanCell) repeats() bool {
 	const short = 40 // tokens
 	return c.AsBefore && c.Network == nil && c.State == freshness.Fresh && c.Status == kernel.OK &&
 		slices.ContainsFunc(c.Outputs, func(o digest.Output) bool { return o.Kind == "picture" || textview.Tokens(o.Text) > short })
+}
+
+// draw gives the charts pictures, for an agent, or for one who has named cells at the command line. Others would only be kept waiting.
+func (r *Ran) draw(ctx context.Context, call *op.Call, named bool) {
+	if r == nil || call.Peek || call.Agent == "" && call.Audience != textview.Tools && (!named || call.Window != "" || call.Person != "") {
+		return
+	}
+	lists := [][]digest.Output{r.Outputs}
+	for _, c := range slices.Concat(r.Fresh, r.Cells) {
+		if !c.repeats() {
+			lists = append(lists, c.Outputs)
+		}
+	}
+	digest.Draw(ctx, lists...)
 }

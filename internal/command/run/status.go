@@ -42,6 +42,7 @@ type Status struct {
 	Plan        *Plan          `json:"plan"`                    // what makes the notebook fresh
 	PersonsRuns *PersonsRuns   `json:"by_hand,omitempty"`       // of a kernel that is shared with JupyterLab
 	Missing     []lint.Finding `json:"missing_names,omitempty"` // only for a tool's caller, who has no check
+	StaleProse  []lint.Finding `json:"stale_prose,omitempty"`
 	Notes       []string       `json:"notes,omitempty"`
 	Graph       string         `json:"graph,omitempty"`
 	Untracked   bool           `json:"untracked,omitempty"` // nbkeel does not see the kernel's variables
@@ -55,8 +56,10 @@ type StatusCell struct {
 	Type  notebook.CellType `json:"type"`
 	Rev   string            `json:"rev"`
 	freshness.Verdict
-	Loaded bool   `json:"loaded"`          // the present kernel holds its effects
-	Error  string `json:"error,omitempty"` // the name of the error that it ends in, unless its tag expects one
+	Loaded  bool     `json:"loaded"`                // the present kernel holds its effects
+	Error   string   `json:"error,omitempty"`       // the name of the error that it ends in, unless its tag expects one
+	Seconds *float64 `json:"seconds,omitempty"`     // that its last run on this machine took
+	Prose   []string `json:"stale_prose,omitempty"` // what is out of date in a Markdown cell
 }
 
 func (p *Pool) statusOp() *op.Op {
@@ -104,7 +107,10 @@ func (g KernelView) Status(call *op.Call, doc *document.Document, graph *freshne
 	}
 	g.session.Inspect(func(ledger *freshness.Ledger) {
 		for i, c := range doc.Cells() {
-			result.Cells[i] = StatusCell{i, c.ID(), c.Type(), c.Rev(), graph.Verdicts[i], graph.Loaded(ledger, c), freshness.StoredError(c)}
+			result.Cells[i] = StatusCell{i, c.ID(), c.Type(), c.Rev(), graph.Verdicts[i], graph.Loaded(ledger, c), freshness.StoredError(c), nil, nil}
+			if last, timed := doc.World().History().Cells[c.ID()]; timed && c.Type() == notebook.Code {
+				result.Cells[i].Seconds = &last.Seconds
+			}
 		}
 		for _, name := range ledger.Variables() {
 			_, outline := ledger.Held(name)
@@ -112,6 +118,10 @@ func (g KernelView) Status(call *op.Call, doc *document.Document, graph *freshne
 		}
 		place(doc, ledger, result.Variables)
 	})
+	result.StaleProse = lint.Prose(doc)
+	for _, f := range result.StaleProse {
+		result.Cells[f.Index].Prose = append(result.Cells[f.Index].Prose, f.Message)
+	}
 	for _, v := range result.Variables {
 		if v.Ghost != "" {
 			result.Ghosts = append(result.Ghosts, v.Name)
@@ -175,7 +185,9 @@ func (s *Status) Render(p *textview.Page) {
 	if cells := unexplained[freshness.Unknown]; cells != nil {
 		p.Line("unknown, as nbkeel saw no complete run: %s", cellList(cells))
 	}
+	renderProse(p, s.StaleProse)
 	s.renderNetwork(p)
+	s.renderTimes(p)
 	lint.RenderBrief(p, "a clean run would miss names:", s.Missing)
 	s.renderKernel(p)
 	for _, note := range s.Notes {

@@ -19,6 +19,7 @@ import (
 type VarsInput struct {
 	Path  op.Path  `json:"path" arg:"NB" help:"the notebook"`
 	Names []string `json:"names,omitempty" arg:"NAME" help:"variables to describe in detail (default: all, in brief)"`
+	Error bool     `json:"error,omitempty" help:"show the frames of the last exception, with their variables"`
 	op.Paging
 }
 
@@ -33,6 +34,8 @@ type Variables struct {
 	Running   bool       `json:"running"` // the notebook has a kernel
 	Detail    bool       `json:"detail"`
 	Variables []Variable `json:"variables"`
+	// Exceptions has the last one, and then those that led to it.
+	Exceptions []Exception `json:"exceptions,omitempty"`
 }
 
 // A Variable is a value that the kernel holds.
@@ -64,11 +67,14 @@ func (p *Pool) varsOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "vars", Topic: op.Reading, Effect: op.Read, Place: op.DaemonIfRunning, Right: op.RightRead,
 		Summary:  "Show what a notebook's kernel holds",
-		Examples: "nbkeel vars sales.ipynb\nnbkeel vars sales.ipynb df",
+		Examples: "nbkeel vars sales.ipynb\nnbkeel vars sales.ipynb df\nnbkeel vars sales.ipynb --error",
 	}, p.vars)
 }
 
 func (p *Pool) vars(ctx context.Context, call *op.Call, in *VarsInput) (*Variables, error) {
+	if in.Error && len(in.Names) > 0 {
+		return nil, fault.New(fault.Usage, "vars shows an exception or variables, and not both").Next("leave the names out")
+	}
 	doc, err := call.Open(in.Path)
 	if err != nil {
 		return nil, err
@@ -80,6 +86,10 @@ func (p *Pool) vars(ctx context.Context, call *op.Call, in *VarsInput) (*Variabl
 	defer t.end()
 	t.session.Overlay(doc)
 	result := &Variables{Path: doc.Name, Running: t.session != nil && !t.session.Ended(), Detail: len(in.Names) > 0, Variables: []Variable{}}
+	if in.Error {
+		result.Exceptions, err = t.lastExceptions(ctx, call, doc)
+		return result, err
+	}
 	if result.Running {
 		if err := t.session.Ask(ctx, "variables", map[string]any{"names": in.Names}, &result.Variables); err != nil {
 			return nil, err
@@ -97,13 +107,18 @@ func (p *Pool) vars(ctx context.Context, call *op.Call, in *VarsInput) (*Variabl
 // Render implements op.Result.
 func (v *Variables) Render(p *textview.Page) {
 	switch {
+	case len(v.Exceptions) > 0:
+		renderExceptions(p, v.Exceptions)
 	case !v.Running:
 		p.Line("%s has no kernel yet; run a cell to start one", v.Path)
 	case len(v.Variables) == 0:
 		p.Text("the kernel holds no variables")
 	}
 	for _, variable := range v.Variables {
-		p.Text(variable.describe(v.Detail))
+		if p.Text(variable.describe(v.Detail)); variable.Lazy {
+			p.Line("it is lazy, and was not computed; for its figures: %s",
+				p.Say("nbkeel eval "+textview.Word(v.Path)+" '"+variable.Name+".describe()'", `kernel_eval(code="`+variable.Name+`.describe()")`))
+		}
 	}
 }
 
@@ -131,6 +146,10 @@ func (v Variable) describe(detail bool) string {
 		columns[i] += " " + v.Dtypes[i]
 	}
 	switch {
+	case len(v.Profile) > 0:
+		for _, column := range v.Profile {
+			text += "\n  " + describeColumn(column)
+		}
 	case len(columns) > 0 && detail:
 		text += "; columns: " + strings.Join(columns, ", ")
 	case len(columns) > 0:
@@ -140,6 +159,22 @@ func (v Variable) describe(detail bool) string {
 		text += "\n" + value
 	}
 	return text
+}
+
+func describeColumn(c probe.ColumnProfile) string {
+	var nulls, span, distinct string
+	if c.Nulls != nil {
+		nulls = textview.Count(*c.Nulls, "null")
+	}
+	if c.Min != nil && c.Max != nil {
+		span = textview.Shorten(*c.Min, 40) + " to " + textview.Shorten(*c.Max, 40)
+	}
+	if c.Distinct != nil {
+		if distinct = textview.Number(*c.Distinct) + " distinct"; c.AtLeast {
+			distinct = "at least " + distinct
+		}
+	}
+	return ansi.Plain(c.Name + ": " + textview.Join(c.Type, nulls, span, distinct))
 }
 
 // Kind gives a variable's type and shape.

@@ -60,7 +60,11 @@ func setUpLab(ctx context.Context, call *op.Call, in *LabInput) (*Report, error)
 	report := &Report{Message: "the Jupyter server of " + python + " has the extension", Changed: []string{}, Notes: []string{"restart the server"}}
 	module, folder := filepath.Join(at.Modules, serverModule), filepath.Join(at.Data, "labextensions", "nbkeel")
 	config := filepath.Join(at.Config, "jupyter_server_config.d", "nbkeel.json")
-	for _, path := range []string{config, folder, module + ".py", module + ".txt"} {
+	paths, isSource := []string{config, module + ".py", module + ".txt"}, source != "" && workspace.Resolve(source) == workspace.Resolve(folder)
+	if !isSource { // as it is after pip install --user
+		paths = append(paths, folder)
+	}
+	for _, path := range paths {
 		if _, missing := os.Lstat(path); missing == nil || !in.Remove {
 			report.Changed, err = append(report.Changed, call.Name(path)), errors.Join(err, os.RemoveAll(path))
 		}
@@ -68,7 +72,10 @@ func setUpLab(ctx context.Context, call *op.Call, in *LabInput) (*Report, error)
 	if in.Remove {
 		report.Message = "the Jupyter server of " + python + " is without the extension"
 	} else if err == nil {
-		err = errors.Join(os.CopyFS(folder, os.DirFS(source)), writeFile(module+".txt", []byte(self)),
+		if !isSource {
+			err = os.CopyFS(folder, os.DirFS(source))
+		}
+		err = errors.Join(err, writeFile(module+".txt", []byte(self)),
 			copyFile(module+".py", filepath.Join(source, "server", serverModule+".py")), copyFile(config, filepath.Join(source, "server", "nbkeel.json")))
 	}
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 	"github.com/nbkeel/nbkeel/internal/output/compare"
@@ -42,20 +43,21 @@ type Report struct {
 
 // A Notebook is the outcome for one notebook.
 type Notebook struct {
-	Path      string         `json:"path"`
-	Verdict   Verdict        `json:"verdict"`
-	Kernel    string         `json:"kernel,omitempty"`
-	Seconds   float64        `json:"seconds"`
-	Compared  int            `json:"compared"` // how many cells had stored outputs to compare with
-	Written   bool           `json:"written"`
-	Fixes     []string       `json:"fixes,omitempty"`
-	Reused    []string       `json:"reused"`               // the cells that were not run again, as a checkpoint stood for them
-	NotReused string         `json:"not_reused,omitempty"` // why slow cells can't be reused
-	Cells     []Cell         `json:"cells"`                // the code cells
-	Ahead     []lint.Finding `json:"ahead,omitempty"`      // the names that cells below a failure would miss
-	Warnings  []string       `json:"warnings,omitempty"`
-	Error     *fault.Error   `json:"error,omitempty"` // why it could not be run or written
-	FixTried  bool           `json:"fix_tried,omitempty"`
+	Path      string              `json:"path"`
+	Verdict   Verdict             `json:"verdict"`
+	Kernel    string              `json:"kernel,omitempty"`
+	Seconds   float64             `json:"seconds"`
+	Compared  int                 `json:"compared"` // how many cells had stored outputs to compare with
+	Written   bool                `json:"written"`
+	Fixes     []string            `json:"fixes,omitempty"`
+	Reused    []string            `json:"reused"`               // the cells that were not run again, as a checkpoint stood for them
+	NotReused string              `json:"not_reused,omitempty"` // why slow cells can't be reused
+	Cells     []Cell              `json:"cells"`                // the code cells
+	Ahead     []lint.Finding      `json:"ahead,omitempty"`      // the names that cells below a failure would miss
+	Findings  []datacheck.Finding `json:"findings,omitempty"`   // of the data checks, which change no verdict
+	Warnings  []string            `json:"warnings,omitempty"`
+	Error     *fault.Error        `json:"error,omitempty"` // why it could not be run or written
+	FixTried  bool                `json:"fix_tried,omitempty"`
 
 	Models *aicell.Tally `json:"models,omitempty"` // what its %%ai cells took
 
@@ -172,6 +174,9 @@ func (n Notebook) render(p *textview.Page, alone bool) {
 		c.render(p, heading)
 	}
 	lint.RenderBrief(p, "further down, these would fail too:", n.Ahead)
+	for _, f := range n.Findings[:min(len(n.Findings), 8)] {
+		p.Line("%s: noticed after cell %s in %s", n.Path, f.Cell, f.Text)
+	}
 	for _, warning := range n.Warnings {
 		p.Aside("warning: " + n.Path + ": " + warning)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/datacheck"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
@@ -206,7 +207,7 @@ func (t *verification) execute(ctx context.Context) {
 			told = time.Now()
 			t.call.Progress(fmt.Sprintf("[%d/%d] %s", cell.Index()+1, len(t.doc.Cells()), textview.CellName(cell)))
 		}
-		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{Timeout: time.Duration(t.in.Timeout), Asking: t.asking()})
+		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{Notice: true, Timeout: time.Duration(t.in.Timeout), Asking: t.asking()})
 		t.result.Models = t.result.Models.Add(ran.Exchanges())
 		if t.runCache != nil {
 			t.note(ctx, cell, ran)
@@ -258,6 +259,7 @@ func (t *verification) judge() {
 func (t *verification) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Execution) {
 	outputs, _, _ := e.Outputs()
 	c.Seconds = float64(e.Took.Milliseconds()) / 1000
+	t.result.Findings = datacheck.Merge(t.result.Findings, session.Result{Execution: e}.Notice(t.doc.Ref, cell, false)...)
 	for _, warning := range e.Warnings {
 		t.result.Warnings = append(t.result.Warnings, textview.Cell(c.Index, c.ID)+": "+warning)
 	}

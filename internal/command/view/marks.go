@@ -78,6 +78,9 @@ func (v *viewer) marks(ctx context.Context, call *op.Call, in *run.StatusInput) 
 		Findings: slices.DeleteFunc(lint.Judged(doc, graph.Verdicts), func(f lint.Finding) bool { return f.Line == 0 }),
 		Widgets:  htmlview.Widgets(doc.Notebook),
 	}
+	if n := len(status.StaleProse); n > 0 {
+		m.Count += ", " + textview.Count(n, "stale number") + " in the text"
+	}
 	if len(status.Plan.Cells) > 0 {
 		m.Plan = status.Plan.Summary()
 	}
@@ -97,6 +100,9 @@ func marksOf(status *run.Status) []Mark {
 	for i, c := range status.Cells {
 		marks[i] = markOf(c, indexes)
 	}
+	for _, f := range status.StaleProse {
+		marks[f.Index].Cause = new(indexes[f.Other])
+	}
 	if status.PersonsRuns != nil {
 		for _, ran := range status.PersonsRuns.Cells {
 			marks[ran.Index].ByHand = true
@@ -114,6 +120,8 @@ func markOf(c run.StatusCell, indexes map[string]int) Mark {
 		}
 	}
 	switch {
+	case len(c.Prose) > 0:
+		m.State, m.Reasons = string(freshness.Stale), c.Prose
 	case c.Error != "" && c.State == freshness.Fresh:
 		m.State, m.Reasons = "failed", []string{"it ends in an error: " + c.Error}
 	case c.State == freshness.Unknown && len(m.Reasons) == 0:

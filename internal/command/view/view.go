@@ -123,7 +123,7 @@ func (v *View) describe(seen *snapshot, status *run.Status) {
 	v.Troubled, v.Cells = []string{}, []Cell{}
 	for _, c := range status.Cells {
 		v.Network = v.Network || c.Network != nil
-		if (c.State == freshness.Stale || c.Error != "") && len(v.Troubled) < listed {
+		if (c.State == freshness.Stale || c.Error != "" || len(c.Prose) > 0) && len(v.Troubled) < listed {
 			v.Troubled = append(v.Troubled, c.ID)
 		}
 	}

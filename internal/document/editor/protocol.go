@@ -51,6 +51,7 @@ type Query struct {
 type Content struct {
 	Editor string `json:"editor"` // its name, for people
 	Dirty  bool   `json:"dirty"`  // it has unsaved changes
+	Ours   bool   `json:"ours"`   // all of those are nbkeel's, as during a run
 	// Current says that the editor has made sure that it has loaded the file as it is now.
 	Current bool `json:"current"`
 	// Unbroken says that the editor has not loaded the file since nbkeel's last change, so a person meant all that differs.

@@ -1,6 +1,7 @@
 package editor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -33,7 +34,24 @@ func Elsewhere(file string) (bool, error) {
 		return false, nil
 	}
 	content, err := Read(file)
-	return content != nil && content.Dirty && content.Window != ThisWindow(), err
+	return content != nil && content.unsaved() == personsWork && content.Window != ThisWindow(), err
+}
+
+// What a window may have unsaved, the least first.
+const (
+	nothing = iota
+	ownWork
+	personsWork
+)
+
+func (c *Content) unsaved() int {
+	switch {
+	case !c.Dirty:
+		return nothing
+	case c.Ours:
+		return ownWork
+	}
+	return personsWork
 }
 
 // ask picks, among the windows that have the notebook, the one with unsaved changes, or else the one last used.
@@ -46,9 +64,9 @@ func ask(query Query) (content *Content, err error) {
 			return nil, fault.New(fault.IO, "%s is open in an editor that does not answer: %v", query.File, err).
 				Next("nothing was changed; close the notebook there or reload that window, and try again")
 		case found == nil:
-		case content != nil && content.Dirty && found.Dirty:
+		case content != nil && content.unsaved() == personsWork && found.unsaved() == personsWork:
 			return nil, fault.New(fault.Conflict, "%s has unsaved changes in two windows", query.File).Next("save or revert it in one of them")
-		case content == nil || found.Dirty || !content.Dirty && found.Focused > content.Focused:
+		case content == nil || cmp.Or(found.unsaved()-content.unsaved(), cmp.Compare(found.Focused, content.Focused)) > 0:
 			content, found.Window, found.claim = found, Window(filepath.Ext(claim)), claim
 		}
 	}

@@ -102,6 +102,8 @@ type CellRun struct {
 	Interpreter int               `json:"interpreter"`
 	Packages    []Package         `json:"packages,omitempty"`
 	Variables   map[string]string `json:"variables,omitempty"` // as it read them
+	// Also has the pairs of hashes in the stamps that edits have made from that one, which left what the cell does as it was.
+	Also []string `json:"also,omitempty"`
 }
 
 // A Package is an installed package as it was when a kernel imported it.
@@ -171,6 +173,8 @@ func decodeHistory(text []byte) *RunLog {
 				run.Interpreter, _ = strconv.Atoi(string(value))
 			case "variables":
 				_ = json.Unmarshal(value, &run.Variables)
+			case "also":
+				run.Also = rawjson.Raw(value).Strings()
 			case "packages":
 				run.Packages = decodePackages(value)
 			}
@@ -214,7 +218,23 @@ func (w *World) SaveHistory(present func(cellID string) bool) {
 // RanHere returns a cell's run on this machine, if that is the one that its stamp is from.
 func (w *World) RanHere(cellID string, stamp *freshness.Stamp) (CellRun, bool) {
 	run, ok := w.History().Cells[cellID]
-	return run, ok && run.Source == stamp.Source && run.Outputs == stamp.Outputs && 0 <= run.Interpreter && run.Interpreter < len(w.history.Interpreters)
+	same := run.Source == stamp.Source && run.Outputs == stamp.Outputs || slices.Contains(run.Also, stamp.Source+stamp.Outputs)
+	return run, ok && same && 0 <= run.Interpreter && run.Interpreter < len(w.history.Interpreters)
+}
+
+// Carry has a rewritten stamp rest on the packages and the interpreter of the runs that it was made from.
+func (h *RunLog) Carry(cellID string, stamp *freshness.Stamp, from []CellRun) {
+	if len(from) == 0 {
+		return
+	}
+	run := from[0]
+	run.Variables = maps.Collect(maps.All(run.Variables))
+	for _, other := range from[1:] {
+		run.Seconds, run.Packages = run.Seconds+other.Seconds, slices.Concat(run.Packages, other.Packages)
+		maps.Copy(run.Variables, other.Variables)
+	}
+	run.Also = append(slices.Clip(run.Also), stamp.Source+stamp.Outputs)
+	h.Cells[cellID] = run
 }
 
 // EnvironmentChange implements freshness.World.

@@ -22,14 +22,27 @@ type Command struct {
 
 // A Variable describes a value in the kernel.
 type Variable struct {
-	Name    string   `json:"name"`
-	Type    string   `json:"type"`
-	Shape   []int    `json:"shape,omitempty"` // of an array or a table, or the length of a collection
-	Dtype   string   `json:"dtype,omitempty"`
-	Columns []string `json:"columns,omitempty"`
-	Dtypes  []string `json:"dtypes,omitempty"` // of the columns, when the variable was asked for by name
-	Bytes   int      `json:"bytes"`
-	Value   string   `json:"value,omitempty"` // a short form of it
+	Name    string          `json:"name"`
+	Type    string          `json:"type"`
+	Shape   []int           `json:"shape,omitempty"` // of an array or a table, or the length of a collection
+	Dtype   string          `json:"dtype,omitempty"`
+	Columns []string        `json:"columns,omitempty"`
+	Dtypes  []string        `json:"dtypes,omitempty"` // of the columns, when the variable was asked for by name
+	Bytes   int             `json:"bytes"`
+	Value   string          `json:"value,omitempty"`   // a short form of it
+	Profile []ColumnProfile `json:"profile,omitempty"` // of a table that was asked for by name
+	Lazy    bool            `json:"lazy,omitempty"`    // it has yet to be computed, so its profile has only types
+}
+
+// A ColumnProfile is one of a table's. What its type does not allow is left out.
+type ColumnProfile struct {
+	Name     string  `json:"name"`
+	Type     string  `json:"type"`
+	Nulls    *int    `json:"nulls,omitempty"`
+	Min      *string `json:"min,omitempty"`
+	Max      *string `json:"max,omitempty"`
+	Distinct *int    `json:"distinct,omitempty"`
+	AtLeast  bool    `json:"at_least,omitempty"` // distinct values were counted only in the first rows
 }
 
 // Facts are what one execution read and changed. A name that starts with @ is the state of a library

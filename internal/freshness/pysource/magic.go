@@ -13,6 +13,8 @@ const (
 	openMagics     = `%run %pylab %load %loadpy %paste %cpaste %edit %macro %reset %reset_selective %cython %fortran %R %octave`
 	harmlessMagics = `%time %timeit %prun %capture %pinfo %pinfo2 %pdoc %psource %who %whos %who_ls %pwd %ls %ll %cat
 %lsmagic %ai %history %html %HTML %latex %markdown %svg %SVG`
+	// pythonMagics run their arguments or their body as Python.
+	pythonMagics = `%time %timeit %prun %debug %memit %capture`
 	// maxNesting bounds magics in magics, each of which is parsed anew.
 	maxNesting = 16
 )

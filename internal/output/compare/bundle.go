@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/output/chart"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -33,10 +35,34 @@ func (o Options) bundle(a, b notebook.Bundle) *Difference {
 	}
 	for _, form := range shared {
 		if d := o.form(form, a, b); d != nil {
-			return d
+			return o.inChart(d, a, b)
 		}
 	}
 	return nil
+}
+
+// inChart puts a difference between two charts in their own terms, if it lies in their titles, series or values.
+func (o Options) inChart(d *Difference, a, b notebook.Bundle) *Difference {
+	x, y := chart.Of(a), chart.Of(b)
+	if x == nil || y == nil {
+		return d
+	}
+	changes := chart.Changes(x, y, o.sameJSONNumber)
+	if len(changes) == 0 {
+		return d
+	}
+	const listed = 8
+	if len(changes) > listed {
+		changes = append(changes[:listed], "and "+textview.Count(len(changes)-listed, "more change"))
+	}
+	if d.Kind != kindPicture {
+		d.Kind = kindData
+	}
+	d.Message, d.Diff = y.Headline()+": "+changes[0], ""
+	if len(changes) > 1 {
+		d.Diff = "--- stored\n+++ new\n@@ also @@\n " + strings.Join(changes[1:], "\n ") + "\n"
+	}
+	return d
 }
 
 // meaningfulForms lists the forms that show the value, those that explain a change best first.

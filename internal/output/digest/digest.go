@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
-	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/output/chart"
 	"github.com/nbkeel/nbkeel/internal/output/htmltable"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -25,6 +25,10 @@ type Output struct {
 	Summary string              `json:"summary"`           // a few words, for an outline
 	Text    string              `json:"text,omitempty"`    // what it says
 	Picture string              `json:"picture,omitempty"` // the file that holds it
+	Note    string              `json:"note,omitempty"`    // why a chart has no picture
+
+	chart *chart.Chart
+	svg   string
 }
 
 // Brief is the summary cut down for a list of all cells. It keeps an error, a table's columns and a
@@ -53,7 +57,11 @@ func Alike(a, b []notebook.Output) bool {
 			other, err := y.Data.Binary(mediaType)
 			return err == nil && len(one) > 0 && bytes.Equal(one, other)
 		}
-		return Of(x) == Of(y)
+		one, other := Of(x), Of(y)
+		if one.chart != nil && other.chart != nil {
+			return bytes.Equal(one.chart.Spec, other.chart.Spec) && one.Text == other.Text
+		}
+		return one == other
 	})
 }
 
@@ -77,6 +85,8 @@ func Whole(outputs []notebook.Output, verbatim bool) []Output {
 		switch {
 		case d.Kind == "picture":
 			d.savePicture(o.Data)
+		case verbatim && d.chart != nil:
+			d.Text = ansi.Plain(d.chart.Text(true))
 		case verbatim && len(o.Traceback) > 0:
 			d.Text = ansi.Plain(strings.Join(o.Traceback, "\n"))
 		case verbatim && o.Data["text/plain"] != nil:
@@ -139,11 +149,9 @@ func (d *Output) choose(data notebook.Bundle) {
 		d.Kind, d.Summary = "picture", describePicture(data, mediaType)
 		return
 	}
-	for _, mediaType := range slices.Sorted(maps.Keys(data)) {
-		if strings.Contains(mediaType, ".plotly.") || strings.Contains(mediaType, ".vega") {
-			d.Kind, d.Text = "chart", describeChart(mediaType, rawjson.Decode(data[mediaType]))
-			return
-		}
+	if d.chart = chart.Of(data); d.chart != nil {
+		d.Kind, d.Text, d.Summary = "chart", d.chart.Text(false), "chart: "+textview.Shorten(ansi.Plain(d.chart.Headline()), 70)
+		return
 	}
 	shown, rows, columns := htmltable.Text(data.Text("text/html"))
 	switch {
@@ -175,30 +183,10 @@ func isPlaceholder(plain string) bool {
 	return strings.HasPrefix(plain, "<") && strings.HasSuffix(plain, ">") && !strings.Contains(plain, "\n")
 }
 
-func describeChart(mediaType string, spec *rawjson.Value) string {
-	library, marks := "Vega", []string{spec.Get("mark").Text(), spec.Get("mark", "type").Text()}
-	for _, mark := range spec.Get("marks").Elements() {
-		marks = append(marks, mark.Get("type").Text())
-	}
-	if strings.Contains(mediaType, "plotly") {
-		library = "Plotly"
-		for _, trace := range spec.Get("data").Elements() {
-			marks = append(marks, trace.Get("type").Text())
-		}
-	}
-	marks = append(marks, spec.Get("title").Text(), spec.Get("layout", "title", "text").Text())
-	return strings.Join(strings.Fields(library+" "+strings.Join(slices.Compact(marks), " ")), " ")
-}
-
 // Render adds outputs to a page, clipped to a budget of tokens between them; 0 is none.
 func Render(p *textview.Page, outputs []Output, tokens int, more string) {
 	for _, o := range outputs {
-		switch {
-		case o.Picture != "":
-			p.Picture(o.Summary, o.Picture)
-		case o.Kind == "picture":
-			p.Line("[%s]", o.Summary)
-		case o.Text != "":
+		if o.Text != "" {
 			text := o.Text
 			if o.Kind == "stderr" || o.Kind == "widget" || o.Kind == "chart" {
 				text = "[" + o.Kind + "] " + text
@@ -209,5 +197,19 @@ func Render(p *textview.Page, outputs []Output, tokens int, more string) {
 			}
 			p.Text(textview.Clip(text, share, more))
 		}
+		o.RenderPicture(p)
+	}
+}
+
+// RenderPicture adds the output's picture to a page, or the reason that it has none.
+func (d Output) RenderPicture(p *textview.Page) {
+	switch {
+	case d.Picture != "":
+		p.Picture(d.Summary, d.Picture)
+	case d.Kind == "picture":
+		p.Line("[%s]", d.Summary)
+	}
+	if d.Note != "" {
+		p.Line("[%s]", d.Note)
 	}
 }

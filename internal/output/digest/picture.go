@@ -65,6 +65,11 @@ func (d *Output) savePicture(data notebook.Bundle) {
 	if mediaType == svg && err != nil {
 		content, err = []byte(data.Text(svg)), nil
 	}
+	if mediaType == svg {
+		if d.svg = string(content); !strings.Contains(d.svg, "xmlns=") { // without which a browser shows nothing
+			d.svg = strings.Replace(d.svg, "<svg", `<svg xmlns="http://www.w3.org/2000/svg"`, 1)
+		}
+	}
 	if err == nil {
 		d.Picture, err = Keep(content, extension(mediaType))
 	}

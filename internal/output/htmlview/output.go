@@ -11,6 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/output/chart"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -29,6 +30,9 @@ type Options struct {
 	Secrets *secret.Set
 	// Widgets is that entry of the notebook's metadata, if it has one.
 	Widgets *rawjson.Value
+
+	// Charts, if set, gathers the charts that a page is to draw. Without it they are described.
+	Charts *chart.Page
 
 	widgetsLeft *int
 }
@@ -123,8 +127,15 @@ func (options Options) output(index int, o notebook.Output) string {
 	if widget := options.widget(o.Data); widget != "" {
 		return widget
 	}
+	figure := chart.Of(o.Data)
+	if figure != nil && options.Charts != nil && figure.Drawable() {
+		return options.Charts.Add(figure)
+	}
 	if picture := options.picture(index, o); picture != "" {
 		return picture
+	}
+	if figure != nil {
+		return placeholder("An interactive chart, which is not drawn here.") + terminal("", figure.Text(false))
 	}
 	if shown := options.rich(index, o); shown != "" {
 		return shown
@@ -203,8 +214,6 @@ func plain(o notebook.Output) string {
 	}
 	const elsewhere = " Open the notebook in Jupyter to see it."
 	switch d := digest.Of(o); d.Kind {
-	case "chart":
-		return placeholder("An interactive chart (" + textview.Shorten(d.Text, 80) + "), which needs script." + elsewhere)
 	case "widget":
 		return placeholder("A widget (" + textview.Shorten(d.Text, 80) + "), which needs a live front end." + elsewhere)
 	case "text":

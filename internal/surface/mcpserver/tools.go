@@ -9,6 +9,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/command/edit"
+	"github.com/nbkeel/nbkeel/internal/command/lint"
 	"github.com/nbkeel/nbkeel/internal/command/read"
 	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -67,11 +68,12 @@ func notebookTools(registry op.Registry) []tool {
 	return []tool{
 		routed("notebook_read", op.Read, routeRead,
 			"Show a notebook's outline, or cells whole with their outputs and pictures. A path that ends in / lists that folder's notebooks."),
-		plain("notebook_status", "status",
-			"Say which cells are not fresh and why, which names a clean run would miss, and what the kernel holds. It runs nothing."),
+		routed("notebook_status", op.Read, routeStatus,
+			"Say which cells and quoted numbers are not fresh and why, what is slow, and what the kernel holds. It runs nothing."),
 		plain("notebook_search", "search", "Find text in notebooks' sources and outputs."),
 		routed("notebook_edit", op.Write, routeEdit,
-			"Change a notebook's cells, or make a notebook. A replaced cell keeps its type, id and outputs. Nothing is run."),
+			"Change a notebook's cells, or make a notebook. A replaced cell keeps its type, id and outputs. Nothing is run. "+
+				"rename follows Python's scopes through all cells, from old_source to new_source."),
 		plain("cells_run", "run", "Run cells in the notebook's lasting kernel, and save and show their outputs. It stops at the first error. "+
 			"The usual call has stale=true: the fewest cells that make the notebook, or the named cells, fresh."),
 		plain("notebook_verify", "verify",
@@ -81,9 +83,11 @@ func notebookTools(registry op.Registry) []tool {
 			"restore brings back a deleted cell, recover what an editor's save dropped, and history lists who did what."),
 		plain("notebook_history", "recall",
 			"Search this workspace's past: chats, cells, their earlier versions, what the user denied, and failures with their fixes."),
+		plain("notebook_report", "export", "Write a notebook for a reader as one HTML file or as Markdown, or as a Python script."),
 		plain("kernel_eval", "eval", "Run scratch code in the notebook's kernel. Nothing is saved in the notebook."),
 		plain("kernel_wait", "wait", "Wait for a job that another tool returned."),
-		routed("kernel_control", op.Execute, routeControl, "List variables (vars), kernels (list), or the user's open notebook, cell and selection (open); "+
+		routed("kernel_control", op.Execute, routeControl, "List variables or profile a table's columns (vars), the last exception's frames and locals (error), "+
+			"kernels (list), or the user's open notebook, cell and selection (open); "+
 			"or interrupt, restart or stop a kernel. The last two drop its variables."),
 	}
 }
@@ -103,6 +107,18 @@ func routeRead(in *read.Input) (string, any, error) {
 		return "health", &read.HealthInput{Paths: []op.Path{in.Path}, Within: listingTime, Paging: in.Paging}, nil
 	}
 	return "read", in, nil
+}
+
+type statusArguments struct {
+	run.StatusInput
+	Check bool `json:"check,omitempty" help:"list faults instead: undefined names, unseeded randomness, absolute paths and the like"`
+}
+
+func routeStatus(in *statusArguments) (string, any, error) {
+	if in.Check {
+		return "check", &lint.Input{Paths: []op.Path{in.Path}}, nil
+	}
+	return "status", &in.StatusInput, nil
 }
 
 type editArguments struct {
@@ -145,28 +161,34 @@ func routeEdit(in *editArguments) (string, any, error) {
 }
 
 type controlArguments struct {
-	Action string   `json:"action" enum:"vars,list,open,interrupt,restart,stop" help:"what to do"`
+	Action string   `json:"action" enum:"vars,error,list,open,interrupt,restart,stop" help:"what to do"`
 	Path   op.Path  `json:"path,omitempty" help:"the notebook; not needed for list and open"`
 	Names  []string `json:"names,omitempty" help:"for vars: variables to describe in detail"`
 	Yes    bool     `json:"yes,omitempty" help:"for restart: the user agrees to lose their own work in the kernel"`
+	Python string   `json:"python,omitempty" help:"for restart: another interpreter, or its environment's folder"`
+	Kernel string   `json:"kernel,omitempty" help:"for restart: another kernelspec"`
 }
 
 func routeControl(in *controlArguments) (string, any, error) {
 	switch kernel := (run.KernelInput{Path: in.Path}); in.Action {
 	case "vars":
 		return "vars", &run.VarsInput{Path: in.Path, Names: in.Names}, nil
+	case "error":
+		return "vars", &run.VarsInput{Path: in.Path, Error: true}, nil
 	case "list":
 		return "kernel list", &struct{}{}, nil
 	case "open":
 		return "open", &read.OpenInput{Path: in.Path, Wait: in.Path != ""}, nil
 	case "restart":
-		return "kernel restart", &run.RestartInput{KernelInput: kernel, Consent: op.Consent{Yes: in.Yes}}, nil
+		restart := &run.RestartInput{KernelInput: kernel, Consent: op.Consent{Yes: in.Yes}}
+		restart.Python, restart.Kernel = in.Python, in.Kernel
+		return "kernel restart", restart, nil
 	case "stop":
 		return "kernel stop", &run.StopInput{KernelInput: kernel, Yes: in.Yes}, nil
 	case "interrupt":
 		return "kernel interrupt", &kernel, nil
 	}
-	return "", nil, fault.New(fault.Usage, "there is no action %q", in.Action).Next("use vars, list, open, interrupt, restart or stop")
+	return "", nil, fault.New(fault.Usage, "there is no action %q", in.Action).Next("use vars, error, list, open, interrupt, restart or stop")
 }
 
 type undoArguments struct {

@@ -40,7 +40,7 @@ type shownOutput struct {
 }
 
 func (p *notebookPage) showCell(c view.Cell) shownCell {
-	shown := shownCell{Cell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: why(c.Verdict)}
+	shown := shownCell{Cell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: append(why(c.Verdict), c.Prose...)}
 	if e := p.Editor; e != nil && e.Placed && c.ID == cmp.Or(e.Cell, e.After) {
 		shown.Edited, shown.Replaced = true, e.Cell != "" && e.Now == "" && !e.Partial
 	}

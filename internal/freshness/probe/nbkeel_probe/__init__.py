@@ -62,7 +62,11 @@ def install(track: bool, shared: bool, descriptions: dict[str, Any]) -> None:
         gc.freeze()  # collections then leave the kernel's own objects alone, whose pages a checkpoint shares
 
 
-_methods: dict[str, Callable[..., Any]] = {"variables": describe.variables, "leave": leaving.leave}
+_methods: dict[str, Callable[..., Any]] = {
+    "variables": describe.variables,
+    "failure": lambda shell: placeholders.load("failure").last(shell),
+    "leave": leaving.leave,
+}
 
 
 def load(arguments: str) -> Any:

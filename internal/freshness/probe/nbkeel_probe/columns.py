@@ -1,4 +1,4 @@
-"""Reads the columns of pandas and polars frames in one way, and leaves the frames as they are.
+"""Reads the columns of pandas, polars, Arrow and DuckDB tables in one way, and leaves them as they are.
 
 It calls the libraries' own methods, never a subclass's, and none that warns: to silence a warning
 would make Python forget which ones it has shown.
@@ -61,6 +61,59 @@ class PandasFrame:
         return int(self.pandas.DataFrame({at: self.column(at)[:rows] for at in keys}).duplicated().sum())
 
 
+class ArrowTable(PandasFrame):
+    """Its numbers are NumPy's, as those of pandas are."""
+
+    def __init__(self, table: Any) -> None:
+        self.frame, self.rows, self.labels = table, table.num_rows, table.schema.names
+        self.arrow, self.numpy = sys.modules["pyarrow"], sys.modules["numpy"]
+
+    def column(self, at: int) -> Any:
+        return self.frame.column(at)
+
+    def is_numeric(self, column: Any) -> bool:
+        return bool(self.arrow.types.is_integer(column.type) or self.arrow.types.is_floating(column.type))
+
+    def missing(self, column: Any, stride: int) -> int:
+        if self.is_numeric(column):
+            return int(self.numpy.count_nonzero(self.numpy.isnan(self.numbers(column, stride))))
+        return int(column.null_count // stride)
+
+    def numbers(self, column: Any, stride: int) -> Any:
+        return self.numpy.ascontiguousarray(self.numpy.asarray(column)[::stride], dtype="float64")
+
+    def repeats(self, keys: list[int], rows: int) -> int:
+        part = list(zip(*(self.column(at)[:rows].to_pylist() for at in keys)))
+        return len(part) - len(set(part))
+
+
+class DuckDBTable(PandasFrame):
+    """A column is a pair of its quoted name and its type."""
+
+    def __init__(self, table: Any) -> None:
+        self.frame, self.labels, self.numpy = table, table.columns, sys.modules["numpy"]
+        self.rows = table.aggregate("count(*)").fetchall()[0][0]
+
+    def column(self, at: int) -> Any:
+        return '"' + self.labels[at].replace('"', '""') + '"', str(self.frame.types[at])
+
+    def is_numeric(self, column: Any) -> bool:
+        return bool(column[1].endswith(("INT", "INTEGER", "FLOAT", "DOUBLE")) or column[1].startswith("DECIMAL"))
+
+    def every(self, stride: int) -> Any:
+        return self.frame.filter(f"rowid % {stride} = 0") if stride > 1 else self.frame
+
+    def missing(self, column: Any, stride: int) -> int:
+        return int(self.frame.aggregate(f"count(*) - count({column[0]})").fetchall()[0][0] // stride)
+
+    def numbers(self, column: Any, stride: int) -> Any:
+        return self.every(stride).project(f"coalesce({column[0]}::double, 'nan'::double) as n").fetchnumpy()["n"]
+
+    def repeats(self, keys: list[int], rows: int) -> int:
+        part = self.frame.limit(rows).project(", ".join(self.column(at)[0] for at in keys)).fetchall() if keys else []
+        return len(part) - len(set(part))
+
+
 class PolarsFrame:
     def __init__(self, frame: Any) -> None:
         self.frame, self.rows, self.labels = frame, frame.height, frame.columns
@@ -111,6 +164,19 @@ def library_of_frame(value: Any) -> str:
     return ""
 
 
+def library_of_table(value: Any) -> str:
+    """Is library_of_frame for all that `reader` takes.
+
+    A relation that is no table would have to run. Before DuckDB 2, any query ended the result that a connection held.
+    """
+    arrow, duckdb = members(sys.modules.get("pyarrow")), members(sys.modules.get("duckdb"))
+    if "numpy" in sys.modules and type(value) is arrow.get("Table"):
+        return "pyarrow"
+    if type(value) is duckdb.get("DuckDBPyRelation") and not duckdb["__version__"].startswith(("0.", "1.")):
+        return "duckdb" if "numpy" in sys.modules and value.type == "TABLE_RELATION" else ""
+    return library_of_frame(value)
+
+
 def copies_on_write(value: Any) -> str:
     """The library of a frame or a series for which it makes no difference to share memory with another of those."""
     kind = type(value)
@@ -121,4 +187,6 @@ def copies_on_write(value: Any) -> str:
 
 
 def reader(frame: Any) -> PandasFrame | PolarsFrame:
-    return PandasFrame(frame) if library_of_frame(frame) == "pandas" else PolarsFrame(frame)
+    readers: dict[str, Any] = {"pandas": PandasFrame, "pyarrow": ArrowTable, "duckdb": DuckDBTable}
+    table: PandasFrame | PolarsFrame = readers.get(library_of_table(frame), PolarsFrame)(frame)
+    return table

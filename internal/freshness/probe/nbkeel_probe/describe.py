@@ -10,6 +10,7 @@ import sys
 import types
 from typing import Any, Callable
 
+from . import placeholders
 from .origin import library_of, members, module_of
 
 _OWN_NAME = re.compile(r"_+|_i+|_i?\d+|_[iod]h|_exit_code|__\w+__")
@@ -39,7 +40,7 @@ def variables(shell: Any, names: list[str] | None) -> list[dict[str, Any]]:
     """Describes the named variables in detail, or all but the modules in brief."""
     held = user_variables(shell)
     if names:
-        return [describe(name, held[name], detail=True) for name in names if name in held]
+        return [placeholders.load("tables").detail(name, held[name]) for name in names if name in held]
     return [describe(name, value) for name, value in held.items() if not issubclass(type(value), types.ModuleType)]
 
 
@@ -61,7 +62,7 @@ def outline(name: str, value: Any) -> dict[str, Any]:
     return facts
 
 
-def _is_array(value: Any) -> bool:
+def is_array(value: Any) -> bool:
     """Whether a value is an array or a table that can be measured by its own library's code alone."""
     kind = type(value)
     others = [base for base in kind.__mro__ if library_of(module_of(base)) not in _ARRAY_LIBRARIES]
@@ -72,7 +73,7 @@ def _is_array(value: Any) -> bool:
 def _add_shape(facts: dict[str, Any], value: Any, detail: bool) -> None:
     if type(value) in _COLLECTIONS or (type(value).__module__ == "collections" and type(value) not in _WRAPPERS):
         facts["shape"] = [len(value)]
-    elif _is_array(value) and hasattr(type(value), "shape"):
+    elif is_array(value) and hasattr(type(value), "shape"):
         facts["shape"] = [int(n) for n in value.shape]
         if hasattr(type(value), "columns"):
             columns = value.column_names if hasattr(type(value), "column_names") else value.columns
@@ -85,14 +86,14 @@ def _add_shape(facts: dict[str, Any], value: Any, detail: bool) -> None:
 
 def _add_size(facts: dict[str, Any], value: Any, detail: bool) -> None:
     kind = type(value)
-    if not _is_array(value):
+    if not is_array(value):
         facts["bytes"] = sys.getsizeof(value) if issubclass(kind, _COLLECTIONS + _SCALARS) else 0
     elif hasattr(kind, "estimated_size"):
         facts["bytes"] = int(value.estimated_size())
     elif hasattr(kind, "nbytes"):
         facts["bytes"] = int(value.nbytes)
     elif hasattr(kind, "memory_usage"):
-        facts["bytes"] = int(value.memory_usage(deep=detail).sum())
+        facts["bytes"] = int(value.memory_usage(deep=detail and len(value) < 1_000_000).sum())
 
 
 class _Brief(reprlib.Repr):

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from .bytecode import Scan
-from .columns import library_of_frame
+from .columns import library_of_table
 from .measure import Budget, measure
 from .steps import Step, may_write
 from .variables import Variables
@@ -42,7 +42,7 @@ class Frames:
 
     def before(self, scans: list[Scan], names: set[str]) -> None:
         """Is told of each statement, with the functions that it may call and the variables that it uses."""
-        if not self.wanted or ("pandas" not in sys.modules and "polars" not in sys.modules):
+        if not self.wanted or sys.modules.keys().isdisjoint(("pandas", "polars", "pyarrow", "duckdb")):
             return
         with contextlib.suppress(Exception):
             self._finish_step()
@@ -88,7 +88,7 @@ class Frames:
 
     def end(self, written: list[dict[str, Any]], deleted: list[str]) -> dict[str, Any] | None:
         earlier = {name: self.known.pop(name, None) for name in (*deleted, *(w["name"] for w in written))}
-        ways = {w["name"]: w["how"] for w in written if library_of_frame(self.namespace.get(w["name"]))}
+        ways = {w["name"]: w["how"] for w in written if library_of_table(self.namespace.get(w["name"]))}
         if not self.wanted or not ways:
             return None
         with contextlib.suppress(Exception):

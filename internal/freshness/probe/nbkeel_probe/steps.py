@@ -7,7 +7,7 @@ import dis
 from typing import Any
 
 from .bytecode import Scan
-from .columns import library_of_frame, reader
+from .columns import library_of_table, reader
 from .measure import MAX_COLUMNS
 
 _JOINS = frozenset({"merge", "join"})
@@ -31,7 +31,7 @@ class Step:
     def __init__(self, scans: list[Scan], names: set[str], namespace: dict[str, Any]) -> None:
         self.scans, self.namespace = scans, namespace
         in_order = dict.fromkeys([*(name for scan in scans for name in scan.code.co_names), *sorted(names)])
-        self.inputs = [_size(n, namespace[n]) for n in in_order if n in names and library_of_frame(namespace[n])]
+        self.inputs = [_size(n, namespace[n]) for n in in_order if n in names and library_of_table(namespace[n])]
         self.outputs: list[dict[str, Any]] = []
         self.words: set[str] = set().union(*(scan.words | scan.strings for scan in scans))
         self.selects = False
@@ -57,7 +57,7 @@ class Step:
         names: set[str] = set().union(*(scan.stores for scan in self.scans))
         if _may_change(self.scans):
             names |= {size["name"] for size in self.inputs}
-        self.outputs = [_size(n, self.namespace[n]) for n in sorted(names) if library_of_frame(self.namespace.get(n))]
+        self.outputs = [_size(n, self.namespace[n]) for n in sorted(names) if library_of_table(self.namespace.get(n))]
 
     def report(self) -> dict[str, Any]:
         return {
@@ -72,7 +72,7 @@ class Step:
 def _size(name: str, frame: Any) -> dict[str, Any]:
     table = reader(frame)
     columns = [str(label) for label in table.labels[:MAX_COLUMNS]]
-    return {"name": name, "library": library_of_frame(frame), "rows": table.rows, "columns": columns}
+    return {"name": name, "library": library_of_table(frame), "rows": table.rows, "columns": columns}
 
 
 def _texts(value: Any) -> list[str]:

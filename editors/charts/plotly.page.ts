@@ -1,0 +1,4 @@
+import { drawAll } from "./page";
+import { draw } from "./plotly";
+
+drawAll("Plotly", draw);

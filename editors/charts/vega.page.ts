@@ -1,0 +1,4 @@
+import { drawAll } from "./page";
+import { draw } from "./vega";
+
+drawAll("Vega", draw);
