@@ -15,6 +15,7 @@ from git import git
 from growth import growth
 from harness import NBCLIENT_RUN, NBKEEL, outputs, peak_memory, python_of, race, report, run, write_notebook
 from live import live
+from prose import prose
 from tools import mcp, tokens
 from tracking import status, tracking
 from values import values
@@ -92,13 +93,14 @@ def runners(folder: Path) -> None:
 
 
 PARTS = edit, verify, runners, status, mcp, tokens, tracking, checkpoints, values, growth, git, live, flows, cluster
+PARTS_OF_ACCURACY = (prose,)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         os.environ.update(NBKEEL_HOME=os.path.join(name, "home"), NBKEEL_PYTHON=sys.executable)
         try:
-            for part in PARTS:
+            for part in PARTS + PARTS_OF_ACCURACY:
                 if not sys.argv[1:] or part.__name__ in sys.argv[1:]:
                     part(Path(name))
         finally:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import json
 import itertools
 import os
 import re
@@ -68,6 +69,10 @@ def tokens(folder: Path) -> None:
             shutil.copyfile(path, folder / "outlined.ipynb")
             outline = server.call("notebook_read", path="outlined.ipynb")
             ratios.append(len(tokenizer.encode(raw).ids) / len(tokenizer.encode(outline).ids))
+    tools = server.begin("tools/list", {})()["tools"]
+    told = [[tool["name"], tool["description"], tool["inputSchema"]] for tool in tools]
+    size = len(tokenizer.encode(json.dumps(told, separators=(",", ":"))).ids)
+    report(f"the list of {len(tools)} tools", f"{size} tokens", "3500", size < 3500)
     server.close()
     measured = f"median {statistics.median(ratios):.0f}x, least {min(ratios):.1f}x"
     report(f"outline of {len(ratios)} with plots / raw tokens", measured, "20x", min(ratios) >= 20)

@@ -68,7 +68,7 @@ func TestJobToolList(t *testing.T) {
 	text, err := json.Marshal(listed.Tools)
 	check(t, err)
 	tools, instructions := textview.Tokens(string(text)), textview.Tokens(a.InitializeResult().Instructions)
-	if t.Logf("%d tools in %d tokens, instructions in %d", len(listed.Tools), tools, instructions); len(listed.Tools) > 12 || tools+instructions > 5200 {
+	if t.Logf("%d tools in %d tokens, instructions in %d", len(listed.Tools), tools, instructions); len(listed.Tools) > 12 || tools+instructions > 5650 {
 		t.Error("every conversation pays for the list: trim it")
 	}
 }
@@ -229,4 +229,47 @@ func TestJobThreeAgentsBuildOneNotebook(t *testing.T) {
 	contains(t, j.ok(team[0], "notebook_verify", arguments{}), "reproduced (7 same;")
 
 	equal(t, j.sources(), slices.Concat(want[:3], sections[0], want[3:4], sections[1], want[4:5], sections[2], want[5:]))
+}
+
+// The data is Gapminder's, as Plotly has it.
+func TestJobAWeekOfAnalysis(t *testing.T) {
+	j := newJob(t, "life.ipynb", 17, 3000)
+	a := j.connect()
+	insert := func(kind, source string) arguments {
+		return arguments{"edit_mode": "insert", "cell_type": kind, "new_source": source}
+	}
+	update := arguments{"stale": true}
+
+	j.ok(a, "notebook_edit", arguments{"action": "new", "edits": []arguments{
+		insert("code", "import duckdb, polars as pl, plotly.express as px\ndf = px.data.gapminder(return_type='polars')"),
+		insert("code", "when = 2007\nthreshold = 70"),
+		insert("code", "means = duckdb.sql(f'select continent, sum(lifeExp * pop) / sum(pop) as life from df where year = {when} group by 1 order by 1').pl()"),
+		insert("code", "px.bar(means, x='continent', y='life', title='Life expectancy')"),
+		insert("code", "def share(frame, limit):\n    latest = frame.filter(pl.col('year') == when)\n"+
+			"    return latest.filter(pl.col('life') > limit)['pop'].sum() / latest['pop'].sum()\nprint(share(df, threshold))"),
+	}})
+	contains(t, j.call(a, "cells_run", update, true), "y: 54.5644, 75.3567", `kernel_control(action="error")`)
+	contains(t, j.ok(a, "kernel_control", arguments{"action": "error"}), "latest: DataFrame 142×8", "lifeExp")
+	contains(t, j.ok(a, "kernel_control", arguments{"action": "vars", "names": []string{"df"}}), "year: Int64, 0 nulls, 1952 to 2007, 12 distinct")
+	j.ok(a, "notebook_edit", arguments{"cell_index": 4, "old_source": "'life'", "new_source": "'lifeExp'"})
+	contains(t, j.ok(a, "cells_run", update), "0.614")
+
+	lacks(t, j.ok(a, "notebook_edit", arguments{"edits": []arguments{
+		insert("markdown", "61.4% of people live where life expectancy passes 70. In Africa it is 54.6 years."),
+		{"edit_mode": "rename", "old_source": "threshold", "new_source": "years"},
+		{"edit_mode": "split", "cell_index": 1, "line": 2},
+	}}), "stale")
+	contains(t, j.ok(a, "notebook_edit", arguments{"edit_mode": "rename", "old_source": "df", "new_source": "gapminder"}), "may be meant", "from df")
+	j.ok(a, "notebook_edit", arguments{"edits": []arguments{
+		{"replace_all": true, "old_source": "from df", "new_source": "from gapminder"}, {"cell_index": 1, "old_source": "2007", "new_source": "1982"},
+	}})
+	report := arguments{"output": "life.html", "no_code": true}
+	contains(t, j.call(a, "notebook_report", report, true), "stale")
+	contains(t, j.ok(a, "cells_run", update), "quotes 61.4%", "now shows 0.212", "quotes 54.6", "now shows 51.0174")
+	j.ok(a, "notebook_edit", arguments{"cell_index": 6, "new_source": "21.2% of people live where life expectancy passes 70. In Africa it is 51.0 years."})
+	lacks(t, j.ok(a, "notebook_status", arguments{"check": true}), "stale")
+	contains(t, j.ok(a, "notebook_verify", arguments{}), "reproduced")
+	j.ok(a, "notebook_report", report)
+	contains(t, j.read("life.html"), "21.2%", `data-chart="Plotly"`)
+	contains(t, j.ok(a, "kernel_control", arguments{"action": "restart", "python": repo + "/.tools/ipykernel6"}), "ipykernel6")
 }

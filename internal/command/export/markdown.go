@@ -37,7 +37,7 @@ func asMarkdown(ctx context.Context, r *report) (string, error) {
 			if digests[0].Kind == "chart" {
 				digest.Draw(ctx, digests)
 			}
-			w.addOutput(digests[0])
+			w.addOutput(o, digests[0])
 		}
 		if p.caveat != "" {
 			w.add("*" + p.caveat + "*")
@@ -69,11 +69,13 @@ func (w *markdownWriter) addProse(c *notebook.Cell) {
 	w.add(text)
 }
 
-func (w *markdownWriter) addOutput(d digest.Output) {
+func (w *markdownWriter) addOutput(o notebook.Output, d digest.Output) {
 	switch {
 	case d.Picture != "":
 		w.add("![" + d.Kind + "](" + w.picture(d.Picture) + ")")
-	case d.Kind == "table" || d.Kind == "markdown" || d.Kind == "latex":
+	case d.Kind == "table": // an empty line would end the HTML
+		w.add(strings.ReplaceAll(string(htmlview.Output(o, htmlview.Options{})), "\n", " "))
+	case d.Kind == "markdown" || d.Kind == "latex":
 		w.add(d.Text)
 	case d.Text != "":
 		w.addFenced("text", d.Text)

@@ -49,7 +49,7 @@ func partsOf(doc *document.Document, noCode bool) (parts []part) {
 			continue
 		}
 		if code && !hides(c, "output") {
-			p.outputs = digest.Merge(c.Outputs())
+			p.outputs = slices.DeleteFunc(digest.Merge(c.Outputs()), onlyLoadsScript)
 			p.judge(verdicts[i])
 		}
 		if !p.showsSource {
@@ -84,6 +84,13 @@ func (p *part) judge(verdict freshness.Verdict) {
 	default:
 		p.warning = "The state of the output here is unknown: it may not be what a new run gives."
 	}
+}
+
+// onlyLoadsScript recognises what a charting library puts out before its first chart.
+func onlyLoadsScript(o notebook.Output) bool {
+	scripted := o.Data["application/javascript"] != nil || strings.Contains(o.Data.Text("text/html"), "<script")
+	return o.Type == notebook.DisplayData && o.Data["text/plain"] == nil && (scripted || len(o.Data) == 1 && o.Data["text/html"] != nil) &&
+		digest.Of(o).Kind == "other"
 }
 
 // quotedLine is the line of code that follows a warning.

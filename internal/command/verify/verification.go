@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/command/lint"
@@ -97,8 +98,8 @@ func (t *verification) attempt(ctx context.Context) error {
 		}
 	}
 	if cleanRun == nil || !t.resume(ctx, cleanRun) {
-		// Tracking is only for stamps that are to be stored, and checkpoints that are to be kept.
-		started, err := session.Start(ctx, t.call, t.search, t.choice, t.in.Write || t.in.Fix || t.runCache != nil)
+		// Tracking is only for stamps that are to be stored, checkpoints that are to be kept, and tables that are to be checked.
+		started, err := session.Start(ctx, t.call, t.search, t.choice, t.in.Write || t.in.Fix || t.runCache != nil || t.checksTables())
 		if err != nil {
 			return err
 		}
@@ -113,6 +114,13 @@ func (t *verification) attempt(ctx context.Context) error {
 		return t.attempt(ctx)
 	}
 	return nil
+}
+
+var tableLibrary = lazyregexp.Regexp(`\b(?:pandas|polars|pyarrow|duckdb)\b`)
+
+func (t *verification) checksTables() bool {
+	return t.doc.Workspace.DataChecks &&
+		slices.ContainsFunc(session.CellsToRun(t.doc), func(c *notebook.Cell) bool { return tableLibrary().MatchString(c.Source()) })
 }
 
 func (t *verification) explain() {

@@ -29,6 +29,8 @@ type Anchor struct {
 	Nth   int    `json:"nth"`   // among the numbers on such lines
 	Place int    `json:"place"` // among all the cell's numbers
 	Count int    `json:"count"` // of those
+
+	line string
 }
 
 // A Finding is a quote that is out of date.
@@ -51,8 +53,9 @@ type Text struct {
 
 type quote struct {
 	number
-	cell *notebook.Cell
-	line int
+	cell   *notebook.Cell
+	line   int
+	around string // the text of that
 }
 
 var (
@@ -60,6 +63,7 @@ var (
 	notProse = lazyregexp.Regexp("(?ms)^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\\z)" + `|<!--.*?-->|<[a-zA-Z][^>]*>|\]\([^)]*\)|\w+://\S+|&#\d+;|\[\^?\d+\]` +
 		`|^[ >*-]*\d+[.)]\s|^[ *]*#+[ *]*\d+(?:\.\d+)*\.?\s` +
 		`|(?i:\b(?:fig(?:ure|\.)?|table|section|chapter|step|exercise|example|eq(?:uation|\.)?|page|part|version|python|no\.)\s+\d[\d.]*)`)
+	word     = lazyregexp.Regexp(`\pL{4,}`)
 	digitRun = lazyregexp.Regexp(`[-\d.,\s]+`)
 )
 
@@ -73,9 +77,11 @@ func Read(nb *notebook.Notebook) *Text {
 		source := c.Source()[:min(len(c.Source()), maxText)]
 		text := notProse().ReplaceAllStringFunc(source, func(part string) string { return " " + strings.Repeat("\n", strings.Count(part, "\n")) })
 		text = strings.NewReplacer(`\%`, "%", `\$`, "$", "_", " ").Replace(text)
+		lines := strings.Split(text, "\n")
 		for _, n := range numbersIn(text) {
 			if size := math.Abs(n.value); n.digits > 0 && (!n.whole || n.hasUnit || size > 100 && (size < 1900 || size > 2100)) {
-				t.quotes = append(t.quotes, quote{n, c, strings.Count(text[:n.start], "\n") + 1})
+				line := strings.Count(text[:n.start], "\n")
+				t.quotes = append(t.quotes, quote{n, c, line + 1, lines[line]})
 			}
 		}
 	}
@@ -103,7 +109,7 @@ func shownIn(cell string, outputs []notebook.Output) (places []Anchor, numbers [
 		for line := range strings.Lines(text) {
 			label := crc32.ChecksumIEEE([]byte(digitRun().ReplaceAllString(line, "")))
 			for _, n := range numbersIn(line) {
-				places, numbers = append(places, Anchor{Cell: cell, Shown: n.text, Label: label, Nth: seen[label], Place: len(numbers)}), append(numbers, n)
+				places, numbers = append(places, Anchor{Cell: cell, Shown: n.text, Label: label, Nth: seen[label], Place: len(numbers), line: line}), append(numbers, n)
 				seen[label]++
 			}
 		}
@@ -122,6 +128,29 @@ func (n number) find(numbers []number) int {
 // isTelling reports whether a match among so many numbers is unlikely to be by chance.
 func (n number) isTelling(among int) bool { return float64(among) <= 0.4*math.Pow10(n.digits) }
 
+func (n number) fraction() float64 {
+	if n.percent {
+		return n.value / 100
+	}
+	return n.value
+}
+
+// isRound is true for the likes of 0.05, 25% and 80%, which text has for many reasons.
+func (n number) isRound() bool {
+	return n.digits <= 1 || n.digits == 2 && math.Mod(math.Round(n.value/n.step), 5) == 0
+}
+
+// isAbout reports whether a quote stands right below an output, or its line shares a word with the line there or the end of the code.
+func (t *Text) isAbout(q quote, place Anchor) bool {
+	if c := t.nb.Cell(place.Cell); c != nil && c.Index()+1 == q.cell.Index() {
+		return true
+	} else if c != nil {
+		code := strings.TrimSpace(c.Source())
+		place.line += " " + code[strings.LastIndexByte(code, '\n')+1:]
+	}
+	return slices.ContainsFunc(word().FindAllString(strings.ToLower(place.line), 20), func(w string) bool { return strings.Contains(strings.ToLower(q.around), w) })
+}
+
 // Anchors ties the quotes to what a cell's outputs show.
 func (t *Text) Anchors(cell string, outputs []notebook.Output) (anchors []Anchor) {
 	places, numbers := shownIn(cell, outputs)
@@ -129,8 +158,7 @@ func (t *Text) Anchors(cell string, outputs []notebook.Output) (anchors []Anchor
 		if !q.isTelling(len(numbers)) || slices.ContainsFunc(anchors, func(a Anchor) bool { return a.Quote == q.text }) {
 			continue
 		}
-		// One digit is so loose that it must be the very number.
-		if i := q.find(numbers); i >= 0 && (q.digits > 1 || q.percent || numbers[i].value == q.value) {
+		if i := q.find(numbers); i >= 0 && (!q.isRound() || len(numbers) == 1 && numbers[0].value == q.fraction() || t.isAbout(q, places[i])) {
 			places[i].Quote, places[i].Count = q.text, len(numbers)
 			anchors = append(anchors, places[i])
 		}
@@ -189,7 +217,7 @@ func (t *Text) distance(q quote, a Anchor) int {
 func (t *Text) isInCode(n number) bool {
 	return slices.ContainsFunc(t.nb.Cells(), func(c *notebook.Cell) bool {
 		return c.Type() == notebook.Code && slices.ContainsFunc(numbersIn(c.Source()), func(literal number) bool {
-			return literal.value == n.value || n.percent && math.Abs(literal.value*100-n.value) < 1e-9
+			return literal.value == n.value || literal.value == n.fraction()
 		})
 	})
 }

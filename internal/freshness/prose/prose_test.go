@@ -11,7 +11,8 @@ import (
 func stale(t testing.TB, markdown, before, after string) (found []string) {
 	nb := notebook.New(notebook.Kernelspec{})
 	code, _ := nb.Insert(0, notebook.Code, "print(result)")
-	if _, err := nb.Insert(1, notebook.Markdown, markdown); err != nil {
+	_, _ = nb.Insert(1, notebook.Code, "pass")
+	if _, err := nb.Insert(2, notebook.Markdown, markdown); err != nil {
 		t.Skip(err)
 	}
 	printed := func(text string) []notebook.Output {
@@ -30,6 +31,7 @@ func TestStaleQuotes(t *testing.T) {
 	for _, c := range [][4]string{
 		{"It is **87.3%** right.", "accuracy 0.8731", "accuracy 0.512", "87.3%: 0.8731 to 0.512"},
 		{"It is 87%.", "0.866", "0.9", "87%: 0.866 to 0.9"},
+		{"Accuracy is 85%.", "accuracy 0.85", "accuracy 0.7", "85%: 0.85 to 0.7"},
 		{"An R² of 0.873", "fit: 87.3%", "fit: 51.2%", "0.873: 87.3% to 51.2%"},
 		{"We took \\$1,234,568.", "1234567.89", "99.5", "$1,234,568: 1234567.89 to 99.5"},
 		{"About €1.2M in all", "total 1,234,567", "total 2,000,001", "€1.2M: 1,234,567 to 2,000,001"},
@@ -46,6 +48,7 @@ func TestStaleQuotes(t *testing.T) {
 		{"101. First\n## 2.5 Results\nSee Figure 3.1, [a](http://b/1.25) and 2024-01-15.", "101 2.5 3.1 1.25 2024-01-15", "7", ""},
 		{"```\nx = 0.873\n```\npandas 2.1.4, v1.25, at 10:30.5", "0.873 2.1 1.25 30.5", "7", ""},
 		{"A threshold of 0.5", "0.1 0.2 0.3 0.4 0.5 0.6", "0.7", ""},
+		{"We aim at 25%.", "slope 0.25", "slope 0.7", ""},
 		{"It is -4.25", "4.25", "7", ""},
 	} {
 		if got := strings.Join(stale(t, c[0], c[1], c[2]), "; "); got != c[3] {

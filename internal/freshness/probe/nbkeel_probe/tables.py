@@ -11,8 +11,14 @@ from . import describe
 from .origin import library_of, module_of
 
 _MAX_COLUMNS = 200
-_SECONDS = 2  # after which distinct values are counted only in the first rows
+_SECONDS = 2  # after which a column with many distinct values has them counted only in its first rows
 _FIRST_ROWS = 100_000
+
+
+def _distinct_numbers(numbers: Any) -> int:
+    """Sorting is far quicker than a hash table of millions."""
+    numbers = sys.modules["numpy"].sort(numbers)
+    return int((numbers[1:] != numbers[:-1]).sum()) + min(len(numbers), 1)
 
 
 class Pandas:
@@ -36,8 +42,7 @@ class Pandas:
         numpy, column = sys.modules["numpy"], column.iloc[:rows]
         if not isinstance(column.dtype, numpy.dtype) or column.dtype.kind not in "iuf":
             return int(column.nunique())
-        numbers = numpy.sort(column.dropna().to_numpy())  # which is far quicker than a hash table of millions
-        return int(numpy.count_nonzero(numbers[1:] != numbers[:-1])) + min(len(numbers), 1)
+        return _distinct_numbers(column.dropna().to_numpy())
 
 
 class Polars:
@@ -75,7 +80,10 @@ class Arrow:
         return ends["min"], ends["max"]
 
     def distinct(self, column: Any, rows: int) -> int:
-        return len(column[:rows].drop_null().unique())
+        column = column[:rows].drop_null()
+        if "numpy" in sys.modules and str(column.type).startswith(("int", "uint")):
+            return _distinct_numbers(sys.modules["numpy"].asarray(column))
+        return len(column.unique())
 
 
 class DuckDB:
@@ -138,8 +146,9 @@ def _column(table: Any, name: Any, kind: Any, column: Any, deadline: float) -> d
         if facts["nulls"] < table.rows and ends[0] is not None:
             facts["min"], facts["max"] = (describe.conceal(str(end))[:60] for end in ends)
     with contextlib.suppress(Exception):  # or no hash
-        rows = table.rows if time.monotonic() < deadline else min(table.rows, _FIRST_ROWS)
-        facts["distinct"], facts["at_least"] = table.distinct(column, rows), rows < table.rows
+        facts["distinct"], facts["at_least"] = table.distinct(column, _FIRST_ROWS), table.rows > _FIRST_ROWS
+        if facts["at_least"] and (time.monotonic() < deadline or facts["distinct"] < _FIRST_ROWS // 10):
+            facts["distinct"], facts["at_least"] = table.distinct(column, table.rows), False
     return facts
 
 
