@@ -22,7 +22,8 @@ type window struct {
 func (p *project) asInAWheel() string {
 	p.t.Helper()
 	for from, to := range map[string]string{
-		binary: "bin/nbkeel", repo + "/editors/vscode/dist/nbkeel.vsix": "share/nbkeel/nbkeel.vsix", repo + "/editors/jupyterlab/dist": "share/jupyter/labextensions/nbkeel",
+		binary: "bin/nbkeel", repo + "/editors/vscode/dist/nbkeel.vsix": "share/nbkeel/nbkeel.vsix",
+		repo + "/editors/jupyterlab/dist": "share/jupyter/labextensions/nbkeel",
 	} {
 		to = filepath.Join(p.home, "wheel", to)
 		check(p.t, os.MkdirAll(filepath.Dir(to), 0o700))

@@ -79,6 +79,13 @@ func TestTheLastExceptionShowsItsFrames(t *testing.T) {
 	lacks(t, shown, "never shown", "hunter2", "swordfish", "sk-0123")
 	p.json(0, "vars", "nb.ipynb", "--error").is("exceptions.1.frames.1.variables.0.value", "7")
 	equal(t, states(p.json(0, "status", "nb.ipynb")), "fresh fresh fresh")
+
+	p.write("login.py", "given = {'X-Api-Key': 'hunter3'}, [{'password': 'hunter4'}], 'host=h password=hunter5', 'hunter6'\n")
+	p.notebook("login.ipynb", "import login\ndef call(headers, rows, dsn, api_key):\n    return int(api_key)\ncall(*login.given)")
+	p.run(1, "run", "login.ipynb")
+	shown = p.run(0, "vars", "login.ipynb", "--error").output()
+	contains(t, shown, "invalid literal", "X-Api-Key", "host=h")
+	lacks(t, shown, "hunter")
 }
 
 func TestTablesAreProfiledAndChecked(t *testing.T) {
@@ -124,6 +131,10 @@ func TestProseGoesStaleWithItsOutput(t *testing.T) {
 	p.json(1, "check", "nb.ipynb").is("findings.0.rule", "stale-prose").is("findings.0.line", "2").is("findings.0.old", "0.873").is("findings.0.new", "0.512")
 	contains(t, p.json(0, "view", "nb.ipynb").text("cells.2.stale_prose.0"), finding)
 	contains(t, p.run(3, "export", "nb.ipynb", "-o", "nb.md").output(), finding)
+
+	p.run(0, "join", "nb.ipynb", "c0")
+	contains(t, p.run(1, "check", "nb.ipynb").output(), "cell 0 (c0) now shows 0.512")
+	p.run(0, "undo", "nb.ipynb")
 
 	p.run(0, "undo", "nb.ipynb")
 	lacks(t, p.run(0, "status", "nb.ipynb").output(), "quotes")

@@ -98,7 +98,7 @@ func TestToolsAreListedWithAnnotations(t *testing.T) {
 		if n := len(tool.Description); n == 0 || n > 2000 {
 			t.Errorf("the description of %s has %d bytes", tool.Name, n)
 		}
-		value{t, tool.InputSchema}.is("type", "object").is("properties.python", "")
+		value{t, tool.InputSchema}.is("type", "object").is("properties.all", "")
 	}
 	for name, want := range map[string]bool{
 		"notebook_read": true, "notebook_search": true, "kernel_wait": true,
@@ -245,9 +245,9 @@ func TestBadArgumentsAreExplained(t *testing.T) {
 		{"notebook_edit", arguments{"path": "a.ipynb", "edit_mode": "convert", "cell_index": 0}, "type"},
 		{"notebook_edit", arguments{"path": "a.ipynb", "cell_id": "c0", "new_source": "x", "if_rev": "0"}, "conflict"},
 		{"notebook_edit", arguments{"path": "a.ipynb", "cell_id": "c0", "cell_index": 1, "new_source": "x"}, "conflict"},
-		{"cells_run", arguments{"path": "a.ipynb", "python": "python"}, "only for the command line"},
+		{"cells_run", arguments{"path": "a.ipynb", "python": "absent/python"}, "absent/python"},
 		{"cells_run", arguments{"path": "a.ipynb", "timeout": -1}, "length of time"},
-		{"kernel_control", arguments{"path": "a.ipynb", "action": "pause"}, "use vars, list"},
+		{"kernel_control", arguments{"path": "a.ipynb", "action": "pause"}, "use vars, error, list"},
 		{"kernel_control", arguments{"action": "stop"}, "path is missing"},
 		{"kernel_wait", arguments{"job": "j0"}, "no job"},
 	} {

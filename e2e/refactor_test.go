@@ -70,10 +70,30 @@ func TestSplitJoinAndReplace(t *testing.T) {
 	picture := func(data string) map[string]any { return map[string]any{"p.png": map[string]any{"image/png": data}} }
 	p.notebookOf("text.ipynb",
 		map[string]any{"cell_type": "markdown", "id": "a", "metadata": map[string]any{}, "source": "# Title"},
-		map[string]any{"cell_type": "markdown", "id": "b", "metadata": map[string]any{"tags": []string{"t"}}, "source": "![](attachment:p.png)", "attachments": picture("AAAA")})
+		map[string]any{"cell_type": "markdown", "id": "b", "metadata": map[string]any{"tags": []string{"t"}, "own": 7},
+			"source": "![](attachment:p.png)", "attachments": picture("AAAA")})
 	p.run(0, "join", "text.ipynb", "a")
 	p.run(0, "split", "text.ipynb", "a", "--at", "3")
 	contains(t, p.stored("text.ipynb").text("cells.1"), "AAAA", `"tags":["t"]`, "attachment:p.png")
+	p.stored("text.ipynb").is("cells.0.metadata.own", "7")
+	p.run(0, "edit", "text.ipynb", "a", "--tag", "remove-cell")
+	contains(t, p.run(3, "join", "text.ipynb", "a").output(), "has the tag remove-cell")
+}
+
+func TestRefactoringThatMayChangeAResultIsNotFresh(t *testing.T) {
+	p := newProject(t)
+	p.notebook("nb.ipynb",
+		"t = 1\ny = t + 1\ndel t",
+		"def load(n):\n    global z\n    z = n\ndef spread(): pass", "a = load(1)\nw = z + 1",
+		"import functools\nnamed = functools.wraps(spread)(lambda: 0)", "sum = sum([y])",
+		"from IPython.display import clear_output\nprint('a')", "clear_output()\nprint('b')")
+	p.run(0, "run", "nb.ipynb")
+	for _, edit := range [][]string{{"split", "c0", "--at", "2"}, {"split", "c2", "--at", "2"}, {"rename", "spread", "width"}, {"join", "c5"}} {
+		contains(t, p.run(0, append([]string{edit[0], "nb.ipynb"}, edit[1:]...)...).output(), "now stale")
+		p.run(0, "undo", "nb.ipynb")
+	}
+	contains(t, p.run(3, "rename", "nb.ipynb", "sum", "total").output(), "line 1 of cell 4 (c4) may use another `sum`")
+	p.json(0, "rename", "nb.ipynb", "load", "fetch").is("stale", "[]")
 }
 
 // After any refactoring and any edit, what is called fresh is what a clean run gives, and one update repairs the rest.

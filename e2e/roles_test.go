@@ -35,7 +35,8 @@ var (
 		"read": "read search health status view output vars history check diff kernel/list wait recall flow/list flow/get flow/check flow/estimate flow/runs " +
 			"flow/status flow/trace flow/events flow/diff flow/export flow/schema",
 		"token": "log review approvals/list",
-		"write": "new edit insert delete move convert clear apply upgrade recover mark restore merge flow/save flow/delete flow/review flow/baseline",
+		"write": "new edit insert delete move convert clear apply rename split join replace export " +
+			"upgrade recover mark restore merge flow/save flow/delete flow/review flow/baseline",
 		"execute": "run eval verify undo redo kernel/interrupt kernel/restart kernel/stop approvals/allow approvals/deny approvals/revoke " +
 			"flow/plan flow/run flow/resume flow/gate flow/cancel flow/replay",
 		"manage": "token/create token/list token/revoke",

@@ -29,7 +29,7 @@ def find_program() -> str | None:
     return found or shutil.which("nbkeel", path=sysconfig.get_path("scripts")) or shutil.which("nbkeel")
 
 
-class EditorHandler(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):  # type: ignore[misc]
+class EditorHandler(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
     """Carries JSON-RPC messages, which have headers on the program's side and none on the tab's.
 
     Threads do the reading and writing, as Jupyter's event loop on Windows has no subprocesses.
@@ -39,9 +39,9 @@ class EditorHandler(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
     process: subprocess.Popen[bytes] | None = None
 
     @web.authenticated
-    @authorized(action="execute", resource="kernels")
-    @authorized(action="write", resource="contents")
-    async def get(self, *args: Any, **kwargs: Any) -> None:
+    @authorized(action="execute", resource="kernels")  # type: ignore[untyped-decorator]
+    @authorized(action="write", resource="contents")  # type: ignore[untyped-decorator]
+    async def get(self, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
         await super().get(*args, **kwargs)
 
     def open(self, *args: Any, **kwargs: Any) -> None:
@@ -70,7 +70,7 @@ class EditorHandler(WebSocketMixin, websocket.WebSocketHandler, JupyterHandler):
     def read(self, process: subprocess.Popen[bytes], loop: asyncio.AbstractEventLoop) -> None:
         assert process.stdout
         with suppress(RuntimeError), process.stdout as messages:  # the loop has closed
-            while length := parse_headers(messages).get("Content-Length"):  # type: ignore[arg-type]
+            while length := parse_headers(messages).get("Content-Length"):
                 loop.call_soon_threadsafe(self.pass_on, messages.read(int(length)))
             process.wait()
             loop.call_soon_threadsafe(self.close)

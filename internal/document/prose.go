@@ -43,6 +43,18 @@ func (d *Document) keepAnchors(a anchors, text *prose.Text) {
 	}
 }
 
+// ShareAnchors has the quotes follow outputs that move to another cell. The first cell keeps its anchors, for an undo.
+func (d *Document) ShareAnchors(from, to *notebook.Cell) {
+	a := d.loadAnchors()
+	moved := slices.DeleteFunc(slices.Clone(a.Anchors), func(anchor prose.Anchor) bool { return anchor.Cell != from.ID() })
+	for i := range moved {
+		moved[i].Cell = to.ID()
+	}
+	if a.add(moved); len(moved) > 0 && d.DryRun == nil {
+		d.keepAnchors(a, prose.Read(d.Notebook))
+	}
+}
+
 // StaleProse returns the numbers in Markdown that an output showed earlier, and shows no longer.
 func (d *Document) StaleProse() []prose.Finding {
 	text := prose.Read(d.Notebook)

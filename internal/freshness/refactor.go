@@ -99,11 +99,25 @@ func (s *Stamp) rename(from, to string) {
 }
 
 // CanSplit reports whether the evidence of a cell can be shared out between two pieces of it. What it did to files
-// and to settings can't, as nobody knows which piece did that.
-func (s *Stamps) CanSplit(c *notebook.Cell) bool {
-	stamp := s.Of(c)
-	return s.Carries(c) && !stamp.UsedNetwork() &&
-		!slices.ContainsFunc(slices.Collect(maps.Keys(stamp.Writes)), func(name string) bool { return IsPath(name) || name == Settings })
+// and to settings can't, as nobody knows which piece did that, and neither can a name that a function binds.
+// Of a variable that came and went within the cell there is no evidence.
+func (s Subject) CanSplit(c *notebook.Cell) bool {
+	stamp, byFunction := s.Stamps.Of(c), map[string]bool{}
+	unrecorded := func(use pysource.Use) bool { return stamp.Writes[use.Name] == "" }
+	passing := slices.ContainsFunc(s.Sources.facts(s.Notebook, c).Deletes, unrecorded)
+	for _, other := range s.Notebook.Cells() {
+		if other.Type() != notebook.Code {
+			continue
+		}
+		for _, later := range s.Sources.facts(s.Notebook, other).Later {
+			for _, use := range slices.Concat(later.Binds, later.Deletes) {
+				byFunction[use.Name] = true
+			}
+			passing = passing || later.Anything || slices.ContainsFunc(later.Deletes, unrecorded)
+		}
+	}
+	return s.Stamps.Carries(c) && !stamp.UsedNetwork() && !passing &&
+		!slices.ContainsFunc(slices.Collect(maps.Keys(stamp.Writes)), func(name string) bool { return IsPath(name) || name == Settings || byFunction[name] })
 }
 
 // Split gives two pieces the stamp that they had as one cell. Each is taken to have read all that the whole did, and to have
@@ -111,12 +125,13 @@ func (s *Stamps) CanSplit(c *notebook.Cell) bool {
 func (s Subject) Split(whole Stamp, first, second *notebook.Cell) {
 	a, b := whole.clone(), whole.clone()
 	before, after := s.Sources.facts(s.Notebook, first), s.Sources.facts(s.Notebook, second)
+	firstCalls, secondCalls := !pysource.PieceOf(first.Source()).Silent, !pysource.PieceOf(second.Source()).Silent
 	for name, token := range whole.Writes {
 		_, existed := whole.Reads[name]
-		inFirst := !IsVariable(name) || has(before.Binds, name) || before.Anything || existed && !pysource.PieceOf(first.Source()).Silent ||
+		inFirst := !IsVariable(name) || has(before.Binds, name) || before.Anything || firstCalls && (existed || !has(after.Binds, name)) ||
 			has(before.Mutates, name) || has(before.Deletes, name) || existed && len(before.Mutates) > 0
 		inSecond := !inFirst || !IsVariable(name) || has(after.Binds, name) || has(after.Deletes, name) || after.Anything ||
-			len(after.Mutates)+len(after.MayMutate) > 0
+			secondCalls || len(after.Mutates)+len(after.MayMutate) > 0
 		switch {
 		case !inFirst:
 			delete(a.Writes, name)
@@ -166,10 +181,13 @@ func (s Subject) Join(c *notebook.Cell, first, second Stamp, secondID string) {
 }
 
 // CanJoin reports whether two cells would do as one what they did apart. The end of a cell shows its figures and its last value.
-func (s *Stamps) CanJoin(first, second *notebook.Cell) bool {
-	a, b := s.Of(first), s.Of(second)
-	return s.Carries(first) && s.Carries(second) && !a.UsedNetwork() && !b.UsedNetwork() && a.Writes[figureState] == "" &&
-		first.HasTag(SkipTag) == second.HasTag(SkipTag) && pysource.PieceOf(first.Source()+"\n"+second.Source()).Whole &&
+// A second cell that clears its outputs would clear those of the first, and libraries do so before they display.
+func (s Subject) CanJoin(first, second *notebook.Cell) bool {
+	a, b := s.Stamps.Of(first), s.Stamps.Of(second)
+	mayClear := slices.ContainsFunc(s.Notebook.Cells(), func(c *notebook.Cell) bool { return strings.Contains(c.Source(), "clear_output") }) ||
+		slices.ContainsFunc(second.Outputs(), func(o notebook.Output) bool { return o.Type == notebook.DisplayData })
+	return s.Stamps.Carries(first) && s.Stamps.Carries(second) && !a.UsedNetwork() && !b.UsedNetwork() && a.Writes[figureState] == "" &&
+		(!mayClear || !first.HasOutputs()) && pysource.PieceOf(first.Source()+"\n"+second.Source()).Whole &&
 		!slices.ContainsFunc(first.Outputs(), func(o notebook.Output) bool {
 			return o.Type == notebook.ExecuteResult || strings.HasPrefix(o.Data.Text("text/plain"), "<Figure")
 		})

@@ -133,8 +133,9 @@ func edited(c *notebook.Cell, did string) EditedCell {
 func (e Edit) checkArguments() error {
 	takes, known := map[string]string{
 		"split": "line", "join": "cells", "rename": "new_source old_source",
-		"replace": "new_source old_source cell_type tags replace_all" + map[bool]string{true: " cells"}[e.All], "insert": "new_source cell_type after before tags",
-		"move": "cells after before", "convert": "cells cell_type", "delete": "cells cell_type", "clear": "cells cell_type",
+		"replace": "new_source old_source cell_type tags replace_all" + map[bool]string{true: " cells"}[e.All],
+		"insert":  "new_source cell_type after before tags",
+		"move":    "cells after before", "convert": "cells cell_type", "delete": "cells cell_type", "clear": "cells cell_type",
 	}[e.Mode]
 	if !known {
 		return fault.New(fault.Usage, "there is no edit_mode %q", e.Mode).Next("use replace, insert, delete, move, convert, clear, split, join or rename")

@@ -17,7 +17,8 @@ func renameOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "rename", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite, EditsCells: true,
 		Summary: "Give a variable another name, in all cells",
-		Help: "It follows Python's scopes, through f-strings and magics, and refuses a name that is in use. It leaves attributes, comments and strings alone, " +
+		Help: "It follows Python's scopes, through f-strings and magics, and refuses a name that is in use. " +
+			"It leaves attributes, comments and strings alone, " +
 			"and lists the strings that may be code.",
 		Examples: "nbkeel rename sales.ipynb df orders",
 	}, func(_ context.Context, call *op.Call, in *RenameInput) (*Edited, error) {

@@ -3,6 +3,7 @@ package edit
 import (
 	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,14 +60,14 @@ func (e Edit) rename(doc *document.Document) (done []EditedCell, undecided []Pla
 	return done, r.undecided, nil
 }
 
-func (r *rename) plan() error {
+func (r *rename) plan() (borrowed error) {
 	switch {
 	case !pysource.IsPython(r.doc.Language()):
 		return fault.New(fault.Usage, "rename knows only Python, and %s is in %s", r.doc.Name, r.doc.Language()).Next("replace every occurrence of the text")
 	case !pysource.IsIdentifier(r.from) || !pysource.IsIdentifier(r.to) || r.from == r.to:
 		return fault.New(fault.Usage, "%q and %q are not two names that a variable may have", r.from, r.to).Next("for other text, replace every occurrence")
 	}
-	bound := false
+	bound, provided := false, pysource.IsBuiltin(r.from)
 	for _, c := range r.doc.Cells() {
 		if c.Type() != notebook.Code {
 			continue
@@ -77,23 +78,43 @@ func (r *rename) plan() error {
 				textview.CellName(c), textview.Shorten(strings.TrimSpace(lines[renaming.Clash-1]), 100)).Next("choose another name, or change that line first")
 		}
 		if r.doc.Stamps.Of(c).Writes[r.to] != "" && r.doc.Stamps.Of(c).IsOf(c.Source()) {
-			return fault.New(fault.Conflict, "`%s` can't become `%s`: that clashes with what %s makes", r.from, r.to, textview.CellName(c)).Next("choose another name")
+			return fault.New(fault.Conflict, "`%s` can't become `%s`: that clashes with what %s makes", r.from, r.to, textview.CellName(c)).
+				Next("choose another name")
+		}
+		facts := pysource.Analyse(c.Source())
+		provided = provided || facts.Anything
+		if line := firstRead(facts, r.from); provided && !bound && line > 0 && borrowed == nil {
+			borrowed = fault.New(fault.Conflict, "line %d of %s may use another `%s`, which is built in or comes from an import *",
+				line, textview.CellName(c), r.from).Next("change the places that you mean with edit")
 		}
 		for _, line := range renaming.Undecided {
 			r.undecided = append(r.undecided, Place{c.Index(), c.ID(), line, textview.Shorten(strings.TrimSpace(lines[line-1]), 100)})
 		}
-		r.cells[c], bound = renaming, bound || renaming.Changed > 0 && bindsLater(c.Source(), r.from)
+		r.cells[c], bound = renaming, bound || renaming.Changed > 0 && bindsLater(facts, r.from)
 	}
 	if !bound {
 		return fault.New(fault.NotFound, "no cell of %s binds a global variable `%s`", r.doc.Name, r.from).
 			Next("check the name; for a column, an attribute or a local variable, replace every occurrence of the text")
 	}
-	return nil
+	return borrowed
+}
+
+// firstRead returns a line on which a cell, or a function of it, reads a name that the cell has not bound; or 0.
+func firstRead(facts *pysource.Facts, name string) int {
+	reads := slices.Clone(facts.Reads)
+	for _, function := range slices.Sorted(maps.Keys(facts.Later)) {
+		if !slices.ContainsFunc(facts.Binds, func(use pysource.Use) bool { return use.Name == name }) {
+			reads = append(reads, facts.Later[function].Reads...)
+		}
+	}
+	if i := slices.IndexFunc(reads, func(use pysource.Use) bool { return use.Name == name }); i >= 0 {
+		return reads[i].Line
+	}
+	return 0
 }
 
 // bindsLater is pysource.Binds, with the functions that have a global statement.
-func bindsLater(source, name string) bool {
-	facts := pysource.Analyse(source)
+func bindsLater(facts *pysource.Facts, name string) bool {
 	binds := slices.Clone(facts.Binds)
 	for _, later := range facts.Later {
 		binds = append(binds, later.Binds...)
@@ -104,7 +125,8 @@ func bindsLater(source, name string) bool {
 // carried finds the cells whose outputs can't change with the name.
 func (r *rename) carried() map[*notebook.Cell]bool {
 	nameShows := slices.ContainsFunc(r.doc.Cells(), func(c *notebook.Cell) bool {
-		return bytes.Contains(c.Field("outputs"), []byte(r.from)) || strings.Contains(c.Source(), "name__") || strings.Contains(c.Source(), "repr")
+		return r.cells[c].Passes || bytes.Contains(c.Field("outputs"), []byte(r.from)) ||
+			strings.Contains(c.Source(), "name__") || strings.Contains(c.Source(), "repr")
 	})
 	carried := map[*notebook.Cell]bool{}
 	for c, renaming := range r.cells {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
@@ -27,7 +28,7 @@ func (e Edit) split(doc *document.Document, first *notebook.Cell) ([]EditedCell,
 	top, bottom := strings.TrimRight(strings.Join(lines[:e.Line-1], ""), "\r\n"), strings.TrimLeft(strings.Join(lines[e.Line-1:], ""), "\r\n")
 	outputs, count, runs := first.Outputs(), first.ExecutionCount(), runsOf(doc, first)
 	carries, onTop := placeOutputs(pysource.PieceOf(top), pysource.PieceOf(bottom), outputs)
-	carries = carries && doc.Stamps.CanSplit(first) && doc.Judge()[first.Index()].State == freshness.Fresh
+	carries = carries && doc.Subject().CanSplit(first) && doc.Judge()[first.Index()].State == freshness.Fresh
 	doc.Stamps.BeforeEdit(first)
 	whole := *doc.Stamps.Of(first)
 
@@ -41,6 +42,7 @@ func (e Edit) split(doc *document.Document, first *notebook.Cell) ([]EditedCell,
 		err = errors.Join(err, second.SetOutputs(nil, count))
 	} else if first.HasRun() {
 		err = errors.Join(err, first.SetOutputs(nil, count), second.SetOutputs(outputs, count))
+		doc.ShareAnchors(first, second)
 	}
 	if carries {
 		doc.Subject().Split(whole, first, second)
@@ -125,6 +127,19 @@ func (e Edit) join(doc *document.Document) (done []EditedCell, err error) {
 	return append(done, edited(cells[0], "edited")), nil
 }
 
+// leavesOut matches the tags that keep a cell out of a run or a report.
+var leavesOut = lazyregexp.Regexp(`(?i)^(remove|hide|skip)[-_]`)
+
+// keepMetadata gives a cell the metadata that only another has.
+func keepMetadata(into, from *notebook.Cell) (err error) {
+	for key, value := range rawjson.Raw(from.Field("metadata")).Members() {
+		if into.Metadata(key) == nil && key != "nbkeel" {
+			err = errors.Join(err, into.SetMetadata(key, json.RawMessage(value.Bytes())))
+		}
+	}
+	return err
+}
+
 func joinTwo(doc *document.Document, first, second *notebook.Cell) error {
 	if first.Type() != second.Type() {
 		return fault.New(fault.Usage, "%s is %s, and %s is %s", textview.CellName(first), first.Type(), textview.CellName(second), second.Type()).
@@ -136,14 +151,22 @@ func joinTwo(doc *document.Document, first, second *notebook.Cell) error {
 				Next("take that line out first")
 		}
 	}
+	for _, tag := range append(first.Tags(), second.Tags()...) {
+		if leavesOut().MatchString(tag) && first.HasTag(tag) != second.HasTag(tag) {
+			return fault.New(fault.Refused, "only one of %s and %s has the tag %s, which would then hold for both",
+				textview.CellName(first), textview.CellName(second), tag).Next("give it to both, or take it off")
+		}
+	}
 	verdicts, runs := doc.Judge(), runsOf(doc, first, second)
-	carries := verdicts[first.Index()].State == freshness.Fresh && verdicts[second.Index()].State == freshness.Fresh && doc.Stamps.CanJoin(first, second)
+	carries := verdicts[first.Index()].State == freshness.Fresh && verdicts[second.Index()].State == freshness.Fresh && doc.Subject().CanJoin(first, second)
 	doc.Stamps.BeforeEdit(first)
 	a, b := *doc.Stamps.Of(first), *doc.Stamps.Of(second)
 	source, ran := strings.TrimRight(first.Source(), "\r\n")+"\n\n"+second.Source(), first.HasRun() || second.HasRun()
-	err := errors.Join(absorb(first, second, "attachment:"), first.SetSource(source))
+	err := errors.Join(absorb(first, second, "attachment:"), keepMetadata(first, second), first.SetSource(source))
 	if ran {
-		err = errors.Join(err, first.SetOutputs(digest.Merge(append(first.Outputs(), second.Outputs()...)), max(first.ExecutionCount(), second.ExecutionCount())))
+		outputs := digest.Merge(append(first.Outputs(), second.Outputs()...))
+		err = errors.Join(err, first.SetOutputs(outputs, max(first.ExecutionCount(), second.ExecutionCount())))
+		doc.ShareAnchors(second, first)
 	}
 	if err = errors.Join(err, second.Delete()); carries {
 		doc.Subject().Join(first, a, b, second.ID())

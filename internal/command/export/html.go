@@ -25,7 +25,7 @@ const pageStyle = `main { max-width: 56rem; margin: 0 auto; padding: 2rem 1rem; 
 .source pre { padding: 0.6rem 0.8rem; border-radius: 6px; background: var(--well); }
 .chart { overflow-x: auto; background: white; color: black; } .output + .output, .source + .output, .note + * { margin-top: 0.5rem; }`
 
-func asHTML(_ context.Context, r *report) (string, error) {
+func asHTML(_ context.Context, r *report) (string, error) { //nolint:unparam // as the other formats' writers
 	options := htmlview.Options{
 		Image: r.embedded, Secrets: secret.Current(), Widgets: rawjson.Decode(r.doc.Metadata("widgets")), Charts: &chart.Page{},
 	}
@@ -42,7 +42,8 @@ func asHTML(_ context.Context, r *report) (string, error) {
 		}
 		for _, o := range p.outputs {
 			if figure := chart.Of(o.Data); figure != nil && !figure.Drawable() {
-				r.call.Warn(fmt.Sprintf("the chart of %s is described and not drawn, as this nbkeel has no %s in it", textview.CellName(p.Cell), figure.Library))
+				r.call.Warn(fmt.Sprintf("the chart of %s is described and not drawn, as this nbkeel has no %s in it",
+					textview.CellName(p.Cell), figure.Library))
 			}
 			body.WriteString(string(htmlview.Output(o, options)))
 		}

@@ -93,15 +93,19 @@ func onlyLoadsScript(o notebook.Output) bool {
 		digest.Of(o).Kind == "other"
 }
 
-// quotedLine is the line of code that follows a warning.
-var quotedLine = lazyregexp.Regexp(`(?m)^(.*:\d+: \w+: (?:.*\n)+?)  \S.*\n`)
+var (
+	// quotedLine is the line of code that follows a warning.
+	quotedLine = lazyregexp.Regexp(`(?m)^(.*:\d+: \w+: (?:.*\n)+?)  \S.*\n`)
+	// quotedFrame is a frame of a traceback that was printed or logged, with its code.
+	quotedFrame = lazyregexp.Regexp(`(?m)^([ |]*File ".*", line \d+.*\n)(?:(?: *\|)?    .*\n)+`)
+)
 
 // withoutCode takes out the code that tracebacks and warnings quote.
 func withoutCode(outputs []notebook.Output) []notebook.Output {
 	for i, o := range outputs {
 		outputs[i].Traceback = nil
-		if o.Name == "stderr" {
-			outputs[i].Text = quotedLine().ReplaceAllString(o.Text, "$1")
+		if outputs[i].Text = quotedFrame().ReplaceAllString(o.Text, "$1"); o.Name == "stderr" {
+			outputs[i].Text = quotedLine().ReplaceAllString(outputs[i].Text, "$1")
 		}
 	}
 	return outputs

@@ -50,7 +50,8 @@ func setUpLab(ctx context.Context, call *op.Call, in *LabInput) (*Report, error)
 	case err != nil:
 		return nil, err
 	case at.FromPip:
-		return &Report{Message: "pip has put the extension into " + python + "'s environment, and upgrades and removes it with nbkeel", Changed: []string{}}, nil
+		message := "pip has put the extension into " + python + "'s environment, and upgrades and removes it with nbkeel"
+		return &Report{Message: message, Changed: []string{}}, nil
 	}
 	source := beside(self, "jupyterlab", "../share/jupyter/labextensions/nbkeel")
 	if source == "" && !in.Remove {

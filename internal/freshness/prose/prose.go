@@ -109,7 +109,8 @@ func shownIn(cell string, outputs []notebook.Output) (places []Anchor, numbers [
 		for line := range strings.Lines(text) {
 			label := crc32.ChecksumIEEE([]byte(digitRun().ReplaceAllString(line, "")))
 			for _, n := range numbersIn(line) {
-				places, numbers = append(places, Anchor{Cell: cell, Shown: n.text, Label: label, Nth: seen[label], Place: len(numbers), line: line}), append(numbers, n)
+				places = append(places, Anchor{Cell: cell, Shown: n.text, Label: label, Nth: seen[label], Place: len(numbers), line: line})
+				numbers = append(numbers, n)
 				seen[label]++
 			}
 		}
@@ -148,7 +149,8 @@ func (t *Text) isAbout(q quote, place Anchor) bool {
 		code := strings.TrimSpace(c.Source())
 		place.line += " " + code[strings.LastIndexByte(code, '\n')+1:]
 	}
-	return slices.ContainsFunc(word().FindAllString(strings.ToLower(place.line), 20), func(w string) bool { return strings.Contains(strings.ToLower(q.around), w) })
+	words := word().FindAllString(strings.ToLower(place.line), 20)
+	return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(strings.ToLower(q.around), w) })
 }
 
 // Anchors ties the quotes to what a cell's outputs show.

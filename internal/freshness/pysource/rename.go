@@ -13,6 +13,7 @@ type Renaming struct {
 	Undecided []int  // the lines, from 1, where the name stands in text that may be code
 	Clash     int    // a line on which the new name is a global already, or would hide the old one; or 0
 	Defines   bool   // a def or class gives the old name, so the value knows it
+	Passes    bool   // other code gets the value or its instances, and may ask for that name
 	InCode    bool   // a function or the like has it, and looks it up later
 	Shows     bool   // an f-string prints it
 }
@@ -128,7 +129,12 @@ func (r *renamer) visitAll(nodes []*node, s *scope) {
 func (r *renamer) visit(n *node, s *scope) {
 	switch n.kind {
 	case kName:
+		r.Passes = r.Passes || n.text == r.from && isGlobal(r.from, s)
 		r.name(n, s, r.to)
+	case kDecorated:
+		defined := r.Defines
+		r.visitAll(n.kids, s)
+		r.Passes = r.Passes || r.Defines && !defined
 	case kAttribute, kMemberType, kDotted:
 		r.visit(n.kid(0), s)
 	case kKeyword, kKeywordPattern:
@@ -144,7 +150,11 @@ func (r *renamer) visit(n *node, s *scope) {
 	case kString:
 		r.text(n, s)
 	case kCall:
-		r.visit(n.kid(0), s)
+		if n.kid(0).kind == kName {
+			r.name(n.kid(0), s, r.to)
+		} else {
+			r.visit(n.kid(0), s)
+		}
 		r.visitText(n.from(1), s, among(LastPart(n.kid(0).dotted()), "print title xlabel ylabel set_title set_xlabel set_ylabel suptitle col alias"))
 	case kSubscript:
 		r.visit(n.kid(0), s)
@@ -200,8 +210,10 @@ func (r *renamer) imports(n *node, s *scope) {
 }
 
 func (r *renamer) define(n *node, s *scope) {
-	r.Defines = r.Defines || n.kid(0).text == r.from && isGlobal(r.from, s)
-	r.visit(n.kid(0), s)
+	if n.kid(0).text == r.from && isGlobal(r.from, s) {
+		r.Defines, r.Passes = true, r.Passes || n.kind == kClass
+	}
+	r.name(n.kid(0), s, r.to)
 }
 
 // generic returns the scope of a definition's type parameters.

@@ -86,12 +86,12 @@ func FuzzRename(f *testing.F) {
 
 func TestCommentMagics(t *testing.T) {
 	for source, want := range map[string]string{
-		"%time x\ny = '''\n!a'''\n!b \\\n c\nz = 5 \\\n% 2": "# %time x\ny = '''\n!a'''\n# !b \\\n # c\nz = 5 \\\n% 2",
+		"%time x\ny = '''\n!a'''\n!b \\\n c\nz = 5 \\\n% 2": "x  # %time\ny = '''\n!a'''\n# !b \\\n # c\nz = 5 \\\n% 2",
 		"if a:\n    !ls":    "if a:\n    pass  # !ls",
 		"%%bash\necho\n\nx": "# %%bash\n# echo\n#\n# x",
 		"%%time\nx = 1":     "# %%time\nx = 1",
 	} {
-		if got := CommentMagics(source); got != want {
+		if got, _ := CommentMagics(source); got != want {
 			t.Errorf("%q became %q", source, got)
 		}
 	}

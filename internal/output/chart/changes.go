@@ -21,8 +21,12 @@ func Changes(a, b *Chart, same func(x, y string) bool) (lines []string) {
 			continue
 		}
 		paired[j] = true
-		for _, change := range s.changesTo(b.Series[j], same) {
+		changes := s.changesTo(b.Series[j], same)
+		for _, change := range changes {
 			lines = append(lines, b.nameOf(j)+", "+change)
+		}
+		if note := b.Series[j].Note; note != "" && len(changes) > 0 {
+			lines[len(lines)-1] += " (" + note + ")"
 		}
 	}
 	for j, s := range b.Series {

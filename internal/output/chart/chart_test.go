@@ -29,7 +29,8 @@ func TestASpecificationStaysTextInAPage(t *testing.T) {
 }
 
 func FuzzAChartIsTheSameAsItself(f *testing.F) {
-	f.Add(`{"data": [{"x": [1, [2]], "marker": {"size": {"dtype": "i2", "bdata": "AAAA"}}, "dimensions": [{"values": [1]}]}], "layout": {"xaxis": {"title": "a"}}}`)
+	f.Add(`{"data": [{"x": [1, [2]], "marker": {"size": {"dtype": "i2", "bdata": "AAAA"}}, "dimensions": [{"values": [1]}]}],
+		"layout": {"xaxis": {"title": "a"}}}`)
 	f.Add(`{"layer": [{"mark": "bar", "encoding": {"color": {"field": "a"}, "x": {"field": "b"}}}], "data": {"values": [{"a": 1, "b": 2}, {}]}}`)
 	f.Add(`docs_json = {"a": {"name": "GlyphRenderer", "id": "1", "attributes": {"glyph": {"id": "1"}}}}; Plotly.newPlot("a", [{}], {}) vegaEmbed  })({}`)
 	f.Fuzz(func(t *testing.T, text string) {

@@ -25,7 +25,8 @@ func plotly(figure *rawjson.Value) *Chart {
 	}
 	slices.SortStableFunc(c.Axes, func(a, b Axis) int { return strings.Compare(a.Name, b.Name) })
 	for _, trace := range figure.Get("data").Elements() {
-		s := Series{Name: trace.Get("name").Text(), Kind: strings.TrimSuffix(cmp.Or(trace.Get("type").Text(), "scatter"), "gl"), Columns: plotlyColumns("", trace)}
+		kind := strings.TrimSuffix(cmp.Or(trace.Get("type").Text(), "scatter"), "gl")
+		s := Series{Name: trace.Get("name").Text(), Kind: kind, Columns: plotlyColumns("", trace)}
 		if s.Kind == "scatter" && strings.Contains(trace.Get("mode").Text(), "lines") {
 			s.Kind = "line"
 		}

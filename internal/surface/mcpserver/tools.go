@@ -86,7 +86,8 @@ func notebookTools(registry op.Registry) []tool {
 		plain("notebook_report", "export", "Write a notebook for a reader as one HTML file or as Markdown, or as a Python script."),
 		plain("kernel_eval", "eval", "Run scratch code in the notebook's kernel. Nothing is saved in the notebook."),
 		plain("kernel_wait", "wait", "Wait for a job that another tool returned."),
-		routed("kernel_control", op.Execute, routeControl, "List variables or profile a table's columns (vars), the last exception's frames and locals (error), "+
+		routed("kernel_control", op.Execute, routeControl, "List variables or profile a table's columns (vars), "+
+			"the last exception's frames and locals (error), "+
 			"kernels (list), or the user's open notebook, cell and selection (open); "+
 			"or interrupt, restart or stop a kernel. The last two drop its variables."),
 	}

@@ -1,4 +1,4 @@
-"""Gives each column of a table its type, nulls, range and number of distinct values. It computes nothing that is lazy."""
+"""Gives each column of a table its type, nulls, range and number of distinct values. It computes nothing lazy."""
 
 from __future__ import annotations
 
@@ -166,7 +166,8 @@ def detail(name: str, value: Any) -> dict[str, Any]:
     if table is None:
         return describe.describe(name, value, detail=True)
     deadline = time.monotonic() + _SECONDS
-    profile = [_column(table, *column, deadline) for _, column in zip(range(_MAX_COLUMNS), table.columns())]
+    columns = zip(range(_MAX_COLUMNS), table.columns())
+    profile = [_column(table, label, kind, column, deadline) for _, (label, kind, column) in columns]
     if isinstance(table, DuckDB):
         return {**brief, "shape": [table.rows, len(value.columns)], "profile": profile}
     return {**describe.describe(name, value, detail=True), "profile": profile}
