@@ -46,7 +46,10 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         go = Go(Path(self.root))
         if bundle_scripts(Path(self.root)):
-            build_data["shared_data"].update(EXTENSIONS)
+            for source, target in EXTENSIONS.items():
+                built = Path(self.root, source)
+                for file in filter(Path.is_file, [built, *built.rglob("*")]):  # hatch would leave a folder's files out
+                    build_data["shared_data"][str(file)] = Path(target, file.relative_to(built)).as_posix()
             build_data["force_include"][SERVER_MODULE] = Path(SERVER_MODULE).name
         else:
             self.app.display_warning("There is no `npm` on PATH, so nbkeel is built without its extensions and charts.")
