@@ -19,6 +19,20 @@ type Kernelspec struct {
 	Language      string            `json:"language"`
 	Env           map[string]string `json:"env,omitempty"`
 	InterruptMode string            `json:"interrupt_mode,omitempty"` // signal (the default) or message
+	Metadata      json.RawMessage   `json:"metadata,omitempty"`
+}
+
+// Provisioner returns the name of the Jupyter plug-in that is to start the kernel, or "" if any program may start it.
+func (k Kernelspec) Provisioner() string {
+	var metadata struct {
+		Provisioner struct {
+			Name string `json:"provisioner_name"`
+		} `json:"kernel_provisioner"`
+	}
+	if _ = json.Unmarshal(k.Metadata, &metadata); metadata.Provisioner.Name == "local-provisioner" {
+		return ""
+	}
+	return metadata.Provisioner.Name
 }
 
 // DataDirs returns the folders in which Jupyter looks for kernelspecs, the most specific first.

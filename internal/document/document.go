@@ -268,7 +268,7 @@ func (r Ref) checkSize(size int64) error {
 func (r Ref) parse(text []byte) (*Document, error) {
 	nb, err := notebook.Limits{Cells: r.Workspace.Limits.Cells, Depth: r.Workspace.Limits.JSONDepth}.Parse(text)
 	if err != nil {
-		return nil, err
+		return nil, cmp.Or(r.explainText(text), err)
 	}
 	doc := &Document{Ref: r, Notebook: nb, text: text}
 	doc.loadStamps()

@@ -55,6 +55,24 @@ func PathOf(name string) string {
 	return file
 }
 
+// SeenFrom returns the stamp for a copy of its notebook, whose folder has that way to the original's.
+func (s Stamp) SeenFrom(way string) Stamp {
+	s.Reads, s.Writes, s.private = rebased(s.Reads, way), rebased(s.Writes, way), rebased(s.private, way)
+	return s
+}
+
+func rebased[V any](byName map[string]V, way string) map[string]V {
+	moved := make(map[string]V, len(byName))
+	for name, value := range byName {
+		if file := PathOf(name); IsPath(name) && !path.IsAbs(file) && !strings.HasPrefix(file, "~/") && !strings.Contains(file, ":/") {
+			prefix, rest, _ := strings.Cut(name, ":")
+			name = prefix + ":" + path.Join(way, file) + rest[len(file):]
+		}
+		moved[name] = value
+	}
+	return moved
+}
+
 // A CodeUse says which functions of a module a cell rests on.
 type CodeUse struct {
 	All      bool

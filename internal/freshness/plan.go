@@ -36,7 +36,7 @@ type Step struct {
 func (g *Graph) NeedingRun(cells []*notebook.Cell) []*notebook.Cell {
 	return slices.DeleteFunc(slices.Clone(cells), func(c *notebook.Cell) bool {
 		_, failed := c.ErrorName()
-		return g.Verdicts[c.Index()].State == Fresh && (!failed || c.HasTag(RaisesTag))
+		return g.Verdicts[c.Index()].State == Fresh && (!failed || ExpectsError(c))
 	})
 }
 
@@ -95,7 +95,7 @@ func (g *Graph) whyTarget(l *Ledger, c *notebook.Cell) string {
 	switch name, failed := c.ErrorName(); {
 	case verdict.State != Fresh:
 		return string(verdict.State) + verdict.Why()
-	case failed && !c.HasTag(RaisesTag):
+	case failed && !ExpectsError(c):
 		return "its last run failed with " + name
 	case !g.Loaded(l, c):
 		return "it is fresh, but the kernel does not hold its effects"

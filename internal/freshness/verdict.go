@@ -112,11 +112,10 @@ func NewlyStale(nb *notebook.Notebook, verdicts []Verdict, before map[string]boo
 
 // StoredError returns the name of the error that a cell ends in, unless its tag expects one.
 func StoredError(c *notebook.Cell) string {
-	if !Runs(c) || c.HasTag(RaisesTag) {
-		return ""
+	if name, failed := c.ErrorName(); failed && Runs(c) && !ExpectsError(c) {
+		return name
 	}
-	name, _ := c.ErrorName()
-	return name
+	return ""
 }
 
 // Counts says how many cells are in each state, and how many of those end in an error.

@@ -307,7 +307,8 @@ func (e *Execution) Hint() string {
 	case e.Reply.ErrorName == "StdinNotImplementedError":
 		return "nobody can answer input() here; set the value in the code, or pass it as a parameter"
 	case e.Reply.ErrorName == "ModuleNotFoundError":
-		return fmt.Sprintf("the kernel is %s (%s); install the package there, or choose another interpreter", e.kernel.Choice, e.kernel.Choice.Why)
+		return fmt.Sprintf("the kernel is %s (%s); install the package there, or choose another interpreter\n  %s",
+			e.kernel.Choice, e.kernel.Choice.Why, e.kernel.Choice.AddCommand())
 	}
 	return "fix the code and run it again"
 }

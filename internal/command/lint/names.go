@@ -72,7 +72,7 @@ func (n *names) check(cell codeCell) {
 		n.follow(call.Name, true, seen, func(_ string, f function, _ bool) { n.open = n.open || f.Anything })
 	}
 	n.open = n.open || cell.facts.Anything
-	checked := !n.open && !cell.facts.Broken && !cell.HasTag(freshness.RaisesTag)
+	checked := !n.open && !cell.facts.Broken && !freshness.ExpectsError(cell.Cell)
 	if checked {
 		for _, use := range cell.facts.Needs {
 			n.need(cell, use, "", true)

@@ -57,7 +57,7 @@ func (c *checker) counts(verdicts []freshness.Verdict) {
 
 func (c *checker) storedErrors() {
 	for _, cell := range c.doc.Cells() {
-		if failure, failed := cell.Failure(); failed && !cell.HasTag(freshness.RaisesTag) {
+		if failure, failed := cell.Failure(); failed && !freshness.ExpectsError(cell) {
 			c.report(cell, Finding{
 				Rule: StoredError, Message: "its output is an error: " + brief(strings.TrimSuffix(failure.ErrorName+": "+failure.ErrorValue, ": ")),
 				Fix: "fix the cell and run it again, or tag it " + freshness.RaisesTag + " if it is meant to fail",

@@ -23,6 +23,9 @@ func (r *run) understand() error {
 	if r.in.Try && (r.in.Refresh || r.in.Output != "") {
 		return fault.New(fault.Usage, "a trial saves nothing").Next("leave out refresh and the output file")
 	}
+	if r.in.Try && r.in.KeepGoing {
+		return fault.New(fault.Usage, "a trial stops at the first error").Next("leave out keep-going")
+	}
 	if r.in.Try && r.in.Stale {
 		if err := r.beginWhatIf(); err != nil {
 			return err

@@ -23,12 +23,13 @@ type (
 
 // Input is the input of run. op.Field explains the tags.
 type Input struct {
-	Path    op.Path      `json:"path" arg:"NB" help:"the notebook"`
-	Cells   []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
-	Stale   bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
-	Refresh bool         `json:"refresh,omitempty" help:"run the cells that used the network or a database server again, and then what is stale; with cells named, only what those rest on" tool:"fetch network and database data again, then run what follows"`
-	Force   bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
-	DryRun  bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
+	Path      op.Path      `json:"path" arg:"NB" help:"the notebook"`
+	Cells     []op.CellRef `json:"cells,omitempty" arg:"CELL" help:"ids, indexes or ranges, run in the order given (default: all)"`
+	Stale     bool         `json:"stale,omitempty" help:"run the fewest cells that make the notebook fresh; with cells named, only what those need" tool:"run only what is needed"`
+	Refresh   bool         `json:"refresh,omitempty" help:"run the cells that used the network or a database server again, and then what is stale; with cells named, only what those rest on" tool:"fetch network and database data again, then run what follows"`
+	Force     bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
+	KeepGoing bool         `json:"keep_going,omitempty" help:"after an error, go on with the cells that do not rest on the one that failed" tool:"go on after errors"`
+	DryRun    bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
 	TryFlags
 	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place; with --stale, the cells that follow from it run too" tool:"with try: text in place of the cell's; add stale to see how outputs below change"`
 	op.Consent
@@ -74,6 +75,7 @@ type run struct {
 	whatIf     *whatIf          // nil unless it is an update that is tried
 	twin       *session.Session // what a trial runs in, once it has begun
 	mayStay    bool             // it may go back, or be tried, in the kernel's own process
+	failures   *failures        // nil unless it keeps going
 	storedKeys func() []string
 	endSpan    func()
 }
@@ -171,8 +173,10 @@ func (r *run) finish(before map[string]bool) error {
 	r.result.Mend = updateCall(r.call.Audience, r.target.Name)
 	r.addFresh(doc)
 	r.result.noteProse(doc)
-	r.blameInputs()
-	r.blameAuthor(doc)
+	if r.failures == nil { // else the last cell need not be the one that failed
+		r.blameInputs()
+		r.blameAuthor(doc)
+	}
 	r.pointToFrames()
 	return nil
 }

@@ -23,6 +23,10 @@ import (
 const checkpointInterval = 1500 * time.Millisecond
 
 func (r *run) execute(ctx context.Context) error {
+	if r.in.KeepGoing {
+		r.failures = &failures{graph: r.doc.Subject().Graph(), undone: map[*notebook.Cell]bool{}}
+		defer r.failures.report(r.result)
+	}
 	if r.in.choosesCells() {
 		return r.update(ctx)
 	}
@@ -74,6 +78,9 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 	total := len(r.result.Ran) + len(slices.DeleteFunc(slices.Clone(steps), func(step freshness.Step) bool { return step.Load }))
 	defer s.KeepLedger()
 	for i, step := range steps {
+		if r.failures.block(step) {
+			continue
+		}
 		cell := step.Cell
 		name := textview.CellName(cell)
 		if i > 0 {
@@ -123,7 +130,7 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 		if r.result.askIfStopped(r.call, ran, r.whatIf == nil) {
 			return
 		}
-		if !session.GoesOn(cell, ran.Execution) {
+		if !session.GoesOn(cell, ran.Execution) && !r.failures.passOver(cell, ran.Execution) {
 			r.result.failIn(name, ran.Execution)
 			r.result.NotRun = len(steps) - i - 1
 			return

@@ -220,7 +220,7 @@ func (r *run) update(ctx context.Context) error {
 	for retried := false; ; {
 		r.reload(ctx, r.runsIn())
 		plan := r.planUpdate(ctx, settled)
-		switch {
+		switch plan.Steps = slices.DeleteFunc(plan.Steps, r.failures.block); {
 		case r.result.Status != kernel.OK:
 			return nil
 		case len(plan.Steps) == 0:

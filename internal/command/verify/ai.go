@@ -74,7 +74,7 @@ func (x *explainer) fromModel(c *notebook.Cell, e *kernel.Execution) (Cause, str
 
 // lacksAnswers reports whether storing the run would put a notice in the place of an answer, and warns of it.
 func (t *verification) lacksAnswers() bool {
-	for _, cell := range session.CellsToRun(t.doc) {
+	for _, cell := range t.cells() {
 		if e := t.executions[cell]; e != nil && withheld(e) != "" {
 			t.result.Warnings = append(t.result.Warnings,
 				"no outputs were stored, as "+textview.CellName(cell)+" needs a new answer; add "+t.call.Audience.Say("--live", "live=true"))

@@ -137,7 +137,7 @@ func (x *explainer) sameLanguageVersion() bool {
 }
 
 func (x *explainer) fromError(c *notebook.Cell, e *kernel.Execution) (Cause, string) {
-	if e.Status != kernel.Error || c.HasTag(freshness.RaisesTag) {
+	if e.Status != kernel.Error || freshness.ExpectsError(c) {
 		return "", ""
 	}
 	switch variable := e.MissingName(); {

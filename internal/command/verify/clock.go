@@ -23,7 +23,7 @@ func (t *verification) clockMatters(stage session.Stage) bool {
 	if !t.code.readsClock(stage.Source) {
 		return stage.Report.Determinism().Timer
 	}
-	timed, cells := map[string]bool{}, session.CellsToRun(t.doc)
+	timed, cells := map[string]bool{}, t.cells()
 	for _, cell := range cells[slices.Index(cells, t.doc.Cell(stage.ID)):] {
 		prints := 0
 		for _, statement := range statements(cell.Source()) {

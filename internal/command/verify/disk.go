@@ -210,7 +210,7 @@ func (t *verification) readsReusedLog() bool {
 // mayReadLogUnseen reports whether a cell below might read a log of the stages where the probe can't see.
 func (t *verification) mayReadLogUnseen(stages []session.Stage) bool {
 	return !t.in.Trust && slices.Contains(slices.Collect(maps.Values(logsOf(stages))), true) &&
-		slices.ContainsFunc(session.CellsToRun(t.doc)[len(stages):], func(c *notebook.Cell) bool {
+		slices.ContainsFunc(t.cells()[len(stages):], func(c *notebook.Cell) bool {
 			return slices.ContainsFunc(t.code.uses(c.Source()), use.readsUnseen)
 		})
 }

@@ -72,7 +72,7 @@ func (in *Input) checkRemote(call *op.Call) error {
 	case in.Warm || in.Trust:
 		return fault.New(fault.Usage, "--warm and --trust don't go with --remote, as workers keep no checkpoints").Next("leave them out")
 	}
-	for _, name := range secret.Names(strings.Join(slices.Concat(in.Parameters, in.Strings), "\n")) {
+	for _, name := range secret.Names(strings.Join(slices.Concat(in.Documents, in.Parameters, in.Strings), "\n")) {
 		if call.Getenv(secret.OverridePrefix+name) != "" {
 			call.Warn(fmt.Sprintf("the value of %[1]s stays on this machine, and workers use their own credential of that name; "+
 				"on each: nbkeel secret set %[1]s", name))
@@ -96,7 +96,7 @@ func (in *Input) orderFor(call *op.Call, path string) (*Input, error) {
 	from, _ := filepath.Rel(root, call.Dir)
 	return &Input{
 		Path: op.Path(filepath.ToSlash(inside)), From: op.Path(filepath.ToSlash(from)), Sum: sumOf(doc), Contents: in.HTML != "",
-		Cold: true, Live: in.Live, Timeout: in.Timeout, parameterFlags: in.parameterFlags, kernelFlags: in.kernelFlags,
+		Cold: true, Live: in.Live, Timeout: in.Timeout, Lax: in.Lax, Sanitize: in.Sanitize, parameterFlags: in.parameterFlags, kernelFlags: in.kernelFlags,
 	}, nil
 }
 

@@ -29,6 +29,7 @@ const (
 	Failed     Verdict = "failed"
 	Same       Verdict = "same"    // of a cell
 	Skipped    Verdict = "skipped" // of a cell
+	Ignored    Verdict = "ignored" // of a cell that ran, and whose outputs are not to be compared
 	New        Verdict = "new"     // of a cell for which nothing was stored
 )
 
@@ -145,7 +146,7 @@ func tally(verdicts []Verdict) string {
 		counts[v]++
 	}
 	var parts []string
-	for _, v := range []Verdict{Reproduced, uncompared, Same, New, Differs, Failed, Incomplete, Skipped} {
+	for _, v := range []Verdict{Reproduced, uncompared, Same, New, Differs, Failed, Incomplete, Ignored, Skipped} {
 		if counts[v] > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", counts[v], v))
 		}

@@ -44,7 +44,7 @@ func (t *verification) validStages(cleanRun *session.CleanRun) []session.Stage {
 	if !t.startsAs(cleanRun) {
 		return nil
 	}
-	cells := session.CellsToRun(t.doc)
+	cells := t.cells()
 	for i, stage := range cleanRun.Stages {
 		if i == len(cells) || !t.repeats(cells[i], stage) {
 			return cleanRun.Stages[:i]

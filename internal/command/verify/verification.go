@@ -36,6 +36,7 @@ type verification struct {
 	search     interpreter.Search
 	choice     interpreter.Choice
 	options    compare.Options
+	sanitizer  sanitizer
 	session    *session.Session
 	executions map[*notebook.Cell]*kernel.Execution
 
@@ -90,7 +91,7 @@ func (t *verification) attempt(ctx context.Context) error {
 	var cleanRun *session.CleanRun
 	if t.runCache != nil {
 		t.code = newCodebase()
-		for _, cell := range session.CellsToRun(t.doc) {
+		for _, cell := range t.cells() {
 			t.code.add(cell.Source())
 		}
 		if cleanRun = t.runCache.Take(t.doc.File()); cleanRun != nil {
@@ -120,7 +121,7 @@ var tableLibrary = lazyregexp.Regexp(`\b(?:pandas|polars|pyarrow|duckdb)\b`)
 
 func (t *verification) checksTables() bool {
 	return t.doc.Workspace.DataChecks &&
-		slices.ContainsFunc(session.CellsToRun(t.doc), func(c *notebook.Cell) bool { return tableLibrary().MatchString(c.Source()) })
+		slices.ContainsFunc(t.cells(), func(c *notebook.Cell) bool { return tableLibrary().MatchString(c.Source()) })
 }
 
 func (t *verification) explain() {
@@ -159,6 +160,9 @@ func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 	if t.options, err = optionsFrom(t.doc.Workspace.Verify); err != nil {
 		return err
 	}
+	if t.sanitizer, err = readSanitizer(t.in.Sanitize); err != nil {
+		return err
+	}
 	if major, _ := t.doc.Version(); major < 4 && (t.in.Write || t.in.Fix) {
 		return t.doc.Explain(notebook.ErrOldVersion)
 	}
@@ -170,7 +174,7 @@ func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 			return t.doc.Explain(err)
 		}
 	}
-	if err := session.CheckCells(t.doc, session.CellsToRun(t.doc)); err != nil {
+	if err := session.CheckCells(t.doc, t.cells()); err != nil {
 		return err
 	}
 	t.search = session.Search(t.call, t.doc.Ref, t.in.kernelFlags)
@@ -201,7 +205,7 @@ func (t *verification) execute(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, kill) })()
 	t.executions = map[*notebook.Cell]*kernel.Execution{}
 	told := time.Now()
-	for i, cell := range session.CellsToRun(t.doc) {
+	for i, cell := range t.cells() {
 		if i < t.reused {
 			t.session.Reuse(t.doc, cell, t.stages[i])
 			t.executions[cell], t.result.Reused = t.stages[i].Execution, append(t.result.Reused, cell.ID())
@@ -276,11 +280,13 @@ func (t *verification) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Executi
 		c.Verdict, c.Problem, c.Hint, c.Outputs = Failed, e.Problem, e.Hint(), digest.Whole(outputs, false)
 	case withheld(e) != "":
 		t.judgeUnanswered(c, cell, withheld(e))
+	case !t.compares(cell):
+		c.Verdict = Ignored
 	case !cell.HasRun():
 		c.Verdict = New
 	default:
 		c.Verdict = Same
-		for _, d := range compare.Outputs(cell.Outputs(), outputs, t.options) {
+		for _, d := range compare.Outputs(t.sanitizer.outputs(cell.Outputs()), t.sanitizer.outputs(outputs), t.options) {
 			c.Verdict, c.Differences = Differs, append(c.Differences, newDifference(d))
 		}
 		if c.Verdict == Differs && !cell.HasOutputs() && t.stripped() {

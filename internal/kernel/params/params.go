@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/base/rawjson"
-	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -23,77 +21,76 @@ const (
 
 // Flags are embedded in the input of each operation that takes parameters.
 type Flags struct {
-	Parameters []string `json:"parameters,omitempty" flag:"parameter" short:"p" help:"NAME=VALUE, set after the cell tagged parameters; numbers, True, False and None keep their types" tool:"each is NAME=VALUE, as in papermill"`
+	Documents  []string `json:"params,omitempty" flag:"yaml" file:"params" help:"parameters as YAML or JSON, whose values may be lists and mappings" tool:"each is YAML or JSON, for nested values"`
+	Parameters []string `json:"parameters,omitempty" flag:"parameter" short:"p" help:"NAME=VALUE or NAME VALUE, set after the cell tagged parameters; numbers, True, False and None keep their types" tool:"each is NAME=VALUE, as in papermill"`
 	Strings    []string `json:"raw_parameters,omitempty" flag:"raw" short:"r" help:"NAME=VALUE, where the value is always text" tool:"the same, always as text"`
 }
 
 // Any reports whether a parameter was given.
-func (f Flags) Any() bool { return len(f.Parameters)+len(f.Strings) > 0 }
+func (f Flags) Any() bool { return len(f.Documents)+len(f.Parameters)+len(f.Strings) > 0 }
 
-// A dialect is how a language writes assignments.
-type dialect struct {
-	assign, yes, no, none, nan, inf string
-	quote                           func(string) string
-}
+// A parameter has its value as code.
+type parameter struct{ name, literal string }
 
-func dialectOf(language string) (dialect, error) {
-	quote := func(text string) string { return string(rawjson.Style{}.Quote(text)) }
-	switch {
-	case pysource.IsPython(language):
-		return dialect{" = ", "True", "False", "None", "float('nan')", "float('inf')", quote}, nil
-	case language == "r":
-		return dialect{" = ", "TRUE", "FALSE", "NULL", "NaN", "Inf", quote}, nil
-	case language == "julia":
-		return dialect{" = ", "true", "false", "nothing", "NaN", "Inf", func(text string) string { return strings.ReplaceAll(quote(text), "$", `\$`) }}, nil
-	case language == "bash":
-		return dialect{"=", "true", "false", "''", "nan", "inf", textview.Word}, nil
-	}
-	return dialect{}, fault.New(fault.Usage, "parameters can't be written in %s", language).
-		Next("edit the cell instead; Python, R, Julia and bash take parameters")
-}
-
-func (d dialect) literal(value string) string {
-	words := map[string]string{"True": d.yes, "False": d.no, "None": d.none, "nan": d.nan, "inf": d.inf, "-inf": "-" + d.inf}
-	if word, ok := words[value]; ok {
-		return word
-	}
-	if parts := regexp.MustCompile(`^([+-]?)0*(\d+)$`).FindStringSubmatch(value); parts != nil {
-		return parts[1] + parts[2]
-	}
-	if regexp.MustCompile(`^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`).MatchString(value) {
-		return value
-	}
-	return d.quote(value)
-}
-
-func (f Flags) source(language string) (string, error) {
+// parameters has each name once, with the value that was given last.
+func (f Flags) parameters(language string) (all []parameter, err error) {
 	d, err := dialectOf(language)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	source, identifier := "# Parameters\n", regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
+	var given []parameter
+	for _, text := range f.Documents {
+		found, err := d.readYAML(text)
+		if err != nil {
+			return nil, err
+		}
+		given = append(given, found...)
+	}
 	for i, pair := range slices.Concat(f.Parameters, f.Strings) {
 		name, value, found := strings.Cut(pair, "=")
-		if !found || !identifier.MatchString(name) || strings.Contains(name, ".") && language != "r" {
-			return "", fault.New(fault.Usage, "%q is not a parameter", pair).Next("write NAME=VALUE, where NAME is a variable's name")
+		if !found {
+			return nil, fault.New(fault.Usage, "%q is not a parameter", pair).Next("write NAME=VALUE, where NAME is a variable's name")
 		}
 		literal := d.quote(value)
 		if i < len(f.Parameters) {
 			literal = d.literal(value)
 		}
-		source += name + d.assign + literal + "\n"
+		given = append(given, parameter{name, literal})
 	}
-	return source, nil
+	identifier := regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
+	for _, p := range given {
+		if !identifier.MatchString(p.name) || strings.Contains(p.name, ".") && language != "r" || pysource.IsPython(language) && !pysource.IsIdentifier(p.name) {
+			return nil, fault.New(fault.Usage, "%q is not a parameter", p.name).Next("write NAME=VALUE, where NAME is a variable's name")
+		}
+		if at := slices.IndexFunc(all, func(earlier parameter) bool { return earlier.name == p.name }); at >= 0 {
+			all[at] = p
+		} else {
+			all = append(all, p)
+		}
+	}
+	return all, nil
+}
+
+func (f Flags) source(language string) (source string, all []parameter, err error) {
+	if all, err = f.parameters(language); err != nil {
+		return "", nil, err
+	}
+	d, _ := dialectOf(language)
+	source = "# Parameters\n"
+	for _, p := range all {
+		source += p.name + d.assign + p.literal + "\n"
+	}
+	return source, all, nil
 }
 
 // Inject puts the parameters into the notebook. It returns their cell, and warnings.
 func (f Flags) Inject(doc *document.Document) (cell *notebook.Cell, warnings []string, err error) {
-	source, err := f.source(doc.Language())
+	source, all, err := f.source(doc.Language())
 	if err != nil {
 		return nil, nil, err
 	}
 	defaults, cell := tagged(doc, defaultsTag), tagged(doc, injectedTag)
-	warnings = append(f.check(defaults), f.hiddenNotes(doc.Getenv)...)
+	warnings = append(check(all, defaults), hiddenNotes(all, doc.Getenv)...)
 	if cell != nil {
 		doc.Stamps.BeforeEdit(cell)
 		return cell, warnings, cell.SetSource(source)
@@ -109,14 +106,13 @@ func (f Flags) Inject(doc *document.Document) (cell *notebook.Cell, warnings []s
 	return cell, warnings, cell.SetMetadata("tags", []byte(`["`+injectedTag+`"]`))
 }
 
-func (f Flags) check(defaults *notebook.Cell) (warnings []string) {
+func check(all []parameter, defaults *notebook.Cell) (warnings []string) {
 	if defaults == nil {
 		return []string{"no cell is tagged parameters, so they are set at the top, where a later cell may overwrite them"}
 	}
-	for _, pair := range slices.Concat(f.Parameters, f.Strings) {
-		name, _, _ := strings.Cut(pair, "=")
-		if !regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(name) + `($|[^\pL\pN_])`).MatchString(defaults.Source()) {
-			warnings = append(warnings, fmt.Sprintf("the cell tagged parameters does not mention %s", name))
+	for _, p := range all {
+		if !regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(p.name) + `($|[^\pL\pN_])`).MatchString(defaults.Source()) {
+			warnings = append(warnings, fmt.Sprintf("the cell tagged parameters does not mention %s", p.name))
 		}
 	}
 	return warnings

@@ -66,6 +66,9 @@ func (s *Session) storeOutputs(doc *document.Document) (stored map[string]record
 			continue
 		}
 		if cell := doc.Cell(id); cell != nil && cell.Type() == notebook.Code {
+			if s.FromCopy != "" {
+				r.stamp = r.stamp.SeenFrom(s.FromCopy)
+			}
 			err = errors.Join(err, r.store(doc, cell))
 		} else {
 			r.saved = r.progress()

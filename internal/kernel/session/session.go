@@ -31,7 +31,9 @@ type Session struct {
 	*kernel.Kernel
 	Timeline *Timeline
 	// EveryStep gives each execution a point of its own, even one that only looks.
-	EveryStep   bool
+	EveryStep bool
+	// FromCopy is the way to the kernel's folder from that of the copy into which its outputs go, if that is another.
+	FromCopy    string
 	interpreter evidence.Interpreter
 	origin      *origin
 	lender      *Session // the one whose kernel this has borrowed for a trial, if it has
@@ -297,7 +299,7 @@ func isPassing(errorName string) bool {
 
 // GoesOn reports whether a run goes on after a cell's execution.
 func GoesOn(cell *notebook.Cell, e *kernel.Execution) bool {
-	return e.Status == kernel.OK || e.Status == kernel.Error && cell.HasTag(freshness.RaisesTag)
+	return e.Status == kernel.OK || e.Status == kernel.Error && freshness.ExpectsError(cell)
 }
 
 // CellsToRun lists the cells that a run of the whole notebook takes up. A blank one is taken up only

@@ -50,7 +50,7 @@ type CLI struct {
 // Run runs the command and returns its exit status.
 func (c *CLI) Run(ctx context.Context, args []string) int {
 	root := c.root(args)
-	if root.SetArgs(args); isCompleting(args) {
+	if root.SetArgs(joinParameters(args)); isCompleting(args) {
 		c.offerCompletions(root)
 	}
 	cmd, err := root.ExecuteContextC(ctx)

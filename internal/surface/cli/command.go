@@ -41,7 +41,7 @@ func (c *CLI) command(o *op.Op) *cobra.Command {
 		}
 		if name := f.Tag.Get("file"); name != "" {
 			filed = append(filed, f)
-			cmd.Flags().String(name, "", fmt.Sprintf("read --%s from this `FILE`, or from standard input if it is -", f.Key))
+			cmd.Flags().StringArray(name, nil, fmt.Sprintf("read --%s from this `FILE`, or from standard input if it is -", flagName(f)))
 		}
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -179,14 +179,43 @@ func (c *CLI) setFromFile(cmd *cobra.Command, f op.Field, input any) error {
 	if !flag.Changed {
 		return nil
 	}
+	names, _ := cmd.Flags().GetStringArray(flag.Name)
+	if list, is := f.In(input).Addr().Interface().(*[]string); is {
+		return c.prependFiles(list, names)
+	}
 	if !f.In(input).IsZero() {
 		return fault.New(fault.Usage, "both --%s and --%s were given", f.Key, flag.Name).Next("give one")
 	}
-	text, err := c.readText(flag.Value.String())
+	text, err := c.readText(names[len(names)-1])
 	if err != nil {
 		return err
 	}
 	return flagValue{f.In(input)}.Set(string(text))
+}
+
+// prependFiles puts the files' texts before those that were given as such. JSON may stand in place of a name.
+func (c *CLI) prependFiles(list *[]string, names []string) error {
+	for i, name := range names {
+		text, err := c.readText(name)
+		if strings.HasPrefix(name, "{") && err != nil {
+			text = []byte(name)
+		} else if err != nil {
+			return err
+		}
+		*list = slices.Insert(*list, i, string(text))
+	}
+	return nil
+}
+
+// joinParameters turns papermill's -p NAME VALUE into -p NAME=VALUE, as a flag takes one word.
+func joinParameters(args []string) []string {
+	for i := 1; i+2 < len(args) && args[i] != "--" && (args[0] == "run" || args[0] == "verify"); i++ {
+		isFlag := strings.HasPrefix(args[i+2], "--") || len(args[i+2]) == 2 && args[i+2][0] == '-' && args[i+2][1] > '9'
+		if slices.Contains([]string{"-p", "-r", "--parameter", "--raw"}, args[i]) && !strings.Contains(args[i+1], "=") && !isFlag {
+			args = slices.Concat(args[:i+1], []string{args[i+1] + "=" + args[i+2]}, args[i+3:])
+		}
+	}
+	return args
 }
 
 // loadJSON reads a list from a file, which holds it bare or under the field's name, or holds its only item.

@@ -1,0 +1,79 @@
+//go:build unix
+
+package e2e
+
+import "testing"
+
+func TestParametersAreGivenAsToPapermill(t *testing.T) {
+	p := newProject(t)
+	p.notebook("n.ipynb", "n = code = regions = db = None", "print(n, repr(code), regions, len(db['password']), open('d.txt').read())", "import util\nutil.f()")
+	p.run(0, "edit", "n.ipynb", "c0", "--tag", "parameters")
+	p.write("d.txt", "data")
+	p.write("util.py", "def f():\n    return 1\n")
+	p.write("p.yaml", "\ufeff# for the north\r\nn: 1\r\nregions: [a]\r\ndb:\r\n  password: hunter2hunter2\r\n")
+	ran := p.run(0, "run", "n.ipynb", "-p", "n", "-5", "-r", "code", "007", "--params", "p.yaml", "--yaml", `{"regions": ["b", {"c": null}]}`, "-o", "out/r.ipynb")
+	contains(t, ran.output(), "db_password looks like a secret")
+	equal(t, p.printed("out/r.ipynb", 2), "-5 '007' ['b', {'c': None}] 14 data\n")
+	equal(t, states(p.json(0, "status", "out/r.ipynb")), "fresh fresh fresh fresh")
+	p.write("d.txt", "other")
+	p.write("util.py", "def f():\n    return 22\n")
+	equal(t, states(p.json(0, "status", "out/r.ipynb")), "fresh fresh stale stale")
+
+	before := p.read("n.ipynb")
+	contains(t, p.run(2, "run", "n.ipynb", "--params", "{n: [1, token: swordfish99").output(), "the parameters can't be read")
+	contains(t, p.run(2, "run", "n.ipynb", "--params", "absent.yaml").output(), "absent.yaml")
+	equal(t, p.read("n.ipynb"), before)
+	lacks(t, p.read("out/r.ipynb")+p.run(0, "log", "--json").output(), "hunter2", "swordfish")
+}
+
+func TestKeepGoingRunsWhatDoesNotRestOnAFailure(t *testing.T) {
+	p := newProject(t)
+	p.notebook("n.ipynb", "a = b = 1", "1 / 0\nb = 2", "c = b + 1", "print('c', c)", "print('a', a)", "{}['k']", "print('end')")
+	for _, flags := range [][]string{nil, {"--stale"}, nil} {
+		shown := p.run(1, append([]string{"run", "n.ipynb", "--keep-going"}, flags...)...).output()
+		contains(t, shown, "cell 1 (c1) did not finish", "cell 5 (c5) did not finish", "2 not run")
+		p.json(0, "status", "n.ipynb").is("cells.2.state", "unrun").is("cells.3.state", "unrun")
+		equal(t, p.printed("n.ipynb", 4)+p.printed("n.ipynb", 6), "a 1\nend\n")
+	}
+}
+
+func TestVerifyTakesNbvalsMarkers(t *testing.T) {
+	p := newProject(t)
+	p.notebook("n.ipynb", "import uuid\nnew = lambda: uuid.uuid4().hex", "# NBVAL_IGNORE_OUTPUT\nprint(new())", "new()", "#NBVAL_RAISES_EXCEPTION\n1 / 0",
+		"# NBVAL_SKIP\nopen('made', 'x').close()", "# NBVAL_CHECK_OUTPUT\nprint(open('d.txt').read())")
+	p.write("d.txt", "one")
+	p.run(0, "run", "n.ipynb")
+	verdicts := func(status int, flags ...string) []string {
+		return p.json(status, append([]string{"verify", "n.ipynb", "--cold"}, flags...)...).at("notebooks.0.cells").each("verdict")
+	}
+	equal(t, verdicts(1), []string{"same", "ignored", "differs", "same", "skipped", "same"})
+	p.write("s.cfg", "\ufeff[ids]\r\nregex: (?<=')(?P<id>[0-9a-f]{32})(')\r\nreplace: $ID\r\n")
+	equal(t, verdicts(0, "--sanitize-with", "s.cfg")[2], "same")
+	contains(t, p.run(2, "verify", "n.ipynb", "--sanitize", "regex: (\nreplace: x").output(), "line 1")
+	p.write("d.txt", "two")
+	equal(t, verdicts(1, "--lax"), []string{"ignored", "ignored", "ignored", "ignored", "skipped", "differs"})
+	p.run(0, "edit", "n.ipynb", "c2", "--tag", "nbval-ignore-output")
+	equal(t, verdicts(1)[2], "ignored")
+}
+
+func TestOtherFormatsAndProvisionersAreNamed(t *testing.T) {
+	p := newProject(t)
+	for name, c := range map[string][2]string{
+		"a.py":  {"\ufeff# %%\r\nx = 1\r\n", "jupytext --set-formats ipynb,py:percent a.py"},
+		"b.py":  {"import marimo\napp = marimo.App()\n", "marimo export ipynb b.py -o b.ipynb"},
+		"c.qmd": {"---\ntitle: x\n---\n", "quarto convert c.qmd"},
+		"d.md":  {"```{code-cell} ipython3\n1\n```\n", "a MyST notebook"},
+	} {
+		p.write(name, c[0])
+		contains(t, p.run(2, "read", name).output(), c[1])
+		contains(t, p.run(2, "run", name).output(), c[1])
+	}
+	p.python("-m", "jupytext", "--set-formats", "ipynb,py:percent", "a.py")
+	contains(t, p.run(2, "read", "a.py").output(), "give a.ipynb")
+
+	p.setenv("JUPYTER_PATH=" + p.path("jupyter"))
+	p.write("jupyter/kernels/far/kernel.json",
+		`{"argv": ["python", "-m", "ipykernel_launcher"], "language": "python", "metadata": {"kernel_provisioner": {"provisioner_name": "slurm"}}}`)
+	p.notebook("n.ipynb", "1")
+	contains(t, p.run(2, "run", "n.ipynb", "--kernel", "far").output(), "kernel provisioner slurm")
+}
