@@ -2,7 +2,10 @@
 
 package e2e
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestParametersAreGivenAsToPapermill(t *testing.T) {
 	p := newProject(t)
@@ -76,4 +79,44 @@ func TestOtherFormatsAndProvisionersAreNamed(t *testing.T) {
 		`{"argv": ["python", "-m", "ipykernel_launcher"], "language": "python", "metadata": {"kernel_provisioner": {"provisioner_name": "slurm"}}}`)
 	p.notebook("n.ipynb", "1")
 	contains(t, p.run(2, "run", "n.ipynb", "--kernel", "far").output(), "kernel provisioner slurm")
+}
+
+func TestDeclaredPackagesAreInstalledOnceAgreed(t *testing.T) {
+	costly(t)
+	p := newProject(t)
+	p.setenv("NBKEEL_PYTHON=", "UV_PYTHON_DOWNLOADS=never", "PATH="+repo+"/.tools/uv/bin:"+os.Getenv("PATH"))
+	p.python("-c", `import zipfile
+for v in "12":
+    with zipfile.ZipFile(f"tiny-{v}-py3-none-any.whl", "w") as z:
+        z.writestr("tiny.py", f"v = {v}")
+        z.writestr(f"tiny-{v}.dist-info/METADATA", f"Metadata-Version: 2.1\nName: tiny\nVersion: {v}\n")
+        z.writestr(f"tiny-{v}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        z.writestr(f"tiny-{v}.dist-info/RECORD", "")`)
+	p.notebook("n.ipynb", "# /// script\r\n# dependencies = ['tiny']\r\n# [tool.uv.sources]\r\n# tiny = {path = 'tiny-1-py3-none-any.whl'}\r\n# ///",
+		"import tiny\nprint(tiny.v)")
+	contains(t, p.run(3, "run", "n.ipynb").output(), "install tiny", "--yes")
+	contains(t, p.run(3, "verify", "n.ipynb", "--cold").output(), "install tiny", "--yes")
+	p.run(0, "run", "n.ipynb", "--yes")
+	equal(t, p.printed("n.ipynb", 1), "1\n")
+	p.run(0, "verify", "n.ipynb", "--cold")
+
+	p.run(0, "edit", "n.ipynb", "c0", "--old", "tiny-1", "--new", "tiny-2")
+	p.json(0, "status", "n.ipynb").is("cells.1.state", "stale")
+	p.run(3, "run", "n.ipynb", "--stale")
+	p.run(0, "run", "n.ipynb", "--stale", "--yes")
+	equal(t, p.printed("n.ipynb", 1), "2\n")
+	p.run(0, "edit", "n.ipynb", "c0", "--old", "tiny-2", "--new", "tiny-3")
+	contains(t, p.run(2, "verify", "n.ipynb", "--cold", "--yes").output(), "uv could not install", "tiny-3")
+	p.run(0, "edit", "n.ipynb", "c0", "--old", "['tiny']", "--new", "[tiny]")
+	contains(t, p.run(2, "verify", "n.ipynb", "--cold").output(), "block of cell 0 (c0) can't be read")
+}
+
+func TestUpgradeMendsWhatGitHubRefuses(t *testing.T) {
+	p := newProject(t)
+	p.write("n.ipynb", "\ufeff"+`{"cells": [], "nbformat": 4, "nbformat_minor": 5, "metadata": {"widgets":
+		{"application/vnd.jupyter.widget-state+json": {"ab": {"model_name": "LayoutModel", "state": {"top": 1}}}}}}`)
+	contains(t, p.run(1, "check", "n.ipynb").output(), "byte order mark", `no "state" key`, "nbkeel upgrade n.ipynb")
+	contains(t, p.run(0, "upgrade", "n.ipynb").output(), "mended")
+	p.run(0, "check", "n.ipynb")
+	contains(t, p.python("-c", "import nbformat\nfor w in nbformat.read('n.ipynb', 4).metadata.widgets.values(): print(w.state.ab.state)").output(), "{'top': 1}")
 }

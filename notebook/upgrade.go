@@ -14,6 +14,13 @@ func (nb *Notebook) Upgrade() {
 		nb.legacy, nb.minor = nil, 0
 		nb.edits++
 	}
+	if len(nb.bom) > 0 {
+		nb.bom = nil
+		nb.edits++
+	}
+	if widgets := nb.MendedWidgets(); widgets != nil {
+		_ = nb.SetMetadata("widgets", widgets) // it is valid JSON, and the format is 4 by now
+	}
 	nb.major, nb.minor = 4, max(nb.minor, MinorWithIDs)
 	nb.set(nb.doc.Root, rootDepth, "nbformat", nb.major)
 	nb.set(nb.doc.Root, rootDepth, "nbformat_minor", nb.minor)

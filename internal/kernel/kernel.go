@@ -77,6 +77,10 @@ type process interface {
 
 // Start starts the chosen kernel in the notebook's folder, with the caller's environment.
 func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Kernel, error) {
+	if what := choice.ToInstall(); what != "" {
+		return nil, fault.New(fault.Refused, "%s", what).Next("agree to that: %s",
+			call.Audience.Say("nbkeel run "+textview.Word(search.Ref.Name)+" --yes", "cells_run(yes=true), if the user agrees"))
+	}
 	k, err := start(ctx, call, search, choice, track)
 	if early := lacksIPykernel(choice, err); early != nil {
 		call.Progress(choice.Python + " has no ipykernel; installing it once in nbkeel's cache")

@@ -79,8 +79,9 @@ type UpgradeInput struct {
 func upgradeOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "upgrade", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite,
-		Summary:  "Bring a notebook to format 4.5, with an id for every cell",
-		Help:     "Version 2 and 3 notebooks can be read as they are, and must be upgraded before they are changed.",
+		Summary: "Bring a notebook to format 4.5, with an id for every cell",
+		Help: "Version 2 and 3 notebooks can be read as they are, and must be upgraded before they are changed. " +
+			"It also takes off a byte order mark, and mends widgets as Colab saves them.",
 		Examples: "nbkeel upgrade old.ipynb\nnbkeel upgrade old.ipynb -o new.ipynb",
 	}, func(_ context.Context, call *op.Call, in *UpgradeInput) (*Written, error) {
 		ref, err := call.Notebook(in.Path)
@@ -97,6 +98,8 @@ func upgradeOp() *op.Op {
 			_, now := doc.Version()
 			if result.Message = fmt.Sprintf("%s is upgraded from format %d.%d to 4.%d", result.Path, major, minor, now); !doc.Changed() {
 				result.Message = result.Path + " needs no upgrade"
+			} else if major == 4 && minor == now {
+				result.Message = result.Path + " is mended"
 			}
 			return nil
 		}

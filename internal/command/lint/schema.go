@@ -19,7 +19,7 @@ func (c *checker) schema() {
 	major, minor := c.doc.Version()
 	data, marked := bytes.CutPrefix(c.doc.Bytes(), []byte("\ufeff"))
 	if marked {
-		c.report(nil, Finding{Rule: Schema, Message: "the file starts with a byte order mark, which nbformat refuses", Fix: "save it as UTF-8 without one"})
+		c.report(nil, Finding{Rule: Schema, Message: "the file starts with a byte order mark, which nbformat refuses", Fix: "take it off: " + c.upgrade()})
 	}
 	root := rawjson.Decode(data)
 	if major < 4 {
@@ -34,6 +34,11 @@ func (c *checker) schema() {
 	}
 	for _, fault := range notebookFaults(root, fit) {
 		c.report(nil, Finding{Rule: Schema, Message: fault, Fix: fixJSON})
+	}
+	if c.doc.MendedWidgets() != nil {
+		c.report(nil, Finding{
+			Rule: Schema, Message: `metadata.widgets has no "state" key, so GitHub and nbconvert refuse the notebook`, Fix: "mend it: " + c.upgrade(),
+		})
 	}
 	c.cellSchemas(minor, fit)
 }

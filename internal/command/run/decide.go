@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -64,7 +65,30 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 		r.result.Plan = r.describeUpdate(plan)
 	}
 	r.result.DryRun = r.in.DryRun
-	return plan, session.CheckCells(r.doc, plan.Cells())
+	if err := session.CheckCells(r.doc, plan.Cells()); err != nil {
+		return plan, err
+	}
+	return plan, r.installDeclared(ctx, plan)
+}
+
+// installDeclared makes the environment that the notebook declares, if the run is to start a kernel in it and the user has agreed.
+func (r *run) installDeclared(ctx context.Context, plan freshness.Plan) error {
+	if r.result.Status == Refused || len(plan.Steps) == 0 || r.session != nil && !r.session.Ended() && (plan.Restart == "" || r.isShared()) {
+		return nil
+	}
+	search := session.Search(r.call, r.doc.Ref, cmp.Or(r.in.kernelFlags, r.flags))
+	choice, _ := search.Choose(r.doc.Notebook) // the kernel's start tells of a failure
+	switch what := choice.ToInstall(); {
+	case what == "":
+	case r.in.DryRun || r.call.Peek:
+		r.result.Notes = append(r.result.Notes, what)
+	case !r.in.Yes:
+		r.result.ask(r.call, []string{what})
+	default:
+		r.call.Progress("installing the notebook's packages with uv")
+		return search.Install(ctx, choice, r.call.Env)
+	}
+	return nil
 }
 
 // planBeside is a dry run that does not wait for a busy kernel. It goes by what is known of that, and asks it nothing.

@@ -96,7 +96,8 @@ func (in *Input) orderFor(call *op.Call, path string) (*Input, error) {
 	from, _ := filepath.Rel(root, call.Dir)
 	return &Input{
 		Path: op.Path(filepath.ToSlash(inside)), From: op.Path(filepath.ToSlash(from)), Sum: sumOf(doc), Contents: in.HTML != "",
-		Cold: true, Live: in.Live, Timeout: in.Timeout, Lax: in.Lax, Sanitize: in.Sanitize, parameterFlags: in.parameterFlags, kernelFlags: in.kernelFlags,
+		Cold: true, Live: in.Live, Timeout: in.Timeout, Lax: in.Lax, Yes: in.Yes,
+		Sanitize: in.Sanitize, parameterFlags: in.parameterFlags, kernelFlags: in.kernelFlags,
 	}, nil
 }
 

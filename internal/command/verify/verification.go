@@ -182,6 +182,11 @@ func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 		return err
 	}
 	t.result.Kernel = fmt.Sprintf("%s (%s)", t.choice, t.choice.Why)
+	if what := t.choice.ToInstall(); what != "" && t.in.Yes {
+		return t.search.Install(ctx, t.choice, t.call.Env)
+	} else if what != "" {
+		return fault.New(fault.Refused, "%s", what).Next("agree to that: %s", t.call.Audience.Say("--yes", "cells_run(yes=true), if the user agrees"))
+	}
 	return nil
 }
 

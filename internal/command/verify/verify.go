@@ -38,6 +38,7 @@ type Input struct {
 	Live     bool        `json:"live,omitempty" help:"have %%ai cells ask their models again, which may cost money" tool:"%%ai cells ask again, at a cost"`
 	Lax      bool        `json:"lax,omitempty" tool:"-" help:"compare only the cells marked NBVAL_CHECK_OUTPUT; the others only have to run"`
 	Sanitize string      `json:"sanitize,omitempty" file:"sanitize-with" tool:"-" help:"nbval's regex: and replace: lines, which are applied to outputs before they are compared"`
+	Yes      bool        `json:"yes,omitempty" short:"y" tool:"-" help:"agree to install the packages that a notebook declares in a PEP 723 block"`
 	Jobs     int         `json:"jobs,omitempty" short:"j" tool:"-" help:"notebooks to run at once (default: one for each processor, up to 4; with --remote, all that the workers take)"`
 	Timeout  op.Duration `json:"timeout,omitempty" help:"fail a cell that takes longer, such as 30 (seconds) or 5m"`
 	JUnit    op.Path     `json:"junit,omitempty" tool:"-" help:"also write the report to this file, as JUnit XML"`

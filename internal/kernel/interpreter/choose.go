@@ -44,6 +44,8 @@ type Choice struct {
 	Fallback bool
 	// FromWorkspace is set when the workspace names the program or brings it, as a clone from anyone could.
 	FromWorkspace bool
+	// Inline is set when the notebook declares its own environment, which may have yet to be made.
+	Inline *Inline
 }
 
 // String says what was chosen.
@@ -79,6 +81,13 @@ func (s Search) choose(nb *notebook.Notebook) (Choice, error) {
 	own, err := s.Named(name)
 	if err == nil && !isDefault(name) {
 		language = strings.ToLower(own.Language)
+	}
+	if given, _, _ := s.given(); given == "" && s.Kernel == "" && pysource.IsPython(language) {
+		if inline, err := s.inline(nb); err != nil {
+			return Choice{}, err
+		} else if inline != nil {
+			return inline.choice(), nil
+		}
 	}
 	switch {
 	case s.Python != "" || pysource.IsPython(language):

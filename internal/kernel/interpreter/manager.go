@@ -19,6 +19,8 @@ func (c Choice) AddCommand() string {
 	settings, _ := os.ReadFile(filepath.Join(prefix, "pyvenv.cfg"))
 	byUV := strings.Contains(string(settings), "\nuv = ")
 	switch slashed := filepath.ToSlash(c.Python); {
+	case c.Inline != nil:
+		return "add it to the dependencies in the `# /// script` block, and run what is stale"
 	case c.Python == "":
 		return "%pip install PACKAGE"
 	case strings.Contains(slashed, "/.pixi/envs/"):
