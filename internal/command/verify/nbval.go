@@ -37,11 +37,11 @@ type sanitizeRule struct {
 }
 
 func readSanitizer(text string) (rules sanitizer, err error) {
-	setting, open := regexp.MustCompile(`(?i)^\s*(regex|replace)\s*[:=] ?(.*?)\r?$`), false
+	setting, open := regexp.MustCompile(`(?i)^\s*(regex|replace)\s*[:=] ?(.*)`), false
 	refuse := func(format string, args ...any) (sanitizer, error) {
 		return nil, fault.New(fault.Usage, "the sanitise file can't be used: "+format, args...).Next("write pairs of lines, regex: PATTERN and replace: TEXT")
 	}
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range regexp.MustCompile(`\r\n?|\n`).Split(text, -1) {
 		switch parts := setting.FindStringSubmatch(line); {
 		case parts == nil: // a heading or a comment
 		case strings.EqualFold(parts[1], "regex") == open:

@@ -47,6 +47,7 @@ func TestYAMLBecomesCode(t *testing.T) {
 		{"julia", "a: {k: [$x]}", `a = Dict("k" => ["\$x"])`},
 		{"bash", "a: [1, b c]", `a=(1 'b c')`},
 		{"bash", "a: {k: 1}", "takes no mapping"},
+		{"python", "# none\n", "is empty"},
 		{"python", "- 1", "no mapping of names"},
 		{"python", "a: 1\na: 2", "already defined"},
 		{"python", "a: 1\n---\nb: 2", "more than one document"},

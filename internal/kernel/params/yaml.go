@@ -58,7 +58,9 @@ func fromJSON(text string) string {
 func (d dialect) readYAML(text string) (found []parameter, err error) {
 	top, err := parseYAML(text)
 	switch {
-	case err != nil || top == nil || top.Tag == "!!null":
+	case err != nil:
+	case top == nil || top.Tag == "!!null": // as a failed export leaves
+		err = errors.New("the file is empty; for no parameters, write {}")
 	case top.Kind != yaml.MappingNode:
 		err = errors.New("it is no mapping of names to values")
 	default:

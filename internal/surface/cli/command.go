@@ -190,7 +190,10 @@ func (c *CLI) setFromFile(cmd *cobra.Command, f op.Field, input any) error {
 	if err != nil {
 		return err
 	}
-	return flagValue{f.In(input)}.Set(string(text))
+	if err := (flagValue{f.In(input)}).Set(string(text)); err != nil {
+		return fault.New(fault.Usage, "%s: %v", names[len(names)-1], err).Next("check that the file was written")
+	}
+	return nil
 }
 
 // prependFiles puts the files' texts before those that were given as such. JSON may stand in place of a name.
