@@ -14,7 +14,8 @@ func TestParametersAreGivenAsToPapermill(t *testing.T) {
 	p.write("d.txt", "data")
 	p.write("util.py", "def f():\n    return 1\n")
 	p.write("p.yaml", "\ufeff# for the north\r\nn: 1\r\nregions: [a]\r\ndb:\r\n  password: hunter2hunter2\r\n")
-	ran := p.run(0, "run", "n.ipynb", "-p", "n", "-5", "-r", "code", "007", "--params", "p.yaml", "--yaml", `{"regions": ["b", {"c": null}]}`, "-o", "out/r.ipynb")
+	ran := p.run(0, "run", "n.ipynb", "-p", "n", "-5", "-r", "code", "007", "--params", "p.yaml",
+		"--yaml", `{"regions": ["b", {"c": null}]}`, "-o", "out/r.ipynb")
 	contains(t, ran.output(), "db_password looks like a secret")
 	equal(t, p.printed("out/r.ipynb", 2), "-5 '007' ['b', {'c': None}] 14 data\n")
 	equal(t, states(p.json(0, "status", "out/r.ipynb")), "fresh fresh fresh fresh")
@@ -118,5 +119,6 @@ func TestUpgradeMendsWhatGitHubRefuses(t *testing.T) {
 	contains(t, p.run(1, "check", "n.ipynb").output(), "byte order mark", `no "state" key`, "nbkeel upgrade n.ipynb")
 	contains(t, p.run(0, "upgrade", "n.ipynb").output(), "mended")
 	p.run(0, "check", "n.ipynb")
-	contains(t, p.python("-c", "import nbformat\nfor w in nbformat.read('n.ipynb', 4).metadata.widgets.values(): print(w.state.ab.state)").output(), "{'top': 1}")
+	contains(t, p.python("-c", "import nbformat\nfor w in nbformat.read('n.ipynb', 4).metadata.widgets.values(): print(w.state.ab.state)").output(),
+		"{'top': 1}")
 }

@@ -55,7 +55,8 @@ func (c Choice) String() string { return cmp.Or(c.Python, "kernelspec "+c.Spec.N
 func (s Search) Choose(nb *notebook.Notebook) (Choice, error) {
 	choice, err := s.choose(nb)
 	if name := choice.Spec.Provisioner(); name != "" && err == nil {
-		return Choice{}, fault.New(fault.Kernel, "the kernelspec %s is started by the kernel provisioner %s, which only Jupyter can run", choice.Spec.Name, name).
+		return Choice{}, fault.New(fault.Kernel, "the kernelspec %s is started by the kernel provisioner %s, which only Jupyter can run",
+			choice.Spec.Name, name).
 			Next("open the notebook in JupyterLab, whose kernel nbkeel then shares; or run it here, with --python or --kernel")
 	}
 	choice.FromWorkspace = choice.FromWorkspace || s.brings(choice.Spec)

@@ -59,7 +59,8 @@ func (f Flags) parameters(language string) (all []parameter, err error) {
 	}
 	identifier := regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
 	for _, p := range given {
-		if !identifier.MatchString(p.name) || strings.Contains(p.name, ".") && language != "r" || pysource.IsPython(language) && !pysource.IsIdentifier(p.name) {
+		if !identifier.MatchString(p.name) || strings.Contains(p.name, ".") && language != "r" ||
+			pysource.IsPython(language) && !pysource.IsIdentifier(p.name) {
 			return nil, fault.New(fault.Usage, "%q is not a parameter", p.name).Next("write NAME=VALUE, where NAME is a variable's name")
 		}
 		if at := slices.IndexFunc(all, func(earlier parameter) bool { return earlier.name == p.name }); at >= 0 {
