@@ -21,8 +21,8 @@ import (
 
 // Flags are embedded in the input of each operation that may start a kernel.
 type Flags struct {
-	Python string `json:"python,omitempty" help:"the Python interpreter, or its environment's folder"`
-	Kernel string `json:"kernel,omitempty" help:"a kernelspec to use in place of the notebook's"`
+	Python string `json:"python,omitempty" help:"the Python interpreter, or its environment's folder" tool:"an interpreter or a venv"`
+	Kernel string `json:"kernel,omitempty" help:"a kernelspec to use in place of the notebook's" tool:"another kernelspec"`
 }
 
 // A Search holds all that the choice depends on, beside the notebook's own metadata.

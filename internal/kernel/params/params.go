@@ -21,7 +21,7 @@ const (
 
 // Flags are embedded in the input of each operation that takes parameters.
 type Flags struct {
-	Documents  []string `json:"params,omitempty" flag:"yaml" file:"params" help:"parameters as YAML or JSON, whose values may be lists and mappings" tool:"each is YAML or JSON, for nested values"`
+	Documents  []string `json:"params,omitempty" flag:"yaml" file:"params" help:"parameters as YAML or JSON, whose values may be lists and mappings" tool:"each is YAML or JSON"`
 	Parameters []string `json:"parameters,omitempty" flag:"parameter" short:"p" help:"NAME=VALUE or NAME VALUE, set after the cell tagged parameters; numbers, True, False and None keep their types" tool:"each is NAME=VALUE, as in papermill"`
 	Strings    []string `json:"raw_parameters,omitempty" flag:"raw" short:"r" help:"NAME=VALUE, where the value is always text" tool:"the same, always as text"`
 }
