@@ -67,3 +67,12 @@ func TestAnExportedScriptRuns(t *testing.T) {
 	p.run(0, "edit", "nb.ipynb", "c2", "--source", "import asyncio\nawait asyncio.sleep(0)")
 	contains(t, p.run(0, "export", "nb.ipynb", "-o", "out.py").output(), "asyncio.run")
 }
+
+func TestNoCodeLeavesOutInspectedSource(t *testing.T) {
+	p := newProject(t)
+	p.notebook("nb.ipynb", "def f():\n    return 'private'", "f??", "print('shown')")
+	p.run(0, "run", "nb.ipynb")
+	p.run(0, "export", "nb.ipynb", "-o", "out.md", "--no-code", "--yes")
+	contains(t, p.read("out.md"), "shown")
+	lacks(t, p.read("out.md"), "private")
+}

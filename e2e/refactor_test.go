@@ -153,3 +153,12 @@ func refactorAtRandom(p *project, random *rand.Rand) {
 		p.run(0, "verify", "nb.ipynb", "--cold")
 	}
 }
+
+func TestJoinDoubtsCodeThatMayClearTheOutputs(t *testing.T) {
+	p := newProject(t)
+	p.write("lib.py", "from IPython.display import clear_output\ndef show():\n    clear_output()\n    print('b')\n")
+	p.notebook("nb.ipynb", "import lib", "print('a')", "print(len('ab'))", "lib.show()")
+	p.run(0, "run", "nb.ipynb")
+	p.json(0, "join", "nb.ipynb", "c1").is("stale", "[]")
+	p.json(0, "join", "nb.ipynb", "c1").is("stale", "c1")
+}

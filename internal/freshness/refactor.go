@@ -181,10 +181,15 @@ func (s Subject) Join(c *notebook.Cell, first, second Stamp, secondID string) {
 }
 
 // CanJoin reports whether two cells would do as one what they did apart. The end of a cell shows its figures and its last value.
-// A second cell that clears its outputs would clear those of the first, and libraries do so before they display.
+// A second cell that clears its outputs would clear those of the first, and any code but Python's builtins may do so.
 func (s Subject) CanJoin(first, second *notebook.Cell) bool {
 	a, b := s.Stamps.Of(first), s.Stamps.Of(second)
-	mayClear := slices.ContainsFunc(s.Notebook.Cells(), func(c *notebook.Cell) bool { return strings.Contains(c.Source(), "clear_output") }) ||
+	facts := s.Sources.facts(s.Notebook, second)
+	mayClear := len(facts.Imports) > 0 ||
+		slices.ContainsFunc(facts.Calls, func(call pysource.Call) bool {
+			return !call.Assigns && (!call.Harmless || !pysource.IsBuiltin(call.Name))
+		}) ||
+		slices.ContainsFunc(s.Notebook.Cells(), func(c *notebook.Cell) bool { return strings.Contains(c.Source(), "clear_output") }) ||
 		slices.ContainsFunc(second.Outputs(), func(o notebook.Output) bool { return o.Type == notebook.DisplayData })
 	return s.Stamps.Carries(first) && s.Stamps.Carries(second) && !a.UsedNetwork() && !b.UsedNetwork() && a.Writes[figureState] == "" &&
 		(!mayClear || !first.HasOutputs()) && pysource.PieceOf(first.Source()+"\n"+second.Source()).Whole &&

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
@@ -96,12 +97,17 @@ func onlyLoadsScript(o notebook.Output) bool {
 var (
 	// quotedLine is the line of code that follows a warning.
 	quotedLine = lazyregexp.Regexp(`(?m)^(.*:\d+: \w+: (?:.*\n)+?)  \S.*\n`)
+	// inspectedSource is what IPython shows for f??.
+	inspectedSource = lazyregexp.Regexp(`(?ms)^(?:Signature|Init signature|Type):.*^Source:`)
 	// quotedFrame is a frame of a traceback that was printed or logged, with its code.
 	quotedFrame = lazyregexp.Regexp(`(?m)^([ |]*File ".*", line \d+.*\n)(?:(?: *\|)?    .*\n)+`)
 )
 
-// withoutCode takes out the code that tracebacks and warnings quote.
+// withoutCode takes out the code that tracebacks, warnings and ?? quote.
 func withoutCode(outputs []notebook.Output) []notebook.Output {
+	outputs = slices.DeleteFunc(outputs, func(o notebook.Output) bool {
+		return inspectedSource().MatchString(ansi.Plain(o.Data.Text("text/plain")))
+	})
 	for i, o := range outputs {
 		outputs[i].Traceback = nil
 		if outputs[i].Text = quotedFrame().ReplaceAllString(o.Text, "$1"); o.Name == "stderr" {
