@@ -9,12 +9,16 @@ CODE_SERVER_VERSION := 4.114.0
 CODE_SERVER := .tools/code-server-$(CODE_SERVER_VERSION)
 LABS := lab-plain lab-collaboration lab-documents
 
+PIXI_VERSION := 0.69.0
+POETRY_VERSION := 2.5.1
+MANAGERS := .tools/managers-$(PIXI_VERSION)-$(POETRY_VERSION)
+
 TEST_TIMEOUT := 20m
 
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers test-editors editors code-server scripts lint ports release test-install bench bench-editors
+.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
 build: $(if $(shell command -v npm),scripts)
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -23,10 +27,10 @@ test: scripts .venv/.installed .tools/ipykernel6/.installed .tools/lab-collabora
 	.venv/bin/pytest -q internal/freshness/probe
 	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
 
-# Every case that make test samples, and then the race detector and the editors.
+# Every case that make test samples, and then the race detector, the package managers and the editors.
 test-full:
 	NBKEEL_THOROUGH=1 $(MAKE) test TEST_TIMEOUT=90m
-	$(MAKE) race test-editors
+	$(MAKE) race test-managers test-editors
 
 test-cluster: .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" go test -vet=off -tags cluster -run '^TestCluster' -v -count 1 -parallel 4 -timeout 15m \
@@ -34,6 +38,14 @@ test-cluster: .venv/.installed cluster-servers
 
 cluster-servers:
 	@.ci/install-cluster $(CLUSTER) postgresql=$(POSTGRES_VERSION) temporalio-cli=$(TEMPORAL_VERSION)
+
+test-managers: .venv/.installed $(MANAGERS)/.installed
+	PATH="$$PATH:$(CURDIR)/$(MANAGERS)/bin:$(CURDIR)/.tools/uv/bin" go test -vet=off -tags managers -run '^TestManager' -count 1 -timeout 15m ./e2e
+
+$(MANAGERS)/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge pixi=$(PIXI_VERSION) poetry=$(POETRY_VERSION)
+	touch $@
 
 IN_EDITORS = PATH="$(CURDIR)/$(CODE_SERVER)/bin:$$PATH" go test -vet=off -tags editors -v -count 1 -parallel 1 -timeout 30m ./e2e
 

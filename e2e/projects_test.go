@@ -122,3 +122,42 @@ func TestUpgradeMendsWhatGitHubRefuses(t *testing.T) {
 	contains(t, p.python("-c", "import nbformat\nfor w in nbformat.read('n.ipynb', 4).metadata.widgets.values(): print(w.state.ab.state)").output(),
 		"{'top': 1}")
 }
+
+func TestEnvFileReachesTheKernelAndStaysOutOfOutputs(t *testing.T) {
+	p := newProject(t)
+	p.setenv("REGION=from the shell")
+	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
+	p.notebook("n.ipynb", "import os", "print(os.environ['DB'], len(os.environ['DB']), os.environ['DEBUG'])", "print(os.environ['REGION'])",
+		"print(os.environ.get('LATER') is None)")
+	contains(t, p.run(2, "run", "n.ipynb").output(), ".env", "no such file")
+	p.write(".env", "DB='swordfish99\n")
+	lacks(t, p.run(2, "run", "n.ipynb").output(), "swordfish")
+	p.write(".env", "\ufeff# mine\r\nexport DB=\"swordfish99\" # the main one\r\nDEBUG=true\r\nREGION=north\r\n")
+	p.run(0, "run", "n.ipynb")
+	equal(t, p.printed("n.ipynb", 1)+p.printed("n.ipynb", 2), "[redacted DB] 11 true\nfrom the shell\n")
+	p.write(".env", "DB=swordfish100\nDEBUG=true\nREGION=south\nLATER=1\n")
+	equal(t, states(p.json(0, "status", "n.ipynb")), "fresh stale fresh stale")
+	p.json(0, "run", "n.ipynb", "--stale", "--yes").is("restarted", "true")
+	equal(t, p.printed("n.ipynb", 1)+p.printed("n.ipynb", 3), "[redacted DB] 12 true\nFalse\n")
+	equal(t, states(p.json(0, "status", "n.ipynb")), "fresh fresh fresh fresh")
+}
+
+func TestKernelWorksInTheFolderThatIsNamed(t *testing.T) {
+	p := newProject(t)
+	p.write("nbkeel.toml", "")
+	p.write("d.txt", "top")
+	p.write("nb/d.txt", "beside")
+	p.notebook("nb/n.ipynb", "print(open('d.txt').read())")
+	contains(t, p.run(2, "run", "nb/n.ipynb", "--cwd", "nowhere").output(), "there is no folder")
+	p.run(0, "run", "nb/n.ipynb", "--cwd", ".", "-o", "out.ipynb")
+	equal(t, p.printed("out.ipynb", 0), "top\n")
+	p.json(0, "status", "out.ipynb").is("cells.0.state", "fresh")
+	p.run(0, "run", "nb/n.ipynb")
+	p.write("nbkeel.toml", "[kernel]\ncwd = '.'\n")
+	contains(t, p.run(0, "status", "nb/n.ipynb").output(), "the kernel now works in .")
+	p.run(0, "run", "nb/n.ipynb", "--stale", "--yes")
+	equal(t, p.printed("nb/n.ipynb", 0), "top\n")
+	p.run(0, "verify", "nb/n.ipynb")
+	p.write("d.txt", "other")
+	p.json(0, "status", "nb/n.ipynb").is("cells.0.state", "stale")
+}

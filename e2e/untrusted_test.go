@@ -85,26 +85,3 @@ func TestDoctorSaysHowToTryTheWorkspacesPython(t *testing.T) {
 	p.setenv("VIRTUAL_ENV=" + p.path(".venv"))
 	contains(t, p.run(0, "doctor").output(), "starts: "+p.path(".venv/bin/python"))
 }
-
-func TestNamedServerThatLacksTheFile(t *testing.T) {
-	served := newLabProject(t, plainLab)
-	served.notebook("a.ipynb", "open('ran', 'w').close()")
-	for name, env := range map[string][]string{"with a known root": {"JUPYTER_RUNTIME_DIR=" + served.lab.runtimeDir()}, "far away": {"JUPYTER_RUNTIME_DIR="}} {
-		p := served.clone()
-		env = append(env, "NBKEEL_SERVER_TOKEN="+served.lab.token)
-		p.setenv(env...)
-		before := p.read("a.ipynb")
-		for _, command := range []string{
-			"run a.ipynb", "run a.ipynb -o b.ipynb", "eval a.ipynb 1", "verify a.ipynb", "edit a.ipynb c0 --source 2", "new b.ipynb",
-		} {
-			r := p.start(append(strings.Fields(command), "--server", served.lab.URL)...)
-			if r.status() == 0 || p.exists("ran") || p.exists("b.ipynb") || p.read("a.ipynb") != before {
-				t.Errorf("%s: %s did something here", name, command)
-			}
-			contains(t, r.output(), "the Jupyter server at "+served.lab.URL+" does not have")
-		}
-		served.setenv(env...)
-		served.run(0, "read", "a.ipynb", "--server", served.lab.URL)
-		served.run(0, "new", name+"/b.ipynb", "--server", served.lab.URL)
-	}
-}

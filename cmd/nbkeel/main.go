@@ -20,6 +20,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow/cells"
 	"github.com/nbkeel/nbkeel/internal/flow/sandbox"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab/serverdisk"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
@@ -62,6 +63,7 @@ func start(args []string) int {
 	chatService := &chats.Service{Dispatcher: dispatcher, Version: version()}
 	defer chatService.Close()
 	dispatcher.Account, dispatcher.Registry = service.Account, registry(server, service, chatService)
+	defer serverdisk.CloseAll()
 	if slices.Equal(args, []string{daemon.ServeArgument}) {
 		return statusOf(server.Serve(ctx))
 	}

@@ -23,7 +23,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
-	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -162,14 +161,7 @@ func (r Ref) Update(change func(*Document) error) error {
 }
 
 // Create writes a notebook where there is none, or only an empty file.
-func (r Ref) Create(nb *notebook.Notebook) error {
-	if r.Getenv != nil {
-		if err := jupyterlab.CheckFolder(r.waiting(), r.Getenv, filepath.Dir(r.File())); err != nil {
-			return err
-		}
-	}
-	return r.Explain(r.write(nb, false))
-}
+func (r Ref) Create(nb *notebook.Notebook) error { return r.Explain(r.write(nb, false)) }
 
 // Replace writes a notebook over what is there.
 func (r Ref) Replace(nb *notebook.Notebook) error { return r.Explain(r.write(nb, true)) }

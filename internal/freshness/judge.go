@@ -1,6 +1,7 @@
 package freshness
 
 import (
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -14,6 +15,12 @@ type World interface {
 	Token(name string) string
 	// EnvironmentChange names what has changed since the cell ran on this machine, and says how.
 	EnvironmentChange(cellID string, stamp *Stamp) (name, how string)
+}
+
+// Distant is a World whose files may be on another machine.
+type Distant interface {
+	// Reach is told of the paths that will be asked about. If the machine does not answer, it says why.
+	Reach(names iter.Seq[string]) (trouble string)
 }
 
 // A Subject is a notebook with all that is needed to judge it.
@@ -41,6 +48,7 @@ type walk struct {
 	verdicts []Verdict
 	nodes    []Node           // only if a graph is wanted
 	fetches  map[string]Fetch // nil until a cell that used the network is met
+	trouble  string           // why the kernel's machine can't be looked at
 	skipper
 }
 
@@ -54,6 +62,9 @@ func (s Subject) walk(graph bool) *walk {
 		w.nodes = make([]Node, len(cells))
 	}
 	s.Stamps.preload(cells)
+	if distant, is := s.World.(Distant); is {
+		w.trouble = distant.Reach(s.paths)
+	}
 	w.prepareSkipping()
 	none := []Reason{}
 	for i, c := range cells {
@@ -63,6 +74,17 @@ func (s Subject) walk(graph bool) *walk {
 		}
 	}
 	return w
+}
+
+// paths yields the names in the stamps that stand for something on the disk.
+func (s Subject) paths(yield func(string) bool) {
+	for _, stamp := range s.stampsOf(s.Notebook.Cells()) {
+		for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(stamp.Reads)), maps.Keys(stamp.Writes)) {
+			if IsPath(name) && !yield(name) {
+				return
+			}
+		}
+	}
 }
 
 func (w *walk) visit(c *notebook.Cell, v *Verdict) {
@@ -126,6 +148,9 @@ func (v *Verdict) blame(state State, reason Reason) {
 }
 
 func (w *walk) visitSeen(c *notebook.Cell, stamp *Stamp, v *Verdict) {
+	if w.trouble != "" {
+		v.blame(Unknown, Reason{Kind: Env, Text: "its files and packages can't be checked, as " + w.trouble})
+	}
 	w.doubtPrivateReads(stamp)
 	v.Network = w.network(c, stamp)
 	for _, name := range slices.Sorted(maps.Keys(stamp.Reads)) {

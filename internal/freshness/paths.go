@@ -30,7 +30,9 @@ const (
 	Folder = "folder"
 	// Unlisted is the token of a tree that is too large to list, or could not be stored.
 	Unlisted = "unlisted"
-	left     = "left" // of a name with FinalPrefix
+	// Unreachable is the token of anything on a machine that does not answer.
+	Unreachable = "unreachable"
+	left        = "left" // of a name with FinalPrefix
 )
 
 // IsPath reports whether a name stands for something on the disk.
@@ -283,7 +285,9 @@ func (w *walk) checkUnwritten(c *notebook.Cell, name string, read Version, v *Ve
 	if w.Stamps.Of(c).opensDatabase(name) && w.isWritten(name) { // checkFinal sees to it
 		return
 	}
-	if now := w.World.Token(name); now != read.Token {
+	if now := w.World.Token(name); now == Unreachable {
+		v.blame(Unknown, because(File, nil, name, ", on a server that does not answer"))
+	} else if now != read.Token {
 		v.blame(Stale, because(File, nil, name, ", which %s", fileChange(read.Token, now)))
 	} else if file := w.origins[FilePrefix+PathOf(name)]; file.doubt != nil && !strings.HasPrefix(name, FilePrefix) {
 		v.blame(Unknown, because(Upstream, file.doubt, name, ", which %s may change when it runs", textview.CellName(file.doubt)))

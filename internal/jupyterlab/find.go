@@ -8,7 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
@@ -28,6 +31,9 @@ type Open struct {
 	KernelName  string // of its kernelspec
 	KernelState string // such as starting, idle, busy or dead
 	Connections int    // to its kernel: browser tabs, and nbkeel
+
+	silences atomic.Int32
+	record   *flock.Flock // of a kernel that nbkeel has started
 }
 
 // Sessions lists the notebooks that the server has open.
@@ -74,7 +80,7 @@ func (o *Open) File() string {
 
 // Find returns the server's session for a file, or nil if no server has it open. A server that was only
 // found is passed over if it is gone or keeps nbkeel out. One that serves the file's folder and hangs is
-// an error, as someone may be typing there. So is one that was named, and does not have the file.
+// an error, as someone may be typing there. So is one that was named, and does not answer.
 func Find(ctx context.Context, getenv func(string) string, file string) (*Open, error) {
 	servers, err := Servers(getenv)
 	if len(servers) == 0 {
@@ -117,9 +123,6 @@ func (s *Server) find(parent context.Context, file string) (found []*Open, err e
 		if same {
 			found = append(found, open)
 		}
-	}
-	if len(found) == 0 && s.Named {
-		return nil, s.checkServes(ctx, file)
 	}
 	return found, nil
 }

@@ -3,13 +3,18 @@ package jupyterlab
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/coder/websocket"
+
 	"github.com/nbkeel/nbkeel/jupyter"
 )
+
+const pingInterval = 10 * time.Second
 
 // Kernel returns the path of the session's kernel in the server's API.
 func (o *Open) Kernel() string { return "api/kernels/" + Escape(o.KernelID) }
@@ -46,7 +51,26 @@ func (o *Open) Connect(ctx context.Context, client string) (jupyter.Transport, e
 	if err != nil {
 		return nil, err
 	}
+	go o.watchLine(conn)
 	return jupyter.OverWebSocket(conn), nil
+}
+
+// watchLine ends a connection that has fallen silent, as after a laptop's sleep or behind a proxy that has lost the server.
+// An answer may also be stuck behind a large output, so each silence doubles the wait.
+func (o *Open) watchLine(conn *websocket.Conn) {
+	for {
+		time.Sleep(pingInterval)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*pingInterval<<min(o.silences.Load(), 6))
+		err := conn.Ping(ctx)
+		if cancel(); errors.Is(err, context.DeadlineExceeded) {
+			o.silences.Add(1)
+		}
+		if err != nil {
+			_ = conn.CloseNow()
+			return
+		}
+		o.silences.Store(0)
+	}
 }
 
 // sockets returns the kernel's own address where the server's websocket is better left alone.

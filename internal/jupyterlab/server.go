@@ -22,9 +22,11 @@ import (
 
 // A Server is a running Jupyter server. It is safe for concurrent use.
 type Server struct {
-	URL   string // its base, which ends in a slash and holds no token
-	Root  string // the folder that it serves, or "" if that is not known
-	Named bool   // the caller named it, so it is a failure if it does not answer
+	URL  string // its base, which ends in a slash and holds no token
+	Root string // the folder that it serves, or "" if that is not known
+	// Folder is the one that its address names, from its root. It stands for the workspace, if the server lacks that.
+	Folder string
+	Named  bool // the caller named it, so it is a failure if it does not answer
 
 	pid     int
 	runtime string // the folder in which it was found
@@ -33,6 +35,14 @@ type Server struct {
 }
 
 func (s *Server) String() string { return s.URL }
+
+// Place names the server and its Folder.
+func (s *Server) Place() string {
+	if s.Folder == "" {
+		return s.URL
+	}
+	return s.URL + "lab/tree/" + s.Folder
+}
 
 // GoString keeps the token out of %#v.
 func (s *Server) GoString() string { return s.URL }

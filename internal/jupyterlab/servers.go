@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -30,10 +31,11 @@ func Servers(getenv func(string) string) ([]*Server, error) {
 	case "":
 		return running(getenv), nil
 	default:
-		server, err := named(address, getenv)
+		server, err := At(address, getenv)
 		if err != nil {
 			return nil, err
 		}
+		server.Named = true
 		return []*Server{server}, nil
 	}
 }
@@ -94,12 +96,12 @@ func (a announcement) server(getenv func(string) string) *Server {
 	return &Server{URL: scheme + net.JoinHostPort(host, strconv.Itoa(a.Port)) + base, Root: a.Root, token: a.Token, socket: a.Socket}
 }
 
-// named understands an address as the browser shows it. What is known of a running server fills in the rest.
-func named(address string, getenv func(string) string) (*Server, error) {
+// At understands an address as the browser shows it. What is known of a running server fills in the rest.
+func At(address string, getenv func(string) string) (*Server, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		// The address is not repeated, as it may hold a token.
-		return nil, fault.New(fault.Usage, "the server's address, from --server or %s, is not an http or https URL", ServerVariable).
+		return nil, fault.New(fault.Usage, "the server's address, from --server, %s or the settings, is not an http or https URL", ServerVariable).
 			Next("give one such as http://localhost:8888, or off")
 	}
 	server := &Server{URL: u.Scheme + "://" + u.Host + baseOf(u.EscapedPath())}
@@ -108,7 +110,7 @@ func named(address string, getenv func(string) string) (*Server, error) {
 			server = known
 		}
 	}
-	server.Named = true
+	server.Folder = folderOf(strings.TrimPrefix(u.Path, baseOf(u.Path)))
 	server.token = cmp.Or(getenv(TokenVariable), u.Query().Get("token"), server.token, getenv("JUPYTERHUB_API_TOKEN"), getenv("JUPYTER_TOKEN"))
 	return server, nil
 }
@@ -120,7 +122,7 @@ func sameHost(a, b *url.URL) bool {
 
 // baseOf cuts the page off a path such as /user/ada/lab/tree/a.ipynb. One that ends in a slash is a base.
 func baseOf(path string) string {
-	if strings.HasSuffix(path, "/") {
+	if strings.HasSuffix(path, "/") && !strings.Contains(path, "/lab/tree/") {
 		return path
 	}
 	parts := strings.Split(path, "/")
@@ -130,6 +132,21 @@ func baseOf(path string) string {
 		}
 	}
 	return strings.Join(parts, "/") + "/"
+}
+
+// folderOf returns the folder that a page shows, such as lab/tree/project or notebooks/project/a.ipynb.
+func folderOf(page string) string {
+	_, file, found := strings.Cut(page, "tree/")
+	if !found {
+		file, found = strings.CutPrefix(page, "notebooks/")
+	}
+	if file = strings.TrimPrefix(file, "RTC:"); strings.HasSuffix(file, ".ipynb") {
+		file = path.Dir(file)
+	}
+	if !found {
+		return ""
+	}
+	return strings.Trim(path.Clean("/"+file), "/")
 }
 
 // WithoutToken returns an environment that does not hold the token which was given to nbkeel, for a

@@ -148,7 +148,7 @@ func (e *Execution) Run(ctx context.Context) {
 	}
 	reply, err := call.Wait(context.Background())
 	e.Began, e.Took = began, time.Since(began)
-	if err != nil || reply.Exit && k.guest == nil {
+	if err != nil || reply.Exit && k.Shared() == nil {
 		k.awaitExit(time.Second)
 		k.process.Kill()
 	}
@@ -190,7 +190,7 @@ func (e *Execution) interrupt(call *jupyter.Call, early, killIfStubborn bool) {
 		case <-deadline:
 			if killIfStubborn {
 				outcome := "so its kernel was ended and its variables are gone"
-				if k.guest != nil {
+				if k.Shared() != nil {
 					outcome = "and still runs in JupyterLab's kernel"
 				}
 				e.Warnings = append(e.Warnings, "the code ignored the interrupt, "+outcome)
@@ -255,7 +255,7 @@ func (e *Execution) conclude(reply *jupyter.Reply, stopped error) {
 		e.Status, e.Problem = Died, "the code told the kernel to exit"
 	case reply.Status == lost:
 		e.Status, e.Problem = Interrupted, "the connection dropped, and it may not have run"
-	case reply.Status == "aborted" && e.kernel.guest != nil:
+	case reply.Status == "aborted" && e.kernel.Shared() != nil:
 		e.Status, e.Problem = Interrupted, "the kernel dropped it, as a cell that was run by hand had failed"
 	case reply.Status == "ok":
 		e.Status = OK
@@ -292,7 +292,7 @@ func (e *Execution) Hint() string {
 	switch {
 	case e.EndedEarly():
 		return "the code exits on purpose, so the cells below it can't run; remove the exit to run them"
-	case e.Status == Died && e.kernel.guest != nil:
+	case e.Status == Died && e.kernel.Shared() != nil:
 		return "look at the kernel in JupyterLab, and run what is stale"
 	case e.Status == Died && e.kernel.Exit().Signal == "SIGKILL":
 		return "that is often the system running out of memory; the next run starts a new, empty kernel"

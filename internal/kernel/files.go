@@ -40,6 +40,9 @@ func (e *Execution) FileFacts() *probe.Facts {
 }
 
 func (k *Kernel) noteDatabases(facts *probe.Facts) {
+	if k.Choice.Server != nil {
+		return
+	}
 	for _, f := range facts.Files {
 		if f.Use == "database" || f.Changes() && evidence.DatabaseSignature(f.Path) != evidence.Signature(f.Path) {
 			k.databases.Store(f.Path, true)

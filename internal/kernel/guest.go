@@ -20,11 +20,13 @@ import (
 const deafness = 10 * time.Second
 
 // A guest is nbkeel's stay in one life of a kernel that a Jupyter server owns. It stands in for the
-// process, and killing it only ends the stay.
+// process. Its end leaves a person's kernel running, and shuts down one that nbkeel had the server start.
 type guest struct {
 	*link
 	pid        int
+	python     string
 	interrupts bool // the probe can interrupt one request
+	owned      bool
 
 	once  sync.Once
 	ended chan struct{}
@@ -36,7 +38,9 @@ func (g *guest) end(why string, again bool) {
 	g.once.Do(func() {
 		g.why, g.again = why, again
 		close(g.ended)
-		_ = g.Close()
+		if _ = g.Close(); g.owned {
+			g.open.Shutdown()
+		}
 	})
 }
 
@@ -59,25 +63,13 @@ func (g *guest) Interrupt() error {
 // The Kernel ends when the person's does or is restarted, and nothing but Restart ends theirs.
 func Join(ctx context.Context, open *jupyterlab.Open, settings *workspace.Workspace) (*Kernel, error) {
 	for tries := 1; ; tries++ {
-		l, err := dialLink(ctx, open)
+		k, err := visit(ctx, open, interpreter.Choice{Spec: jupyter.Kernelspec{Name: open.KernelName}, Why: "JupyterLab's, at " + open.Server.URL}, settings)
 		if err != nil {
 			return nil, err
 		}
-		g := &guest{link: l, ended: make(chan struct{})}
-		k := &Kernel{
-			Choice:  interpreter.Choice{Spec: jupyter.Kernelspec{Name: open.KernelName}, Why: "JupyterLab's, at " + open.Server.URL},
-			Started: time.Now(), process: g, guest: g, awaited: map[string]*Execution{},
-			watch: watch{serial: -1, limit: settings.Limits.OutputMiB << 20, news: make(chan struct{}, 1)},
-		}
-		l.dropped, l.mended = k.noteDrop, func(cutOff []string) { go k.recover(cutOff) }
-		k.mu.Lock()
-		k.client = jupyter.NewClient(l, k.observe)
-		k.mu.Unlock()
-		go func() {
-			<-k.client.Done()
-			g.end("it was shut down, or its server can't be reached", false)
-		}()
-		if err = k.greet(ctx, settings.Track); err == nil {
+		g := k.guest
+		if err = k.greet(ctx, settings.Track, ""); err == nil {
+			k.Choice.Python = g.python
 			return k, nil
 		}
 		if g.Kill(); ctx.Err() != nil {
@@ -90,7 +82,34 @@ func Join(ctx context.Context, open *jupyterlab.Open, settings *workspace.Worksp
 	}
 }
 
-func (k *Kernel) greet(ctx context.Context, track bool) error {
+// visit connects to a server's kernel.
+func visit(ctx context.Context, open *jupyterlab.Open, choice interpreter.Choice, settings *workspace.Workspace) (*Kernel, error) {
+	l, err := dialLink(ctx, open)
+	if err != nil {
+		return nil, err
+	}
+	g := &guest{link: l, owned: choice.Server != nil, ended: make(chan struct{})}
+	k := &Kernel{
+		Choice: choice, Started: time.Now(), process: g, guest: g, awaited: map[string]*Execution{},
+		watch: watch{serial: -1, limit: settings.Limits.OutputMiB << 20, news: make(chan struct{}, 1)},
+	}
+	var transport jupyter.Transport = l
+	l.dropped, l.mended = k.noteDrop, func(cutOff []*jupyter.Message) { go k.recover(cutOff) }
+	if g.owned {
+		transport = k.withoutGaps(l)
+	}
+	k.mu.Lock()
+	k.client = jupyter.NewClient(transport, k.observe)
+	k.mu.Unlock()
+	go func() {
+		<-k.client.Done()
+		g.end("it was shut down, or its server can't be reached", false)
+	}()
+	return k, nil
+}
+
+// greet runs setUp, if the kernel is IPython, before the probe comes.
+func (k *Kernel) greet(ctx context.Context, track bool, setUp string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go k.guest.watchGreeting(ctx)
@@ -105,10 +124,15 @@ func (k *Kernel) greet(ctx context.Context, track bool) error {
 			Python             string
 			Interrupts, Tracks bool
 		}
-		if err := k.request(ctx, probe.InstallShared(track)+"\n"+probe.Call("join", map[string]any{"guest": k.guest.session}), &about); err != nil {
+		arguments := map[string]any{"guest": k.guest.session}
+		if k.guest.owned {
+			arguments["resends"] = true
+		}
+		join := probe.Call("join", arguments)
+		if err := k.request(ctx, setUp+"\n"+probe.InstallShared(track)+"\n"+join, &about); err != nil {
 			return err
 		}
-		k.guest.pid, k.guest.interrupts, k.Choice.Python = about.PID, about.Interrupts, about.Python
+		k.guest.pid, k.guest.interrupts, k.guest.python = about.PID, about.Interrupts, about.Python
 		k.HasProbe, k.Tracking = true, about.Tracks
 	}
 	if !k.Tracking {
@@ -207,7 +231,7 @@ func (k *Kernel) recall() string {
 const lost = "lost"
 
 // recover ends the requests whose ends were missed while the connection was down.
-func (k *Kernel) recover(cutOff []string) {
+func (k *Kernel) recover(cutOff []*jupyter.Message) {
 	var outcomes []struct {
 		Request, Error string
 		Count          int
@@ -222,8 +246,8 @@ func (k *Kernel) recover(cutOff []string) {
 		k.watch.add(OthersExecution{Missed: true})
 	}
 	k.mu.Unlock()
-	for _, id := range cutOff {
-		reply := jupyter.Reply{Status: lost}
+	for _, request := range cutOff {
+		id, reply := request.Header.ID, jupyter.Reply{Status: lost}
 		for _, o := range outcomes {
 			if o.Request != id {
 				continue
@@ -246,11 +270,14 @@ func (k *Kernel) recover(cutOff []string) {
 
 // Shared returns the session in a Jupyter server whose kernel this is, or nil if it is nbkeel's own.
 func (k *Kernel) Shared() *jupyterlab.Open {
-	if k.guest == nil {
+	if k.guest == nil || k.guest.owned {
 		return nil
 	}
 	return k.guest.open
 }
+
+// OnServer reports whether a Jupyter server has the kernel's process, be it a person's kernel or nbkeel's own.
+func (k *Kernel) OnServer() bool { return k.guest != nil }
 
 // Done is closed when the kernel has Ended.
 func (k *Kernel) Done() <-chan struct{} { return k.process.Exited() }

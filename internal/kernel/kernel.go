@@ -3,6 +3,7 @@
 package kernel
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,7 +42,7 @@ type Kernel struct {
 
 	isIPython bool
 	process   process
-	guest     *guest // nil for a kernel of nbkeel's own
+	guest     *guest // nil for a kernel that is nbkeel's own process
 	client    *jupyter.Client
 	files     *filewatch.Watcher // nil where the system is not asked which files its code uses
 	dir       string             // the notebook's, which nbkeel and editors list too
@@ -75,8 +76,18 @@ type process interface {
 	Kill()
 }
 
-// Start starts the chosen kernel in the notebook's folder, with the caller's environment.
-func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Kernel, error) {
+// Start starts the chosen kernel, with the caller's environment. The variables in defaults count where that has none.
+func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, defaults map[string]string, track bool) (*Kernel, error) {
+	if choice.Server != nil {
+		return startRemote(ctx, search.Ref, choice, defaults, track)
+	}
+	caller := call.Caller
+	caller.Env = nil
+	for name, value := range defaults {
+		caller.Env = append(caller.Env, name+"="+value)
+	}
+	caller.Env = append(caller.Env, call.Env...)
+	call = call.As(caller)
 	if what := choice.ToInstall(); what != "" {
 		return nil, fault.New(fault.Refused, "%s", what).Next("agree to that: %s",
 			call.Audience.Say("nbkeel run "+textview.Word(search.Ref.Name)+" --yes", "cells_run(yes=true), if the user agrees"))
@@ -97,6 +108,9 @@ var ErrNoIPykernel = errors.New("the interpreter has no ipykernel")
 
 // Try is a Start that installs nothing.
 func Try(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice) (*Kernel, error) {
+	if choice.Server != nil {
+		return startRemote(ctx, search.Ref, choice, nil, true)
+	}
 	k, err := start(ctx, call, search, choice, true)
 	if lacksIPykernel(choice, err) != nil {
 		return nil, ErrNoIPykernel
@@ -133,21 +147,26 @@ func (e *earlyExit) Error() string {
 }
 
 func start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Kernel, error) {
+	limit, dir := op.Seconds(search.Ref.Workspace.Kernel.StartSeconds), cmp.Or(choice.Cwd, search.Ref.Dir())
+	activating, activated := context.WithTimeout(ctx, limit)
+	env, err := search.Environ(activating, choice, jupyterlab.WithoutToken(call.Env))
+	if activated(); err != nil {
+		return nil, err
+	}
 	process, err := withRuntimeDir(func(runtimeDir string) (*jupyter.Process, error) {
 		return jupyter.Start(choice.Command(), jupyter.StartOptions{
-			Dir: search.Ref.Dir(), RuntimeDir: runtimeDir, IPC: choice.Python != "",
-			Env: append(choice.Environ(jupyterlab.WithoutToken(call.Env), call.Getenv), "JPY_SESSION_NAME="+search.Ref.Path),
+			Dir: dir, RuntimeDir: runtimeDir, IPC: choice.Python != "", Env: append(env, "JPY_SESSION_NAME="+search.Ref.Path),
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
 	k := newKernel(choice, process)
-	k.dir = workspace.Resolve(search.Ref.Dir())
+	k.dir = workspace.Resolve(dir)
 	if k.portable = call.Getenv(PortableVariable) == "1"; track && !k.portable {
 		k.useWatcher(filewatch.Watch(workspace.Resolve(search.Ref.Workspace.Root), workspace.Resolve(statedir.Root())))
 	}
-	ctx, cancel := k.whileAlive(ctx, op.Seconds(search.Ref.Workspace.Kernel.StartSeconds))
+	ctx, cancel := k.whileAlive(ctx, limit)
 	defer cancel()
 	if err = k.connect(ctx, process.Connection); err == nil {
 		err = k.installProbe(ctx, track)
@@ -280,6 +299,14 @@ func (k *Kernel) Language() string {
 	return strings.ToLower(rawjson.Decode(k.LanguageInfo).Get("name").Text())
 }
 
+// Python returns the kernel's interpreter, on its own machine, or "".
+func (k *Kernel) Python() string {
+	if k.guest != nil {
+		return k.guest.python
+	}
+	return k.Choice.Python
+}
+
 // PID returns the kernel's process id.
 func (k *Kernel) PID() int { return k.process.PID() }
 
@@ -322,10 +349,16 @@ func (k *Kernel) StopDropping(variables []string) { k.stop(append([]string{}, va
 
 func (k *Kernel) stop(only []string) {
 	if k.stopped.Store(true); k.Ended() {
+		if k.guest != nil {
+			k.guest.Kill() // which waits for the server
+		}
 		return
 	}
-	if k.guest != nil {
+	if k.Shared() != nil {
 		k.leave()
+		return
+	} else if k.guest != nil { // the server asks it to end, and waits for its exit handlers
+		k.guest.Kill()
 		return
 	}
 	k.AwaitPulls()

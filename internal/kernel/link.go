@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// outage is how long a server may be out of reach before its kernel counts as gone.
-	outage = time.Minute
+	// sharedOutage is how long a server may be out of reach before a person's kernel counts as gone.
+	sharedOutage = time.Minute
 	// keptRequests is how many of the latest requests may still be waiting for their ends.
 	keptRequests = 64
 )
@@ -23,9 +23,10 @@ const (
 type link struct {
 	open    *jupyterlab.Open
 	session string // by which the server knows this client
-	// dropped and fixed are called by Receive. fixed gets the requests that the drop may have cut off.
+	// dropped and mended are called by Receive. mended gets the requests that the drop may have cut off.
 	dropped func()
-	mended  func(requests []string)
+	mended  func(requests []*jupyter.Message)
+	outage  time.Duration // after which the kernel counts as gone
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -33,11 +34,11 @@ type link struct {
 	mu      sync.Mutex
 	changed *sync.Cond
 	current jupyter.Transport // nil between connections
-	sent    []string
+	sent    []*jupyter.Message
 }
 
 func dialLink(ctx context.Context, open *jupyterlab.Open) (l *link, err error) {
-	l = &link{open: open, session: rand.Text()}
+	l = &link{open: open, session: rand.Text(), outage: sharedOutage}
 	if l.current, err = open.Connect(ctx, l.session); err != nil {
 		return nil, err
 	}
@@ -53,7 +54,7 @@ func (l *link) Send(m *jupyter.Message) error {
 	}
 	transport := l.current
 	if m.Channel == jupyter.Shell {
-		l.sent = append(l.sent[max(len(l.sent)-keptRequests, 0):], m.Header.ID)
+		l.sent = append(l.sent[max(len(l.sent)-keptRequests, 0):], m)
 	}
 	l.mu.Unlock()
 	if l.ctx.Err() != nil {
@@ -83,7 +84,7 @@ func (l *link) transport() jupyter.Transport {
 }
 
 // replace returns the requests that were sent on the connection before.
-func (l *link) replace(transport jupyter.Transport) (sent []string) {
+func (l *link) replace(transport jupyter.Transport) (sent []*jupyter.Message) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.current, sent, l.sent = transport, l.sent, nil; transport != nil && l.ctx.Err() != nil {
@@ -93,15 +94,16 @@ func (l *link) replace(transport jupyter.Transport) (sent []string) {
 	return sent
 }
 
-// fix returns the next connection, or nil if there will be none.
+// mend returns the next connection, or nil if there will be none.
 func (l *link) mend() jupyter.Transport {
 	cutOff := l.replace(nil)
 	l.dropped()
-	ctx, cancel := context.WithTimeout(l.ctx, outage)
+	ctx, cancel := context.WithTimeout(l.ctx, l.outage)
 	defer cancel()
 	for pause := 20 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, 2*time.Second) {
-		transport, err := l.open.Connect(ctx, l.session)
-		if err == nil {
+		attempt, tried := context.WithTimeout(ctx, sharedOutage)
+		transport, err := l.open.Connect(attempt, l.session)
+		if tried(); err == nil {
 			l.replace(transport)
 			l.mended(cutOff)
 			return transport

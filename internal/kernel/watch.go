@@ -135,6 +135,9 @@ func (k *Kernel) checkLife(m *jupyter.Message, state string) {
 	case m.Header.Type == "shutdown_reply" && !rawjson.Decode(m.Content).Get("restart").IsTrue():
 		k.guest.end("it was shut down in JupyterLab", false)
 	case state == "restarting", m.Header.Type == "shutdown_reply", fromKernel && w.life != "" && m.Header.Session != w.life:
+		if k.guest.owned { // a server restarts a kernel that has died
+			k.guest.end("it ended, or was restarted on the server", false)
+		}
 		k.guest.end("the server restarted it", true)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nbkeel/nbkeel/internal/base/envfile"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -55,6 +56,7 @@ func (c *Call) Notebook(path Path) (ref document.Ref, err error) {
 		return c.python(c.Dir, ref, nb)
 	}
 	ref.Workspace, err = workspace.Find(cmp.Or(c.Root, filepath.Dir(string(path))))
+	_, _ = envfile.Read(ref.Workspace) // so that its values are redacted; a kernel's start tells of a fault in it
 	return ref, err
 }
 

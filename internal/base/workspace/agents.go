@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io/fs"
@@ -27,6 +28,8 @@ type AgentSettings struct {
 	Cluster   Cluster             `toml:"cluster" json:"cluster,omitzero"`
 	// UnsandboxedScripts lets a flow's scripts run on a machine that has no sandbox.
 	UnsandboxedScripts bool `toml:"unsandboxed_scripts" json:"unsandboxed_scripts,omitempty"`
+	// KernelServer is the address of a Jupyter server that starts the kernels.
+	KernelServer string `toml:"server" json:"server,omitempty"`
 }
 
 // A Service is an HTTP API that flows may call.
@@ -44,6 +47,7 @@ type Agents struct {
 	Cluster   Cluster // the user's own; see FindCluster
 	// UnsandboxedScripts is true if either file says so.
 	UnsandboxedScripts bool
+	KernelServer       string
 	// UserRules and WorkspaceRules are kept apart, as the stricter of their two answers holds.
 	UserRules, WorkspaceRules []Rule
 	// JupyterServers is the text of .jupyter/mcp_settings.json, if that is trusted.
@@ -101,7 +105,7 @@ func (w *Workspace) Agents() (*Agents, error) {
 		return nil, err
 	}
 	a := &Agents{Personas: user.Personas, Servers: user.Servers, Providers: user.Providers, UserRules: user.Rules, WorkspaceRules: w.Rules}
-	a.Services, a.UnsandboxedScripts, a.Cluster = user.Services, user.UnsandboxedScripts, user.Cluster
+	a.Services, a.UnsandboxedScripts, a.Cluster, a.KernelServer = user.Services, user.UnsandboxedScripts, user.Cluster, user.KernelServer
 	claims, jupyter := w.Claims()
 	if claims == nil {
 		return a, nil
@@ -117,7 +121,7 @@ func (w *Workspace) Agents() (*Agents, error) {
 	}
 	a.Personas, a.Servers, a.Providers = overlay(user.Personas, w.Personas), overlay(user.Servers, w.Servers), overlay(user.Providers, w.Providers)
 	a.Services, a.UnsandboxedScripts = overlay(user.Services, w.Services), user.UnsandboxedScripts || w.UnsandboxedScripts
-	a.JupyterServers = bytes.TrimPrefix(jupyter, []byte("\ufeff"))
+	a.JupyterServers, a.KernelServer = bytes.TrimPrefix(jupyter, []byte("\ufeff")), cmp.Or(w.KernelServer, user.KernelServer)
 	return a, nil
 }
 
@@ -136,7 +140,7 @@ func (w *Workspace) Claims() (claims, jupyter []byte) {
 		jupyter = nil
 	}
 	loosens := w.UnsandboxedScripts || slices.ContainsFunc(w.Rules, func(r Rule) bool { return r.Decision == Allow })
-	if len(w.Personas)+len(w.Servers)+len(w.Providers)+len(w.Services)+len(jupyter) == 0 && !loosens && w.Cluster == (Cluster{}) {
+	if len(w.Personas)+len(w.Servers)+len(w.Providers)+len(w.Services)+len(w.KernelServer)+len(jupyter) == 0 && !loosens && w.Cluster == (Cluster{}) {
 		return nil, nil
 	}
 	claims, _ = json.MarshalIndent(struct {

@@ -42,6 +42,8 @@ type Settings struct {
 type Kernel struct {
 	StartSeconds float64 `toml:"start_seconds"`
 	IdleHours    float64 `toml:"idle_hours"`
+	Cwd          string  `toml:"cwd"`
+	EnvFile      string  `toml:"env_file"`
 }
 
 // Checkpoints bounds the paused copies of each kernel, and the earlier values that it keeps.

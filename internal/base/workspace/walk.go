@@ -15,13 +15,16 @@ func IsBookkeeping(name string) bool {
 			".jupyter_ystore.db", ".jupyter_ystore.db-journal", ".DS_Store"}, name)
 }
 
+// NeverData names the folders in which no cell's input is looked for.
+var NeverData = []string{"node_modules", "site-packages", ".git", "__pycache__"}
+
 // IsData reports whether a file or folder may be a cell's input: all but notebooks, bookkeeping and environments.
 func IsData(path string, isDir bool) bool {
 	name := filepath.Base(path)
 	if !isDir {
 		return !IsBookkeeping(name) && !strings.EqualFold(filepath.Ext(name), ".ipynb")
 	}
-	return !IsBookkeeping(name) && name != "node_modules" && name != "site-packages" && !exists(path, "pyvenv.cfg") && !exists(path, "conda-meta")
+	return !IsBookkeeping(name) && !slices.Contains(NeverData, name) && !exists(path, "pyvenv.cfg") && !exists(path, "conda-meta")
 }
 
 // WalkData calls visit for the data below a folder, and enters the folders for which that returns true.

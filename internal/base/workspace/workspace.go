@@ -29,6 +29,19 @@ func Find(dir string) (*Workspace, error) {
 	return &Workspace{Root: root, Settings: settings}, err
 }
 
+// Cwd returns the folder that the settings give kernels to work in, or "".
+func (w *Workspace) Cwd() string { return w.locate(w.Kernel.Cwd) }
+
+// EnvFile returns the file that the settings name for kernels' environment variables, or "".
+func (w *Workspace) EnvFile() string { return w.locate(w.Kernel.EnvFile) }
+
+func (w *Workspace) locate(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(w.Root, path)
+}
+
 func exists(dir, name string) bool {
 	_, err := os.Lstat(filepath.Join(dir, name))
 	return err == nil

@@ -70,6 +70,8 @@ func (s slot) describe(call *op.Call) Kernel {
 	}
 	if open := s.session.Shared(); open != nil {
 		k.Server = open.Server.URL
+	} else if server := s.session.Choice.Server; server != nil {
+		k.Server = server.URL
 	}
 	if s.session.Ended() {
 		k.State = "dead"

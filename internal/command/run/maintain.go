@@ -54,7 +54,7 @@ func (p *Pool) maintain(ctx context.Context, s slot) {
 
 // hasJobs reports whether stopping the kernel would end a process that a cell has left at work.
 func (t *turn) hasJobs(ctx context.Context) bool {
-	return t.session != nil && !t.isShared() && len(t.session.Holdings(ctx).Jobs().Held) > 0
+	return t.session != nil && !t.session.OnServer() && len(t.session.Holdings(ctx).Jobs().Held) > 0
 }
 
 // takeIfFree returns nil where take would wait.

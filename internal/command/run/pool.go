@@ -16,6 +16,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/document"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
@@ -150,7 +151,7 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 		return notes, nil
 	}
 	if t.session != nil && t.session.Ended() {
-		notes = append(notes, fmt.Sprintf("the earlier kernel ended (%s), and its variables with it", t.session.Exit()))
+		notes = append(notes, fmt.Sprintf("the earlier kernel ended (%s), and its variables with it", t.session.End()))
 		t.stop()
 	}
 	if err := t.checkFolder(doc.Name); err != nil {
@@ -168,7 +169,7 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 	case t.session == nil:
 	case err != nil || choice.String() == t.session.Choice.String():
 		return nil, nil
-	case given:
+	case given || call.Getenv(jupyterlab.ServerVariable) != "" && (choice.Server != nil || t.session.Choice.Server != nil):
 		return nil, fault.New(fault.Conflict, "%s already has a kernel, in %s", doc.Name, t.session.Choice).
 			Next("give the flag to `nbkeel kernel restart`, which drops the kernel's variables")
 	default:
@@ -178,13 +179,11 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 	if err != nil {
 		return nil, err
 	}
-	if flags.Python != "" {
-		flags.Python = choice.Python // a later caller may be in another folder
-	}
+	flags = flags.Kept(choice)
 	t.change(func() {
 		t.session, t.flags, t.target, t.folder, t.stuck = started, flags, doc.Ref, session.FolderOf(doc.Ref), false
 	})
-	return append(notes, fmt.Sprintf("started a kernel in %s (%s)", choice, choice.Why)), nil
+	return append(notes, fmt.Sprintf("started a kernel in %s (%s)", choice, started.Choice.Why)), nil
 }
 
 // saveLate stores output that came after its run had ended. If that fails, the next run says why.

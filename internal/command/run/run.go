@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -145,10 +146,14 @@ func (r *run) perform(ctx context.Context, ref document.Ref) (_ *Ran, err error)
 	if r.result.Status == Refused {
 		return r.result, nil
 	}
+	began := time.Now()
 	if err := r.execute(ctx); err != nil {
 		return nil, errors.Join(err, r.finish(before))
 	}
-	return r.result, r.finish(before)
+	if err := r.finish(before); err != nil || in.Output == "" {
+		return r.result, err
+	}
+	return r.result, r.recordInCopy(plan, began)
 }
 
 func (r *run) finish(before map[string]bool) error {

@@ -130,6 +130,11 @@ func (r *run) runIn(ctx context.Context, s *session.Session, steps []freshness.S
 		if r.result.askIfStopped(r.call, ran, r.whatIf == nil) {
 			return
 		}
+		if r.in.Output != "" && ran.EndedEarly() { // as in papermill
+			r.result.note(r.call, name+" ended the run with exit status 0")
+			r.result.NotRun = len(steps) - i - 1
+			return
+		}
 		if !session.GoesOn(cell, ran.Execution) && !r.failures.passOver(cell, ran.Execution) {
 			r.result.failIn(name, ran.Execution)
 			r.result.NotRun = len(steps) - i - 1

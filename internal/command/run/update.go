@@ -153,7 +153,7 @@ func (s *slot) outdated(doc *document.Document) string {
 	if s.session == nil || s.session.Ended() {
 		return ""
 	}
-	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.isShared() && s.flags == (interpreter.Flags{}) &&
+	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.session.OnServer() && s.flags == (interpreter.Flags{}) &&
 		filepath.Dir(named) != filepath.Dir(s.session.Choice.Python) {
 		return "the interpreter is now " + named
 	}

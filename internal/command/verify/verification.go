@@ -131,7 +131,7 @@ func (t *verification) explain() {
 	x := newExplainer(t.stored, t.session.Kernel, t.executions)
 	for i, c := range t.result.Cells {
 		if stored := t.stored.Cell(c.ID); stored != nil && (c.Verdict == Differs || c.Verdict == Failed) {
-			if lock, blocked := x.blockingLock(stored, t.session.PID()); blocked {
+			if lock, blocked := x.blockingLock(stored, t.session.PID()); blocked && t.choice.Server == nil {
 				c.Cause = Environment
 				c.Why, c.Hint = t.describeLock(lock)
 			} else {
@@ -180,6 +180,9 @@ func (t *verification) load(ctx context.Context, path op.Path) (err error) {
 	t.search = session.Search(t.call, t.doc.Ref, t.in.kernelFlags)
 	if t.choice, err = t.search.Choose(t.doc.Notebook); err != nil {
 		return err
+	}
+	if t.choice.Server != nil { // it can have no checkpoints
+		t.runCache = nil
 	}
 	t.result.Kernel = fmt.Sprintf("%s (%s)", t.choice, t.choice.Why)
 	if what := t.choice.ToInstall(); what != "" && t.in.Yes {

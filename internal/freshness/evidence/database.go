@@ -14,7 +14,9 @@ const (
 )
 
 // DatabaseOf returns the SQLite or DuckDB database that a file is, or belongs to, or "". A log holds some of its data.
-func DatabaseOf(path string) (database string, isLog bool) {
+func DatabaseOf(path string) (database string, isLog bool) { return databaseOf(path, isDatabase) }
+
+func databaseOf(path string, isDatabase func(string) bool) (database string, isLog bool) {
 	for _, ending := range []string{sqliteLog, duckdbLog, "-shm", "-journal", ""} {
 		if base, found := strings.CutSuffix(path, ending); found && isDatabase(base) {
 			return base, ending == sqliteLog || ending == duckdbLog

@@ -27,6 +27,7 @@ const (
 const (
 	folder     = freshness.Folder
 	unreadable = "unreadable"
+	special    = "special"
 	tick       = 10 * time.Millisecond
 )
 
@@ -49,7 +50,7 @@ func sizeAndTime(info os.FileInfo) string {
 // Token hashes a file's content, or the names in a folder.
 func Token(path string) string {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return hashListing(path)
+		return hashNames(listing(path))
 	}
 	return FileToken(path)
 }
@@ -63,7 +64,7 @@ func FileToken(path string) string {
 	case info.IsDir():
 		return folder
 	case !info.Mode().IsRegular():
-		return "special"
+		return special
 	}
 	signature := DatabaseSignature(path)
 	hash := cachedHash(path, signature, info)
@@ -150,9 +151,9 @@ func hashFile(path string) string {
 	return fmt.Sprintf("%.6x", h.Sum(nil))
 }
 
-func hashListing(path string) string {
+func hashNames(names []string) string {
 	h := sha256.New()
-	for _, name := range listing(path) {
+	for _, name := range names {
 		_, _ = io.WriteString(h, name+"\x00")
 	}
 	return fmt.Sprintf("%.6x", h.Sum(nil))

@@ -21,15 +21,26 @@ var modules struct {
 	byPath map[string]Module
 }
 
-// ReadModule looks at a module's file.
-func ReadModule(path string) Module {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() >= cachedFrom {
-		return Module{Token: Token(path)}
+// ReadText returns the content of a plain file that is under 1 MiB.
+func (d Disk) ReadText(path string) (text []byte, ok bool) {
+	if d.remote != nil {
+		if found := d.remote.text(path); found != nil {
+			return []byte(*found), true
+		}
+		return nil, false
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() >= cachedFrom {
+		return nil, false
 	}
 	text, err := os.ReadFile(path)
-	if err != nil {
-		return Module{Token: Token(path)}
+	return text, err == nil
+}
+
+// ReadModule looks at a module's file.
+func (d Disk) ReadModule(path string) Module {
+	text, ok := d.ReadText(path)
+	if !ok {
+		return Module{Token: d.Token(path)}
 	}
 	modules.Lock()
 	defer modules.Unlock()

@@ -37,8 +37,8 @@ func NoteData(path, signature, digest string) {
 var rewritten pastTokens
 
 // Rewritten reports whether a database that still has its token got other bytes since it had that signature.
-func Rewritten(path, signature string) bool {
-	return rewritten.get(path, signature) != rewritten.get(path, DatabaseSignature(path))
+func (d Disk) Rewritten(path, signature string) bool {
+	return d.remote == nil && rewritten.get(path, signature) != rewritten.get(path, DatabaseSignature(path))
 }
 
 // A PendingMerge is a DuckDB database with changes in its log.

@@ -31,14 +31,19 @@ type Tree struct {
 	Dir     string
 	Entries map[string]string    // nil if there are too many
 	changed map[string]time.Time // of the files, by their whole path
+	disk    Disk
 }
 
-// ReadTree lists a folder. The last part of its path may be a pattern for the entries that count.
-func ReadTree(path string) Tree {
-	t, pattern := Tree{Dir: path, Entries: map[string]string{}, changed: map[string]time.Time{}}, "*"
+func newTree(path string) (t Tree, pattern string) {
+	t, pattern = Tree{Dir: path, Entries: map[string]string{}, changed: map[string]time.Time{}}, "*"
 	if strings.HasSuffix(path, "*") {
 		t.Dir, pattern = filepath.Dir(path), filepath.Base(path)
 	}
+	return t, pattern
+}
+
+func readTree(path string) Tree {
+	t, pattern := newTree(path)
 	workspace.WalkData(t.Dir, func(found string, _ fs.DirEntry, isDir bool) bool {
 		rel, _ := filepath.Rel(t.Dir, found)
 		first, _, _ := strings.Cut(filepath.ToSlash(rel), "/")
@@ -74,7 +79,7 @@ func (t Tree) Token() string { return hashOf(t.text()) }
 // ChangedSince lists the files that were written since a time. One that was hashed just before it is as it was.
 func (t Tree) ChangedSince(since time.Time) (paths []string) {
 	for path, at := range t.changed {
-		if at.After(since) || at.After(since.Add(-tick)) && !isKnown(path) {
+		if at.After(since) || at.After(since.Add(-tick)) && !t.disk.isKnown(path) {
 			paths = append(paths, path)
 		}
 	}
@@ -128,13 +133,13 @@ func loadTree(token string) map[string]string {
 }
 
 func (w *World) tree(name string) Tree {
-	path := pathOf(w.Dir, name)
+	path := pathOf(w.dir(), name)
 	if _, known := w.trees[path]; !known {
 		if w.trees == nil {
 			w.trees = map[string]Tree{}
 		}
 		w.Basis.Expire()
-		w.trees[path] = ReadTree(path)
+		w.trees[path] = w.Disk().ReadTree(path)
 	}
 	return w.trees[path]
 }
@@ -148,10 +153,10 @@ func (w *World) TreeChanges(name, token string) (changes []freshness.TreeChange,
 	_, root, _ := strings.Cut(name, ":")
 	note := func(rel, how string) {
 		path := filepath.Join(now.Dir, filepath.FromSlash(rel))
-		if database, _ := DatabaseOf(path); database != "" && database != path {
+		if database := w.Disk().DatabaseOf(path); database != "" && database != path {
 			path, how = database, "has changed"
 		}
-		if fromNotebook, err := filepath.Rel(w.Dir, path); err == nil && !filepath.IsAbs(filepath.FromSlash(root)) {
+		if fromNotebook, err := filepath.Rel(w.dir(), path); err == nil && !filepath.IsAbs(filepath.FromSlash(root)) {
 			path = fromNotebook
 		}
 		changes = append(changes, freshness.TreeChange{Path: filepath.ToSlash(path), How: how, IsDir: then[rel] == folder || now.Entries[rel] == folder})

@@ -15,14 +15,30 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness/pysource"
+	"github.com/nbkeel/nbkeel/internal/jupyterlab"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // Flags are embedded in the input of each operation that may start a kernel.
 type Flags struct {
-	Python string `json:"python,omitempty" help:"the Python interpreter, or its environment's folder" tool:"an interpreter or a venv"`
-	Kernel string `json:"kernel,omitempty" help:"a kernelspec to use in place of the notebook's" tool:"another kernelspec"`
+	Python string  `json:"python,omitempty" help:"the Python interpreter, or its environment's folder" tool:"an interpreter or a venv"`
+	Kernel string  `json:"kernel,omitempty" help:"a kernelspec to use in place of the notebook's" tool:"another kernelspec"`
+	Cwd    op.Path `json:"cwd,omitempty" tool:"-" help:"the folder that the kernel works in (default: the notebook's)"`
+
+	server *jupyterlab.Server // that an earlier command named
+}
+
+// Kept returns flags that give the same choice to a later caller, who may be in another folder and name no server.
+func (f Flags) Kept(choice Choice) Flags {
+	if f.Python != "" {
+		f.Python = choice.Python
+	}
+	if f.server = nil; choice.Server != nil && choice.Server.Named {
+		f.server = choice.Server
+	}
+	return f
 }
 
 // A Search holds all that the choice depends on, beside the notebook's own metadata.
@@ -46,14 +62,37 @@ type Choice struct {
 	FromWorkspace bool
 	// Inline is set when the notebook declares its own environment, which may have yet to be made.
 	Inline *Inline
+	// Cwd is the folder to work in, if that is not the notebook's. It is a path of this machine.
+	Cwd string
+	// Server is set when a Jupyter server that lacks the notebook starts the kernel. Spec has then only a name and a language.
+	Server *jupyterlab.Server
 }
 
 // String says what was chosen.
-func (c Choice) String() string { return cmp.Or(c.Python, "kernelspec "+c.Spec.Name) }
+func (c Choice) String() string {
+	what := cmp.Or(c.Python, "kernelspec "+c.Spec.Name)
+	if c.Server != nil {
+		what += " on " + c.Server.Place()
+	}
+	if c.Cwd != "" {
+		what += ", working in " + c.Cwd
+	}
+	return what
+}
 
 // Choose picks the kernel for a notebook.
 func (s Search) Choose(nb *notebook.Notebook) (Choice, error) {
-	choice, err := s.choose(nb)
+	cwd := s.cwd()
+	choice, err := s.onServer(nb)
+	if choice.Server == nil && err == nil {
+		choice, err = s.choose(nb)
+	}
+	if choice.Cwd = cwd; choice.Server == nil && cwd != "" && err == nil {
+		if info, statErr := os.Stat(cwd); statErr != nil || !info.IsDir() {
+			err = fault.New(fault.NotFound, "there is no folder %s for the kernel to work in", cwd).
+				Next("correct --cwd, or kernel.cwd in %s", workspace.SettingsFile)
+		}
+	}
 	if name := choice.Spec.Provisioner(); name != "" && err == nil {
 		return Choice{}, fault.New(fault.Kernel, "the kernelspec %s is started by the kernel provisioner %s, which only Jupyter can run",
 			choice.Spec.Name, name).
@@ -61,6 +100,14 @@ func (s Search) Choose(nb *notebook.Notebook) (Choice, error) {
 	}
 	choice.FromWorkspace = choice.FromWorkspace || s.brings(choice.Spec)
 	return choice, err
+}
+
+func (s Search) cwd() string {
+	cwd := cmp.Or(string(s.Cwd), s.Ref.Workspace.Cwd())
+	if cwd == "" || workspace.Resolve(cwd) == workspace.Resolve(s.Ref.Dir()) {
+		return ""
+	}
+	return cwd
 }
 
 // brings reports whether a kernelspec is installed only by way of the workspace: in its .venv, or in the
@@ -132,7 +179,9 @@ func (s Search) choosePython(name string, own jupyter.Kernelspec) (Choice, error
 		missing = fmt.Sprintf("; the notebook's kernelspec %q is not installed", name)
 	}
 	for _, env := range s.environments() {
-		if python := inEnvironment(env.prefix); python != "" {
+		if python := inEnvironment(env.prefix); python == "" {
+			missing += env.unmade
+		} else {
 			choice := pythonChoice(python, env.why+missing)
 			choice.Fallback, choice.FromWorkspace = env.active, !env.active && !s.isActive(env.prefix)
 			return choice, nil
@@ -231,51 +280,33 @@ func (s Search) prefixes(ofWorkspace bool) (prefixes []string) {
 	return slices.DeleteFunc(prefixes, func(p string) bool { return !filepath.IsAbs(p) })
 }
 
-// isActive reports whether the user has activated an environment in their shell.
-func (s Search) isActive(prefix string) bool {
-	return slices.ContainsFunc(s.environments(), func(env environment) bool {
-		return env.active && workspace.Resolve(env.prefix) == workspace.Resolve(prefix)
-	})
-}
-
-func prefixOf(program string) string { return filepath.Dir(filepath.Dir(program)) }
-
-type environment struct {
-	prefix, why string
-	active      bool
-}
-
-// environments lists the project's virtual environments, the nearest first, and then the active ones.
-func (s Search) environments() (found []environment) {
-	for dir := s.Ref.Dir(); ; dir = filepath.Dir(dir) {
-		if venv := filepath.Join(dir, ".venv"); inEnvironment(venv) != "" {
-			found = append(found, environment{venv, "the project's .venv", false})
-		}
-		if _, err := os.Stat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) || filepath.Dir(dir) == s.Getenv("HOME") {
-			break
-		}
+// prefixOf returns a program's environment. On Windows, conda's python is at the top of that.
+func prefixOf(program string) string {
+	if dir := filepath.Dir(program); runtime.GOOS == "windows" && has(dir, "conda-meta") {
+		return dir
 	}
-	for _, name := range []string{"VIRTUAL_ENV", "CONDA_PREFIX"} {
-		if prefix := s.Getenv(name); prefix != "" {
-			found = append(found, environment{prefix, "the active environment", true})
-		}
-	}
-	return found
+	return filepath.Dir(filepath.Dir(program))
 }
 
 // resolve leaves symbolic links alone: a virtual environment's python is one.
 func (s Search) resolve(given, base string) string {
-	path := given
-	if rest, found := strings.CutPrefix(path, "~/"); found {
-		path = filepath.Join(s.Getenv("HOME"), rest)
-	} else if !filepath.IsAbs(path) {
-		path = filepath.Join(base, path)
-	}
+	path := s.absolute(given, base)
 	if filepath.Base(given) == given {
 		return cmp.Or(s.LookPath(given), inEnvironment(path))
 	}
 	return cmp.Or(inFolder(filepath.Dir(path), filepath.Base(path)), inEnvironment(path))
 }
+
+func (s Search) absolute(path, base string) string {
+	if rest, found := strings.CutPrefix(path, "~/"); found {
+		return filepath.Join(s.home(), rest)
+	} else if !filepath.IsAbs(path) {
+		return filepath.Join(base, path)
+	}
+	return path
+}
+
+func (s Search) home() string { return cmp.Or(s.Getenv("HOME"), s.Getenv("USERPROFILE")) }
 
 func (s Search) onPath() string { return s.LookPath("python3", "python") }
 
@@ -290,6 +321,9 @@ func (s Search) LookPath(names ...string) string {
 }
 
 func inEnvironment(prefix string) string {
+	if prefix == "" {
+		return ""
+	}
 	if runtime.GOOS == "windows" {
 		return cmp.Or(inFolder(filepath.Join(prefix, "Scripts"), "python"), inFolder(prefix, "python"))
 	}
@@ -315,7 +349,7 @@ func isProgram(path string) bool {
 
 // NamedPython is an op.PythonFinder.
 func NamedPython(dir string, ref document.Ref, nb *notebook.Notebook) string {
-	if choice, err := (Search{Ref: ref, Dir: dir, Getenv: ref.Getenv}).Choose(nb); err == nil && !choice.Fallback {
+	if choice, err := (Search{Ref: ref, Dir: dir, Getenv: ref.Getenv}).choose(nb); err == nil && !choice.Fallback {
 		return choice.Python
 	}
 	return ""

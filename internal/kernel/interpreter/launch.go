@@ -37,21 +37,28 @@ func (c Choice) Command() jupyter.Kernelspec {
 	return spec
 }
 
-// Environ returns the kernel's environment: the caller's, with the interpreter's folder first on
-// PATH, so that `!pip` and `!python` mean the kernel's own.
-func (c Choice) Environ(env []string, getenv func(string) string) []string {
+// Environ returns the kernel's environment: the caller's, with the interpreter's own activated, so that `!pip` and `!python`
+// mean the kernel's.
+func (s Search) Environ(ctx context.Context, c Choice, env []string) (_ []string, err error) {
 	program := c.Command().Argv[0]
-	if !filepath.IsAbs(program) || !strings.HasPrefix(filepath.Base(program), "py") && c.Python == "" {
-		return env
+	prefix := prefixOf(program)
+	if !filepath.IsAbs(program) {
+		return env, nil
 	}
-	env = append(slices.Clone(env), "PATH="+filepath.Dir(program)+string(filepath.ListSeparator)+getenv("PATH"))
-	if _, err := os.Stat(filepath.Join(prefixOf(program), "pyvenv.cfg")); err == nil {
-		env = append(env, "VIRTUAL_ENV="+prefixOf(program))
+	isPython := c.Python != "" || strings.HasPrefix(filepath.Base(program), "py")
+	switch env = slices.Clone(env); {
+	case has(prefix, "conda-meta") && !s.isActive(prefix) && inEnvironment(prefix) != "":
+		env, err = s.activate(ctx, prefix, env)
+	case isPython:
+		env = append(env, "PATH="+filepath.Dir(program)+string(filepath.ListSeparator)+s.Getenv("PATH"))
+	}
+	if isPython && has(prefix, "pyvenv.cfg") {
+		env = append(env, "VIRTUAL_ENV="+prefix)
 	}
 	if c.Python != "" {
 		env = append(env, "NBKEEL_LAUNCH_IPYKERNEL="+launcher)
 	}
-	return env
+	return env, err
 }
 
 // Provide installs ipykernel into nbkeel's cache, for an interpreter whose launcher ended with

@@ -20,9 +20,14 @@ type dialect struct {
 	list, mapping                   nesting
 }
 
+// asJSON is the language of the record in a copy's metadata.
+const asJSON = "\x00json"
+
 func dialectOf(language string) (dialect, error) {
 	quote := func(text string) string { return string(rawjson.Style{}.Quote(text)) }
 	switch {
+	case language == asJSON:
+		return dialect{"", "true", "false", "null", "nan", "inf", quote, nesting{"[", ",", "]", ""}, nesting{"{", ",", "}", ":"}}, nil
 	case pysource.IsPython(language):
 		return dialect{" = ", "True", "False", "None", "float('nan')", "float('inf')", quote,
 			nesting{"[", ", ", "]", ""}, nesting{"{", ", ", "}", ": "}}, nil

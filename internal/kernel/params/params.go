@@ -3,9 +3,12 @@
 package params
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -59,7 +62,7 @@ func (f Flags) parameters(language string) (all []parameter, err error) {
 	}
 	identifier := regexp.MustCompile(`^[\pL_][\pL\pN_.]*$`)
 	for _, p := range given {
-		if !identifier.MatchString(p.name) || strings.Contains(p.name, ".") && language != "r" ||
+		if !identifier.MatchString(p.name) || strings.Contains(p.name, ".") && language != "r" && language != asJSON ||
 			pysource.IsPython(language) && !pysource.IsIdentifier(p.name) {
 			return nil, fault.New(fault.Usage, "%q is not a parameter", p.name).Next("write NAME=VALUE, where NAME is a variable's name")
 		}
@@ -70,6 +73,24 @@ func (f Flags) parameters(language string) (all []parameter, err error) {
 		}
 	}
 	return all, nil
+}
+
+// Values returns the parameters as JSON. A value that JSON has no form for, such as nan, is given as text.
+func (f Flags) Values() map[string]any {
+	all, _ := f.parameters(asJSON) // Inject has refused what is wrong
+	values := map[string]any{}
+	for _, p := range all {
+		number, err := strconv.ParseFloat(p.literal, 64)
+		switch {
+		case json.Valid([]byte(p.literal)):
+			values[p.name] = json.RawMessage(p.literal)
+		case err == nil && !math.IsNaN(number) && !math.IsInf(number, 0):
+			values[p.name] = number
+		default:
+			values[p.name] = p.literal
+		}
+	}
+	return values
 }
 
 func (f Flags) source(language string) (source string, all []parameter, err error) {

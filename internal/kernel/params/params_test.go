@@ -38,7 +38,7 @@ func FuzzAValueStaysOneLiteral(f *testing.F) {
 
 func TestYAMLBecomesCode(t *testing.T) {
 	for _, c := range [][3]string{
-		{"python", "a: [1, 2.0, 1e3, -.inf, null, {k: yes, 2: 'no'}]", `a = [1, 2.0, 1000.0, -float('inf'), None, {"k": True, 2: "no"}]`},
+		{"python", "a: [1, 2.0, 1e3, -.inf, null, {k: yes, 2: 'no'}]", `a = [1, 2.0, 1000.0, -float('inf'), None, {"k": True, "2": "no"}]`},
 		{"python", "# note\r\nday: 2026-01-31\r\nzip: 08540\r\nn: 123456789012345678901\r\n---\r\n",
 			"day = \"2026-01-31\"\nzip = \"08540\"\nn = 123456789012345678901"},
 		{"python", "a: &a {x: 1, z: 2}\nb: {<<: *a, x: 3}", "a = {\"x\": 1, \"z\": 2}\nb = {\"x\": 3, \"z\": 2}"},

@@ -115,7 +115,9 @@ func (d dialect) literalOf(n *yaml.Node) (_ string, err error) {
 		form = d.mapping
 		for _, member := range members(n) {
 			key, failure := d.literalOf(member[0])
-			err = cmp.Or(err, failure)
+			if err = cmp.Or(err, failure); !strings.HasPrefix(key, `"`) { // as in papermill, a key is text
+				key = d.quote(key)
+			}
 			add(key+form.afterKey, member[1])
 		}
 	} else {

@@ -34,7 +34,7 @@ func (t *Timeline) Refusal(p *Point) string {
 // Checkpoint makes sure that the present state has a checkpoint, where that is safe and allowed.
 // The commands decide when to call it: see checkpointInterval in command/run.
 func (s *Session) Checkpoint(ctx context.Context, bounds workspace.Checkpoints) {
-	if s.Shared() != nil { // a copy could not take its place in the server
+	if s.OnServer() { // a copy could not take its place in the server
 		return
 	}
 	s.KeepLedger()
@@ -108,7 +108,7 @@ func worth(took time.Duration) time.Duration {
 
 // WorthACheckpoint reports whether the work since the last one took at least this long, or should not be repeated.
 func (s *Session) WorthACheckpoint(least time.Duration) bool {
-	return s.Shared() == nil && (s.unsaved >= least || s.unrepeatable)
+	return !s.OnServer() && (s.unsaved >= least || s.unrepeatable)
 }
 
 func (t *Timeline) touch(p *Point) {

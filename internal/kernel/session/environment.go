@@ -1,7 +1,6 @@
 package session
 
 import (
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -35,27 +34,32 @@ func (s *Session) variablesRead(e *kernel.Execution, source string) map[string]s
 	}
 	names := slices.Clone(facts.Environment)
 	if e.Report.Facts == nil || slices.Contains(facts.Effects, "subprocess") || facts.Native.Level != "" && facts.Native.MayWrite {
-		for _, text := range append(scriptsOf(facts), source) {
+		for _, text := range append(scriptsOf(s.disk(), facts), source) {
 			for _, match := range variableName().FindAllStringSubmatch(text, 500) {
 				names = append(names, match[1]+match[2])
 			}
 		}
 	}
 	for _, name := range lasting(names) {
-		if !ofTerminal().MatchString(name) {
+		if ofTerminal().MatchString(name) {
+			continue
+		}
+		if s.remote == nil {
 			hashes[name] = hashVariable(s.origin.caller.Env, name)
+		}
+		if value, isSet := s.origin.envFile[name]; s.remote != nil || hashes[name] == hashVariable(nil, name) {
+			hashes[evidence.EnvFilePrefix+name] = evidence.HashValue(name, value, isSet)
 		}
 	}
 	return hashes
 }
 
-func scriptsOf(facts *probe.Facts) (texts []string) {
+func scriptsOf(disk evidence.Disk, facts *probe.Facts) (texts []string) {
 	for _, f := range facts.Files {
 		if f.Use != "read" || !scriptName().MatchString(filepath.Base(f.Path)) || len(texts) == 20 {
 			continue
 		}
-		if info, err := os.Stat(f.Path); err == nil && info.Mode().IsRegular() && info.Size() < 1<<20 {
-			text, _ := os.ReadFile(f.Path)
+		if text, ok := disk.ReadText(f.Path); ok {
 			texts = append(texts, string(text))
 		}
 	}

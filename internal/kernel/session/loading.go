@@ -19,8 +19,8 @@ import (
 )
 
 func isUsable(doc *document.Document, c *notebook.Cell, e *cache.Entry) bool {
-	return e != nil && doc.Workspace.Cache.DiskMiB > 0 && doc.Workspace.Track &&
-		(e.Definitions == "" || e.Source == freshness.HashSource(c.Source())) && !slices.ContainsFunc(e.Packages, evidence.Package.Changed)
+	return e != nil && doc.Workspace.Cache.DiskMiB > 0 && doc.Workspace.Track && doc.World().Disk().Server() == "" &&
+		(e.Definitions == "" || e.Source == freshness.HashSource(c.Source())) && !slices.ContainsFunc(e.Packages, evidence.Disk{}.HasChanged)
 }
 
 // StoredValues returns the entry that has the values of a cell's last run, or nil. The caller sees to it that the cell is fresh.
@@ -57,7 +57,7 @@ func cameBack(entry *cache.Entry, e *kernel.Execution) bool {
 }
 
 func (s *Session) fits(entry *cache.Entry) bool {
-	return s.Tracking && s.Shared() == nil && entry.Interpreter.Path == s.interpreter.Path && entry.Interpreter.Signature == s.interpreter.Signature
+	return s.Tracking && !s.OnServer() && entry.Interpreter.Path == s.interpreter.Path && entry.Interpreter.Signature == s.interpreter.Signature
 }
 
 // identitiesOf returns, by token, what tells an entry's values from those of another run with the same stamp.

@@ -18,14 +18,14 @@ type loadedModule struct {
 }
 
 // noteModules looks at the modules that an execution has loaded.
-func (w *recorder) noteModules(facts *probe.Facts) {
+func (w *recorder) noteModules(disk evidence.Disk, facts *probe.Facts) {
 	for _, f := range slices.Concat(facts.Modules, facts.Files) {
 		if m, known := w.modules[f.Path]; f.Use != "module" || known && m.signature == f.Signature && !slices.Contains(facts.Modules, f) {
 			continue
 		}
-		m := loadedModule{Module: evidence.ReadModule(f.Path), signature: f.Signature}
-		if evidence.Signature(f.Path) != f.Signature {
-			m.Module = evidence.Module{Token: evidence.TokenAt(f.Path, f.Signature)}
+		m := loadedModule{Module: disk.ReadModule(f.Path), signature: f.Signature}
+		if disk.Signature(f.Path) != f.Signature {
+			m.Module = evidence.Module{Token: disk.TokenAt(f.Path, f.Signature)}
 		}
 		if facts.ModuleUse != nil && facts.ModuleUse.OnlyImports {
 			m.inputs = slices.DeleteFunc(slices.Clone(facts.Files), func(f probe.File) bool {
@@ -82,20 +82,20 @@ func (w *recorder) wordsReached(files []probe.File, words []string) []string {
 	return words
 }
 
-func isOutdated(f probe.File) bool {
-	return evidence.TokenAt(f.Path, f.Signature) != evidence.FileToken(f.Path)
+func isOutdated(disk evidence.Disk, f probe.File) bool {
+	return disk.TokenAt(f.Path, f.Signature) != disk.FileToken(f.Path) && disk.Err() == nil
 }
 
 // outdatedModule names a module that the kernel would now load otherwise, or returns "".
-func (w *recorder) outdatedModule() string {
+func (w *recorder) outdatedModule(disk evidence.Disk) string {
 	all := freshness.CodeUse{All: true}
 	for _, path := range slices.Sorted(maps.Keys(w.modules)) {
 		m := w.modules[path]
-		if now := evidence.ReadModule(path); now.Token != m.Token && (w.usedWhole || now.TokenFor(all) != m.TokenFor(all)) {
+		if now := disk.ReadModule(path); now.Token != m.Token && disk.Err() == nil && (w.usedWhole || now.TokenFor(all) != m.TokenFor(all)) {
 			return filepath.Base(path) + " has changed since the kernel imported it"
 		}
 		for _, f := range m.inputs {
-			if isOutdated(f) {
+			if isOutdated(disk, f) {
 				return filepath.Base(f.Path) + " has changed since " + filepath.Base(path) + " read it"
 			}
 		}

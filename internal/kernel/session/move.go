@@ -43,6 +43,9 @@ func (s *Session) Move(ctx context.Context, from Folder, ref document.Ref) bool 
 	to := FolderOf(ref)
 	moved := func(path string) string { return path }
 	if s.Shared() == nil && !s.Ended() && to.Path != from.Path {
+		if s.OnServer() || s.Choice.Cwd != "" {
+			return false
+		}
 		var ok bool
 		if moved, ok = s.changeFolder(ctx, from, to); !ok {
 			return false

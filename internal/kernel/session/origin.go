@@ -1,6 +1,7 @@
 package session
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -8,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/envfile"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
@@ -18,6 +21,7 @@ type origin struct {
 	caller   op.Caller
 	search   interpreter.Search
 	choice   interpreter.Choice
+	envFile  map[string]string // what the settings' file held
 	track    bool
 	noStamps bool                 // its runs need no evidence
 	notebook identity.ID          // of a shared kernel
@@ -50,8 +54,14 @@ func (s *Session) StartsAlike(call *op.Call, search interpreter.Search, choice i
 		}
 	}
 	choice.Why = o.choice.Why
-	return reflect.DeepEqual(choice, o.choice) && search.Ref.Path == o.search.Ref.Path && search.Ref.Workspace.Track == o.search.Ref.Workspace.Track &&
+	return !s.OnServer() && s.envFileHolds(search.Ref) && reflect.DeepEqual(choice, o.choice) &&
+		search.Ref.Path == o.search.Ref.Path && search.Ref.Workspace.Track == o.search.Ref.Workspace.Track &&
 		slices.Equal(lasting(call.Env), lasting(o.caller.Env)) && !s.interpreterChanged()
+}
+
+func (s *Session) envFileHolds(ref document.Ref) bool {
+	now, err := envfile.Read(ref.Workspace)
+	return s.Shared() != nil || err == nil && maps.Equal(now, s.origin.envFile)
 }
 
 // lasting leaves out the variables that a shell changes from one command to the next.

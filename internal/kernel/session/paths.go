@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
@@ -20,14 +21,21 @@ import (
 // mostFiles is how many reads a stamp lists, and how many writes. Beyond that, folders stand for their files.
 const mostFiles = 256
 
-// A place is where a notebook's paths start from.
+// A place is where a notebook's paths start from, on its kernel's machine.
 type place struct {
-	doc             *document.Document
+	disk            evidence.Disk
 	dir, root, file string // with links followed, as the kernel's own folder has
+	namedDir, home  string
+	ahead           time.Duration // of this machine's clock
 }
 
 func placeOf(doc *document.Document) place {
-	return place{doc, workspace.Resolve(doc.Dir()), workspace.Resolve(doc.Workspace.Root), doc.File()}
+	disk := doc.World().Disk()
+	if there, remote := disk.Place(); remote {
+		return place{disk: disk, dir: there.Dir, root: there.Root, namedDir: there.Dir, home: there.Home, ahead: there.Ahead}
+	}
+	home, _ := os.UserHomeDir()
+	return place{dir: workspace.Resolve(doc.Dir()), root: workspace.Resolve(doc.Workspace.Root), file: doc.File(), namedDir: doc.Dir(), home: home}
 }
 
 func below(dir, file string) bool {
@@ -36,7 +44,15 @@ func below(dir, file string) bool {
 }
 
 func (p place) inWorkspace(file string) bool {
-	return below(p.root, file) || workspace.Contains(p.root, file)
+	return below(p.root, file) || p.holds(file)
+}
+
+// holds is inWorkspace, but false for a link that leads out of it.
+func (p place) holds(file string) bool {
+	if p.disk.Server() != "" {
+		return below(p.root, file)
+	}
+	return workspace.Contains(p.root, file)
 }
 
 var temporaryName = lazyregexp.Regexp(`(^|/)(tmp[a-z0-9_]{8}|joblib_|pymp-)`)
@@ -45,13 +61,13 @@ var temporaryName = lazyregexp.Regexp(`(^|/)(tmp[a-z0-9_]{8}|joblib_|pymp-)`)
 // fixed place outside the workspace. It is "" for one that is left out.
 func (p place) pathFor(f probe.File) string {
 	file := f.Path
-	if rest, err := filepath.Rel(p.doc.Dir(), file); err == nil && filepath.IsLocal(rest) {
+	if rest, err := filepath.Rel(p.namedDir, file); err == nil && filepath.IsLocal(rest) {
 		file = filepath.Join(p.dir, rest)
 	}
 	if file == p.file {
 		return ""
 	}
-	if rel, err := filepath.Rel(p.dir, file); err == nil && (!f.Absolute || workspace.Contains(p.root, file)) {
+	if rel, err := filepath.Rel(p.dir, file); err == nil && (!f.Absolute || p.holds(file)) {
 		file = rel
 	} else if rest, inTemp := strings.CutPrefix(file, os.TempDir()); inTemp && temporaryName().MatchString(filepath.ToSlash(rest)) {
 		return ""
@@ -127,32 +143,32 @@ var prefixes = map[string]string{
 	"tree": freshness.TreePrefix, "fill": freshness.FilesPrefix,
 }
 
-func (u fileUses) add(file string, f probe.File) {
+func (u fileUses) add(disk evidence.Disk, file string, f probe.File) {
 	name := cmp.Or(prefixes[f.Use], freshness.FilePrefix) + file
 	use := u[name]
 	switch use.Name = name; f.Use {
 	case "write", "append":
 		if (f.Use == "append" || f.Updates) && use.Before == "" {
-			use.Before, use.Appended = evidence.EarlierToken(f.Path, f.Signature), true
+			use.Before, use.Appended = disk.EarlierToken(f.Path, f.Signature), true
 		}
-		use.After, use.Created, use.Inferred = evidence.FileToken(f.Path), use.Created || f.Signature == freshness.Absent, f.Inferred
+		use.After, use.Created, use.Inferred = disk.FileToken(f.Path), use.Created || f.Signature == freshness.Absent, f.Inferred
 	case "database":
-		use.Before, use.Database = evidence.EarlierToken(f.Path, f.Signature), true
-		if now := evidence.FileToken(f.Path); now != use.Before || evidence.Rewritten(f.Path, f.Signature) {
+		use.Before, use.Database = disk.EarlierToken(f.Path, f.Signature), true
+		if now := disk.FileToken(f.Path); now != use.Before || disk.Rewritten(f.Path, f.Signature) {
 			use.After, use.Created, use.Appended = now, f.Signature == freshness.Absent, true
 		}
 	case "exists", "size", "stat":
 		use.Before = evidence.MetadataToken(name, f.Signature)
 	case "list":
 		if use.Before = f.Signature; f.Signature != freshness.Absent {
-			use.Before = evidence.Token(f.Path)
+			use.Before = disk.Token(f.Path)
 		}
 	case "tree":
-		use.Before = evidence.ReadTree(f.Path).Store()
+		use.Before = disk.ReadTree(f.Path).Store()
 	case "fill":
-		use.After = evidence.ReadTree(f.Path).Token()
+		use.After = disk.ReadTree(f.Path).Token()
 	default:
-		use.Before = evidence.TokenAt(f.Path, f.Signature)
+		use.Before = disk.TokenAt(f.Path, f.Signature)
 	}
 	if u[name] = use; use.Created && use.After == freshness.Absent && (use.Before == "" || use.Appended && !f.Updates) { // made and removed again
 		delete(u, name)

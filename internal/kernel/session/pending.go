@@ -26,14 +26,17 @@ func (p pendingStamp) fits(doc *document.Document, c *notebook.Cell) bool {
 // between. It accepts a nil session.
 func (s *Session) Read(ref document.Ref) (*document.Document, error) {
 	if s == nil || s.Shared() == nil {
-		return ref.Open()
+		doc, err := ref.Open()
+		if err == nil {
+			s.lendDisk(doc)
+		}
+		return doc, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	doc, err := ref.Open()
 	if err == nil {
-		s.overlay(doc)
-		s.markOutdated(doc)
+		s.lendTo(doc)
 	}
 	return doc, err
 }
@@ -42,10 +45,16 @@ func (s *Session) Read(ref document.Ref) (*document.Document, error) {
 // It accepts a nil session.
 func (s *Session) Overlay(doc *document.Document) {
 	if s == nil || s.Shared() == nil {
+		s.lendDisk(doc)
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.lendTo(doc)
+}
+
+func (s *Session) lendTo(doc *document.Document) {
+	s.lendDisk(doc)
 	s.overlay(doc)
 	s.markOutdated(doc)
 }

@@ -29,11 +29,12 @@ func (w *recorder) files(doc *document.Document, source string, e *kernel.Execut
 		return nil
 	}
 	at, uses := placeOf(doc), fileUses{}
+	at.expect(facts)
 	var named []probe.File
 	if e.Report.Facts == nil {
-		named = at.namedFarAway(source, began(e))
+		named = at.namedFarAway(source, at.began(e))
 	}
-	w.noteModules(facts)
+	w.noteModules(at.disk, facts)
 	code, inputs := w.moduleUses(at, facts, e.Status != kernel.OK)
 	trees, written := at.unseenUses(e, named)
 	for _, use := range slices.Concat(code, trees) {
@@ -43,10 +44,26 @@ func (w *recorder) files(doc *document.Document, source string, e *kernel.Execut
 	named = slices.DeleteFunc(named, func(f probe.File) bool { return f.Use == "tree" })
 	for _, f := range folded(slices.Concat(inputs, facts.Files, named, written, at.madeFolders(facts))) {
 		if file := at.pathFor(f); file != "" && f.Use != "module" {
-			uses.add(file, f)
+			uses.add(at.disk, file, f)
 		}
 	}
 	return uses.sorted()
+}
+
+// expect has another machine's disk fetch at once what is about to be asked of it.
+func (p place) expect(facts *probe.Facts) {
+	if p.disk.Server() == "" {
+		return
+	}
+	var signatures, tokens []string
+	for _, f := range folded(facts.Files) {
+		if prefixes[f.Use] == "" {
+			tokens = append(tokens, f.Path)
+		} else {
+			signatures = append(signatures, f.Path)
+		}
+	}
+	p.disk.Expect(signatures, tokens)
 }
 
 // writesModule reports whether a cell writes one of the modules, whose whole text then links the two cells.
@@ -63,7 +80,7 @@ func writesModule(doc *document.Document, code []freshness.FileUse) bool {
 // madeFolders returns the folders in the workspace that an execution made, or made sure of.
 func (p place) madeFolders(facts *probe.Facts) (made []probe.File) {
 	for _, dir := range facts.Folders {
-		if p.inWorkspace(dir) && !below(dir, p.dir) && evidence.Signature(dir) == freshness.Folder {
+		if p.inWorkspace(dir) && !below(dir, p.dir) && p.disk.Signature(dir) == freshness.Folder {
 			made = append(made, probe.File{Path: dir, Use: "write", Signature: freshness.Folder})
 		}
 	}
@@ -71,10 +88,10 @@ func (p place) madeFolders(facts *probe.Facts) (made []probe.File) {
 }
 
 // imported describes packages as they were when this kernel first imported them.
-func (w *recorder) imported(packages []probe.Package) (described []evidence.Package) {
+func (w *recorder) imported(disk evidence.Disk, packages []probe.Package) (described []evidence.Package) {
 	for _, p := range packages {
 		if _, known := w.packages[p.Name]; !known && len(p.Paths) > 0 {
-			first := evidence.Package{Name: p.Name, Version: p.Version, File: p.Paths[0], Token: evidence.Token(p.Paths[0])}
+			first := evidence.Package{Name: p.Name, Version: p.Version, File: p.Paths[0], Token: disk.Token(p.Paths[0])}
 			if len(p.Paths) > 1 {
 				first.Record = p.Paths[1]
 			}
@@ -96,11 +113,12 @@ func (w *recorder) adopt(packages []evidence.Package) {
 
 // outdated says what the kernel has loaded that has since changed on disk and can't be loaded again, or returns "".
 func (w *recorder) outdated(doc *document.Document) string {
-	if why := w.outdatedModule(); why != "" && (w.stuck || w.areWrittenBy(doc)) {
+	disk := doc.World().Disk()
+	if why := w.outdatedModule(disk); why != "" && (w.stuck || w.areWrittenBy(doc)) {
 		return why
 	}
 	for _, name := range slices.Sorted(maps.Keys(w.packages)) {
-		if w.packages[name].Changed() {
+		if disk.HasChanged(w.packages[name]) {
 			return name + " has changed since the kernel imported it"
 		}
 	}

@@ -19,8 +19,8 @@ func (s *Session) Reload(ctx context.Context, doc *document.Document, mayForget 
 		return nil
 	}
 	s.mu.Lock()
-	changed, functions := s.recorder.changedModules()
-	if token, _ := s.ledger.Fingerprint(modulesState); token != "" && mayForget && s.recorder.outdatedModule() != "" {
+	changed, functions := s.recorder.changedModules(s.disk())
+	if token, _ := s.ledger.Fingerprint(modulesState); token != "" && mayForget && s.recorder.outdatedModule(s.disk()) != "" {
 		functions = nil // the old ones may have left something in the modules' globals
 	}
 	written := s.recorder.areWrittenBy(doc)
@@ -67,17 +67,17 @@ func (s *Session) forgetModules(holders []string) {
 func (s *Session) modulesHaveChanged() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.recorder.outdatedModule() != ""
+	return s.recorder.outdatedModule(s.disk()) != ""
 }
 
 // changedModules returns those whose files or inputs have changed, as they are now, by path. If nothing else than
 // plain functions has changed in any, it also lists those.
-func (w *recorder) changedModules() (changed map[string]loadedModule, functions map[string][]string) {
+func (w *recorder) changedModules(disk evidence.Disk) (changed map[string]loadedModule, functions map[string][]string) {
 	changed, functions = map[string]loadedModule{}, map[string][]string{}
 	for path, m := range w.modules {
-		now := loadedModule{signature: evidence.Signature(path), Module: evidence.ReadModule(path), inputs: m.inputs}
-		outdatedInput := slices.ContainsFunc(m.inputs, isOutdated)
-		if now.Token == m.Token && !outdatedInput {
+		now := loadedModule{signature: disk.Signature(path), Module: disk.ReadModule(path), inputs: m.inputs}
+		outdatedInput := slices.ContainsFunc(m.inputs, func(f probe.File) bool { return isOutdated(disk, f) })
+		if now.Token == m.Token && !outdatedInput || disk.Err() != nil {
 			continue
 		}
 		top := freshness.CodeUse{}

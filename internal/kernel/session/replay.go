@@ -11,6 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/agent/aicell"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/internal/kernel"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/jupyter"
@@ -80,7 +81,7 @@ func (s *Session) play(ctx context.Context, call *op.Call, route Route) error {
 		})
 		e.Run(ctx)
 		if e.Forget(); e.Report.Facts != nil {
-			s.recorder.noteModules(e.Report.Facts)
+			s.recorder.noteModules(evidence.DiskOf(s.remote, recordingTimeout), e.Report.Facts)
 		}
 		if entry != nil {
 			if !cameBack(entry, e) {

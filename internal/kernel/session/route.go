@@ -260,9 +260,9 @@ func (s *Session) begin(ctx context.Context, call *op.Call, route Route, how Ope
 		if err != nil {
 			return nil, err
 		}
-		return kernel.Start(ctx, call.As(o.caller), o.search, choice, o.track)
+		return kernel.Start(ctx, call.As(o.caller), o.search, choice, o.envFile, o.track)
 	case route.checkpoint == nil:
-		return kernel.Start(ctx, call.As(o.caller), o.search, o.choice, o.track)
+		return kernel.Start(ctx, call.As(o.caller), o.search, o.choice, o.envFile, o.track)
 	}
 	if how.Anew {
 		return route.checkpoint.Resume(ctx, 0, true)
@@ -275,6 +275,7 @@ func (s *Session) sibling(k *kernel.Kernel, route Route, how OpenOptions) *Sessi
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	opened := newSession(k, s.origin, s.Timeline, at)
+	opened.remote = s.remote
 	opened.interpreter, opened.ledger = s.interpreter, s.Timeline.Ledger(at).Restore(&s.ledger)
 	if at.Parent != nil {
 		opened.recorder, opened.unseen, opened.large = s.recorder.clone(), s.unseen, s.large

@@ -65,7 +65,7 @@ func (t *CleanRun) PackagesChanged() bool {
 	t.Session.mu.Lock()
 	defer t.Session.mu.Unlock()
 	for _, p := range t.Session.recorder.packages {
-		if p.Changed() {
+		if (evidence.Disk{}).HasChanged(p) {
 			return true
 		}
 	}

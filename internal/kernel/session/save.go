@@ -39,6 +39,7 @@ func (s *Session) Save(ref document.Ref) (saved *document.Document, err error) {
 	}
 	err = ref.Update(func(doc *document.Document) (err error) {
 		saved = doc
+		s.lendDisk(doc)
 		stored, err = s.storeOutputs(doc)
 		fitted = s.overlay(doc)
 		s.markOutdated(doc)

@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/envfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
@@ -35,6 +37,7 @@ type Session struct {
 	// FromCopy is the way to the kernel's folder from that of the copy into which its outputs go, if that is another.
 	FromCopy    string
 	interpreter evidence.Interpreter
+	remote      evidence.Remote // nil if the kernel has this machine's files
 	origin      *origin
 	lender      *Session // the one whose kernel this has borrowed for a trial, if it has
 	declined    string   // why that trial can't go on there
@@ -89,16 +92,24 @@ func Search(call *op.Call, ref document.Ref, flags interpreter.Flags) interprete
 
 // Start starts a kernel. Without track, it goes by the cautious rule even if it is Python's.
 func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Session, error) {
-	k, err := kernel.Start(ctx, call, search, choice, track && search.Ref.Workspace.Track)
+	envFile, err := envfile.Read(search.Ref.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	o := &origin{caller: call.Caller, search: search, choice: choice, envFile: envFile, track: track && search.Ref.Workspace.Track, noStamps: !track}
+	k, err := kernel.Start(ctx, call, search, choice, envFile, o.track)
 	if err != nil {
 		return nil, err
 	}
 	timeline := newTimeline()
-	s := newSession(k, &origin{caller: call.Caller, search: search, choice: choice, track: track && search.Ref.Workspace.Track, noStamps: !track},
-		timeline, timeline.root)
+	s := newSession(k, o, timeline, timeline.root)
 	noteStart(call, search.Ref)
-	if choice.Python != "" {
-		s.interpreter = evidence.Interpreter{Path: choice.Python, Signature: evidence.Signature(choice.Python), Pinned: search.Flags != interpreter.Flags{}}
+	if choice.Server != nil {
+		s.remote = search.Ref.DiskOn(choice.Server)
+	}
+	s.interpreter = evidence.Interpreter{Pinned: search.Flags != interpreter.Flags{}, Server: s.disk().Server(), Cwd: search.Ref.CwdName(choice.Cwd)}
+	if python := k.Python(); python != "" {
+		s.interpreter.Path, s.interpreter.Signature = python, s.disk().Signature(python)
 	}
 	return s, nil
 }
@@ -111,7 +122,20 @@ func newSession(k *kernel.Kernel, o *origin, timeline *Timeline, at *Point) *Ses
 }
 
 func (s *Session) interpreterChanged() bool {
-	return s.interpreter.Path != "" && evidence.Signature(s.interpreter.Path) != s.interpreter.Signature
+	disk := s.disk()
+	return s.interpreter.Path != "" && disk.Signature(s.interpreter.Path) != s.interpreter.Signature && disk.Err() == nil
+}
+
+// recordingTimeout is how long the record of a run waits for a server that is out of reach. Without its files, the run is unknown.
+const recordingTimeout = 10 * time.Minute
+
+func (s *Session) disk() evidence.Disk { return evidence.DiskOf(s.remote, 0) }
+
+// lendDisk has a notebook's files judged where the kernel has them, unless only the lack of a server put it on this machine.
+func (s *Session) lendDisk(doc *document.Document) {
+	if s != nil && !s.Ended() && (s.remote != nil || s.interpreter.Pinned) {
+		doc.World().UseDisk(s.disk())
+	}
 }
 
 // Inspect calls look with the kernel's ledger, which is empty if there is no kernel.
@@ -127,8 +151,15 @@ func (s *Session) Inspect(look func(*freshness.Ledger)) {
 
 // Outdated says what the kernel has loaded that has since changed on disk and takes a restart, or returns "".
 func (s *Session) Outdated(doc *document.Document) string {
-	if s.interpreterChanged() {
+	switch world := doc.World(); {
+	case s.interpreterChanged():
 		return "the interpreter has changed since the kernel started"
+	case world.Disk().Server() != s.interpreter.Server:
+		return "the notebook is now to run on " + cmp.Or(world.Disk().Server(), "this machine")
+	case !s.interpreter.Pinned && s.Shared() == nil && world.Cwd != s.interpreter.Cwd:
+		return "kernel.cwd has changed since the kernel started"
+	case !s.envFileHolds(doc.Ref):
+		return "the variables of kernel.env_file have changed since the kernel started"
 	}
 	return s.OutdatedCode(doc)
 }
@@ -220,7 +251,7 @@ func (s *Session) RunCell(ctx context.Context, doc *document.Document, cell *not
 
 // beforeRecording records what a person ran before an execution. What they ran after it is left for the next CatchUp.
 func (s *Session) beforeRecording(doc *document.Document, e *kernel.Execution) {
-	if s.running = false; s.Shared() != nil && s.lender == nil {
+	if s.running = false; s.OnServer() && s.lender == nil {
 		s.catchUp(e)
 		s.overlay(doc)
 	}
@@ -232,7 +263,7 @@ func (s *Session) noteCell(doc *document.Document, id string, result *Result, pe
 		Source: result.Stamp.Source, Outputs: result.Stamp.Outputs, Seconds: result.Took.Round(time.Millisecond).Seconds(), Variables: result.history.Variables,
 	}
 	if facts := result.Report.Facts; facts != nil {
-		result.history.Packages = s.recorder.imported(facts.Packages)
+		result.history.Packages = s.recorder.imported(doc.World().Disk(), facts.Packages)
 	}
 	doc.World().History().Note(id, result.history, s.interpreter)
 	delete(s.outdated, id)
@@ -263,7 +294,7 @@ func (s *Session) Eval(ctx context.Context, doc *document.Document, code string,
 
 func (s *Session) record(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) Result {
 	run := s.execution(doc, cell, source, e)
-	result := Result{Execution: e, Files: run.Files, Outside: outside(doc.Dir(), run), inputs: s.inputsBefore(e.Report.Facts)}
+	result := Result{Execution: e, Files: run.Files, Outside: outside(s.dirOf(doc), run), inputs: s.inputsBefore(e.Report.Facts)}
 	result.Record = s.ledger.Record(doc.Subject(), run)
 	if s.lender != nil && e.Report.Facts != nil {
 		s.declined = cmp.Or(s.declined, e.Report.Facts.Declined)
@@ -273,14 +304,26 @@ func (s *Session) record(doc *document.Document, cell *notebook.Cell, source str
 	return result
 }
 
+func (s *Session) dirOf(doc *document.Document) string {
+	if s.remote != nil {
+		return placeOf(doc).dir
+	}
+	return doc.Dir()
+}
+
 // execution gathers the evidence of one that has just ended.
 func (s *Session) execution(doc *document.Document, cell *notebook.Cell, source string, e *kernel.Execution) freshness.Execution {
 	run := freshness.Execution{Cell: cell, Source: source, Facts: e.Report.Facts}
+	disk := evidence.DiskOf(s.remote, recordingTimeout)
+	doc.World().UseDisk(disk)
 	run.Outputs, _, _ = e.Outputs()
 	run.Complete = (e.Status == kernel.OK || e.Status == kernel.Error && !isPassing(e.Reply.ErrorName)) && !e.Reply.OutputLost && !e.Asked()
 	if run.Facts != nil || !s.Tracking && !s.origin.noStamps {
 		run.Files = s.recorder.files(doc, source, e)
 		hideNames(&run)
+		if err := disk.Err(); err != nil {
+			run.Complete, e.Warnings = false, append(e.Warnings, "its state is unknown: "+fault.From(err).Message)
+		}
 	} else if s.Tracking {
 		run.Lost = strings.TrimSpace(source) != "" && !s.Ended()
 		run.Facts, run.Complete = &probe.Facts{}, run.Complete && !run.Lost

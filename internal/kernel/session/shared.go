@@ -34,8 +34,8 @@ func Join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab
 	o := &origin{caller: call.Caller, search: Search(call, ref, interpreter.Flags{}), track: k.Tracking, notebook: identity.KeepNotebook(ref.File())}
 	s := newSession(k, o, timeline, timeline.root)
 	k.AnswerPerson(s.personsResponder)
-	if python := k.Choice.Python; python != "" {
-		s.interpreter = evidence.Interpreter{Path: python, Signature: evidence.Signature(python), Pinned: true}
+	if s.interpreter.Pinned = true; k.Python() != "" {
+		s.interpreter.Path, s.interpreter.Signature = k.Python(), evidence.Signature(k.Python())
 	}
 	s.CatchUp()
 	return s, nil
@@ -77,7 +77,7 @@ func (s *Session) CatchUp() {
 func (s *Session) catchUp(before *kernel.Execution) {
 	var doc *document.Document
 	for _, seen := range s.OthersExecutions(before) {
-		if doc == nil && !seen.Missed {
+		if doc == nil && !seen.Missed && s.Shared() != nil { // in a kernel of nbkeel's own, what others run is no cell's
 			doc = s.present()
 		}
 		if seen.Missed || doc == nil {

@@ -127,7 +127,7 @@ func shownBy(doc *document.Document, c *notebook.Cell, ran Result) *cache.Shown 
 // It can't if the run started a program that may be gone by then, or wrote a file that no stamp follows.
 func (s *Session) isStorable(doc *document.Document, step *Point, ran Result) (storable bool) {
 	facts, at := ran.Report.Facts, placeOf(doc)
-	if s.Shared() != nil || facts == nil || !ran.Stamp.Seen || ran.Status != kernel.OK {
+	if s.OnServer() || facts == nil || !ran.Stamp.Seen || ran.Status != kernel.OK {
 		return false
 	}
 	started := slices.Contains(facts.Effects, "subprocess") || slices.Contains(facts.Outside.Unknown, "a thread that goes on")

@@ -2,7 +2,6 @@ package session
 
 import (
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ func (p place) unseenUses(e *kernel.Execution, named []probe.File) (trees []fres
 		folders = append(folders, probe.File{Path: p.root})
 	} else if native.Level == probe.Looks {
 		name := freshness.OutlinePrefix + p.pathFor(probe.File{Path: p.root})
-		trees = append(trees, freshness.FileUse{Name: name, Before: evidence.ReadTree(p.root).Store()})
+		trees = append(trees, freshness.FileUse{Name: name, Before: p.disk.ReadTree(p.root).Store()})
 	}
 	seen := map[string]bool{}
 	for _, f := range facts.Files {
@@ -40,30 +39,30 @@ func (p place) unseenUses(e *kernel.Execution, named []probe.File) (trees []fres
 		if dir == "" {
 			continue
 		}
-		tree := evidence.ReadTree(f.Path)
+		tree := p.disk.ReadTree(f.Path)
 		trees = append(trees, freshness.FileUse{Name: freshness.TreePrefix + dir, Before: tree.Store()})
 		if native.MayWrite || e.Report.Facts == nil {
-			written = append(written, writesIn(tree, began(e), f.Absolute, seen)...)
+			written = append(written, p.writesIn(tree, p.began(e), f.Absolute, seen)...)
 		}
 	}
 	return trees, written
 }
 
 // began allows for code that a person ran in a shared kernel, whose start nbkeel did not see.
-func began(e *kernel.Execution) time.Time {
+func (p place) began(e *kernel.Execution) time.Time {
 	if seconds := e.FileFacts().Native.Began; seconds > 0 {
 		return time.UnixMicro(int64(seconds * 1e6))
 	}
 	if e.Began.IsZero() {
-		return time.Now().Add(-e.Took)
+		return time.Now().Add(p.ahead - e.Took)
 	}
-	return e.Began
+	return e.Began.Add(p.ahead)
 }
 
-func writesIn(tree evidence.Tree, since time.Time, absolute bool, seen map[string]bool) (written []probe.File) {
+func (p place) writesIn(tree evidence.Tree, since time.Time, absolute bool, seen map[string]bool) (written []probe.File) {
 	for _, file := range tree.ChangedSince(since) {
 		f := probe.File{Path: file, Use: "write", Signature: evidence.Overwritten, Absolute: absolute, Updates: true, Inferred: true}
-		if database, _ := evidence.DatabaseOf(file); database != "" {
+		if database := p.disk.DatabaseOf(file); database != "" {
 			f.Path, f.Use = database, "database"
 		}
 		if !seen[f.Path] {
@@ -81,26 +80,25 @@ var (
 
 // namedFarAway returns the uses of the paths outside the workspace that code in any language names.
 func (p place) namedFarAway(source string, since time.Time) (files []probe.File) {
-	home, _ := os.UserHomeDir()
 	found := map[string]probe.File{}
 	for _, match := range farPath().FindAllStringSubmatch(source, mostFiles) {
 		word := match[1] + match[2]
 		if rest, inHome := strings.CutPrefix(word, "~/"); inHome {
-			word = filepath.Join(home, rest)
+			word = filepath.Join(p.home, rest)
 		}
 		f := probe.File{Path: filepath.Clean(variable().ReplaceAllString(word, "*")), Use: "tree", Absolute: filepath.IsAbs(word)}
 		if !f.Absolute {
 			f.Path = filepath.Join(p.dir, f.Path)
 		}
-		info, err := os.Stat(strings.TrimSuffix(f.Path, "*"))
+		signature := p.disk.Signature(strings.TrimSuffix(f.Path, "*"))
 		switch dir := strings.TrimSuffix(f.Path, string(filepath.Separator)+"*"); {
-		case dir == home || systemPath().MatchString(dir) || p.inWorkspace(f.Path) || evidence.Signature(filepath.Dir(f.Path)) != freshness.Folder:
+		case dir == p.home || systemPath().MatchString(dir) || p.inWorkspace(f.Path) || p.disk.Signature(filepath.Dir(f.Path)) != freshness.Folder:
 			continue
-		case strings.HasSuffix(f.Path, "*") || err == nil && info.IsDir():
-		case err == nil && evidence.ChangedSince(info, since):
+		case strings.HasSuffix(f.Path, "*") || signature == freshness.Folder:
+		case p.disk.ChangedSince(f.Path, since):
 			f.Use, f.Signature, f.Updates, f.Inferred = "write", evidence.Overwritten, true, true
-		case err == nil || filepath.Dir(f.Path) != string(filepath.Separator):
-			f.Use, f.Signature = "read", evidence.Signature(f.Path)
+		case signature != freshness.Absent || filepath.Dir(f.Path) != string(filepath.Separator):
+			f.Use, f.Signature = "read", signature
 		default:
 			continue
 		}

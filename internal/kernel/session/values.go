@@ -127,7 +127,7 @@ func (s *Session) putBack(ctx context.Context, to *Point) (why string, done bool
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.running = false; s.Shared() != nil {
+	if s.running = false; s.OnServer() {
 		s.catchUp(e)
 	}
 	if done = err == nil && refusal == ""; done {

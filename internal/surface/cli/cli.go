@@ -107,7 +107,7 @@ func (c *CLI) root(args []string) *cobra.Command {
 	root.SetErr(c.Stderr)
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print the result as JSON")
 	root.PersistentFlags().StringVar(&c.server, "server", "",
-		"the `URL` of the Jupyter server that has the notebook open, or off; a local one is found without it")
+		"the `URL` of a Jupyter server that has the notebook open or is to run it, or off; a local one is found without it")
 	root.PersistentFlags().StringVar(&c.token, "token", "", "that server's `TOKEN`; "+jupyterlab.TokenVariable+" keeps it out of the list of processes")
 	groups := map[string]*cobra.Command{}
 	commands := []*cobra.Command{c.demoCommand(), c.chatCommand()}

@@ -9,7 +9,7 @@ import sys
 import threading
 from typing import Any
 
-from . import describe, earlier
+from . import describe, earlier, placeholders
 from .origin import is_local
 
 
@@ -25,7 +25,9 @@ class Sharing:
         self.outcomes: collections.deque[dict[str, Any]] = collections.deque(maxlen=64)
         self.lock = threading.Lock()
 
-    def join(self, shell: Any, guest: str) -> dict[str, Any]:
+    def join(self, shell: Any, guest: str, resends: bool = False) -> dict[str, Any]:
+        if resends and not self.guests:
+            placeholders.load("resending").Resending(shell.kernel)
         if self.tracker and not self.guests:
             self.tracker.variables.start_over()
         self.guests.add(guest)
