@@ -9,6 +9,9 @@ CODE_SERVER_VERSION := 4.114.0
 CODE_SERVER := .tools/code-server-$(CODE_SERVER_VERSION)
 LABS := lab-plain lab-collaboration lab-documents
 
+FIREFOX_VERSION := 157.0
+FIREFOX := .tools/firefox-$(FIREFOX_VERSION)
+
 PIXI_VERSION := 0.69.0
 POETRY_VERSION := 2.5.1
 MANAGERS := .tools/managers-$(PIXI_VERSION)-$(POETRY_VERSION)
@@ -18,7 +21,7 @@ TEST_TIMEOUT := 20m
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-editors editors code-server scripts lint ports release test-install bench bench-editors
+.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-firefox firefox test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
 build: $(if $(shell command -v npm),scripts)
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -27,10 +30,10 @@ test: scripts .venv/.installed .tools/ipykernel6/.installed .tools/lab-collabora
 	.venv/bin/pytest -q internal/freshness/probe
 	go test -vet=off -parallel 3 -timeout $(TEST_TIMEOUT) ./...
 
-# Every case that make test samples, and then the race detector, the package managers and the editors.
+# Every case that make test samples, and then the race detector, the package managers, Firefox and the editors.
 test-full:
 	NBKEEL_THOROUGH=1 $(MAKE) test TEST_TIMEOUT=90m
-	$(MAKE) race test-managers test-editors
+	$(MAKE) race test-managers test-firefox test-editors
 
 test-cluster: .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" go test -vet=off -tags cluster -run '^TestCluster' -v -count 1 -parallel 4 -timeout 15m \
@@ -45,6 +48,18 @@ test-managers: .venv/.installed $(MANAGERS)/.installed
 $(MANAGERS)/.installed:
 	rm -rf $(@D)
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge pixi=$(PIXI_VERSION) poetry=$(POETRY_VERSION)
+	touch $@
+
+# The web app's main tests. Firefox takes its system libraries, such as GTK, from the machine, where Chromium has brought them.
+test-firefox: .venv/.installed firefox scripts
+	NBKEEL_THOROUGH=1 NBKEEL_FIREFOX="$(CURDIR)/$(FIREFOX)/bin/firefox" go test -vet=off -count 1 -parallel 2 -timeout 20m ./e2e \
+		-run '^TestWeb(Page|Catches|Follows|RunsNoScript|ChatTakes|DeniesAllows|EditsAGate)'
+
+firefox: $(FIREFOX)/.installed
+
+$(FIREFOX)/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge firefox=$(FIREFOX_VERSION)
 	touch $@
 
 IN_EDITORS = PATH="$(CURDIR)/$(CODE_SERVER)/bin:$$PATH" go test -vet=off -tags editors -v -count 1 -parallel 1 -timeout 30m ./e2e

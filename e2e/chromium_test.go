@@ -5,15 +5,11 @@ package e2e
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
-	"strconv"
 	"sync"
 	"testing"
-	"time"
 
+	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
 
@@ -38,87 +34,91 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 	return nil, errors.New("there is no chromium on PATH: install it")
 })
 
-// A driver works one window of the browser, which has cookies of its own.
-type driver struct {
-	t    testing.TB
-	ctx  context.Context
-	name string // of its screenshots
+// A chromiumWindow is a remote for Chromium.
+type chromiumWindow struct {
+	t   testing.TB
+	ctx context.Context
 }
 
-func newDriver(t testing.TB, name string) *driver {
+func newChromiumWindow(t testing.TB) chromiumWindow {
 	t.Helper()
 	ctx, err := chromium()
 	check(t, err)
 	ctx, cancel := chromedp.NewContext(ctx, chromedp.WithNewBrowserContext(), chromedp.WithNewWindow(true))
 	t.Cleanup(cancel)
 	check(t, chromedp.Do(ctx))
-	b := &driver{t, ctx, name}
-	t.Cleanup(func() {
-		if t.Failed() {
-			b.screenshot("failed")
-		}
-	})
-	return b
+	return chromiumWindow{t, ctx}
 }
 
+func (c chromiumWindow) do(steps ...chromedp.Action[chromedp.Void]) {
+	c.t.Helper()
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	check(c.t, chromedp.Do(ctx, steps...))
+}
+
+// do takes steps that only Chromium knows.
 func (b *driver) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
-	defer cancel()
-	check(b.t, chromedp.Do(ctx, steps...))
+	b.remote.(chromiumWindow).do(steps...)
 }
 
-// eval returns the value of some JavaScript, once any promise has been kept, or the text of what it throws.
-func (b *driver) eval(expression string) value {
-	b.t.Helper()
-	ctx, cancel := context.WithTimeout(b.ctx, patience)
+func (c chromiumWindow) evaluate(code string) (string, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
 	defer cancel()
-	code := fmt.Sprintf(`(async () => JSON.stringify(await (%s) ?? null))().catch(e => JSON.stringify(String(e)))`, expression)
-	text, err := chromedp.Run(ctx, chromedp.Evaluate[string](code, chromedp.EvalAwaitPromise))
-	if err != nil && ctx.Err() == nil { // the page is still loading
-		text, err = strconv.Quote(err.Error()), nil
+	return chromedp.Run(ctx, chromedp.Evaluate[string](code, chromedp.EvalAwaitPromise))
+}
+
+func (c chromiumWindow) navigate(url string) { c.do(chromedp.Navigate(url)) }
+
+func (c chromiumWindow) clickAt(x, y, times int) {
+	for n := range times {
+		c.do(chromedp.MouseClickXY(float64(x), float64(y), chromedp.ClickCount(n+1)))
 	}
-	check(b.t, err)
-	return parse(b.t, text)
 }
 
-// script runs JavaScript statements, and fails if they throw.
-func (b *driver) script(statements string) {
-	b.t.Helper()
-	b.eval("(() => {"+statements+"; return true})()").is("", "true")
+func (c chromiumWindow) keys(held, keys string) {
+	var options []chromedp.KeyOption
+	if held != "" {
+		options = append(options, chromedp.KeyModifiers(map[string]chromedp.Modifier{"Ctrl": chromedp.ModifierCtrl, "Shift": chromedp.ModifierShift}[held]))
+	}
+	c.do(chromedp.KeyEvent(keys, options...))
 }
 
-func (b *driver) until(what, expression string) {
-	b.t.Helper()
-	b.gives(what, expression, "true")
+func (c chromiumWindow) resize(width, height int) {
+	c.do(chromedp.EmulateViewport(int64(width), int64(height)))
 }
 
-func (b *driver) gives(what, expression, want string) {
-	b.t.Helper()
-	got := ""
-	defer func() {
-		if got != want {
-			b.t.Logf("the page last gave %q", got)
+func (c chromiumWindow) picture(whole bool) []byte {
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	picture, err := chromedp.Run(ctx, map[bool]chromedp.Action[[]byte]{false: chromedp.CaptureScreenshot(), true: chromedp.FullScreenshot(100)}[whole])
+	check(c.t, err)
+	return picture
+}
+
+func (c chromiumWindow) attend() func() []complaint {
+	ctx, cancel := context.WithCancel(c.ctx)
+	messages, dialogs := chromedp.Console(ctx), chromedp.Events(ctx, cdppage.JavascriptDialogOpening)
+	go func() {
+		for dialog, err := range dialogs {
+			if err == nil {
+				_, _ = chromedp.Call(ctx, cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{Accept: dialog.Type != "prompt"})
+			}
 		}
 	}()
-	eventually(b.t, what, func() bool {
-		if got = b.eval(expression).text(""); got != want {
-			time.Sleep(100 * time.Millisecond) // the page has better things to do
+	logged := make(chan []complaint)
+	go func() {
+		var all []complaint
+		for message, err := range messages {
+			if err == nil && message.Type != "debug" && message.Type != "info" {
+				all = append(all, complaint{message.Text + " (" + message.URL + ")", message.Source == "network"})
+			}
 		}
-		return got == want
-	})
-}
-
-// screenshot saves a picture of the window in the folder that NBKEEL_SCREENSHOTS names, if it names one.
-func (b *driver) screenshot(moment string) { b.save(b.name+"-"+moment, chromedp.CaptureScreenshot()) }
-
-func (b *driver) save(name string, capture chromedp.Action[[]byte]) {
-	if dir := os.Getenv("NBKEEL_SCREENSHOTS"); dir != "" {
-		ctx, cancel := context.WithTimeout(b.ctx, patience)
-		defer cancel()
-		picture, err := chromedp.Run(ctx, capture)
-		check(b.t, err)
-		check(b.t, os.MkdirAll(dir, 0o777))
-		check(b.t, os.WriteFile(filepath.Join(dir, name+".png"), picture, 0o666))
+		logged <- all
+	}()
+	return func() []complaint {
+		cancel()
+		return <-logged
 	}
 }

@@ -89,7 +89,7 @@ func TestWebChatTakesATurnAndStopsAnother(t *testing.T) {
 	contains(t, w.api.say(409, "a.ipynb", url.Values{"text": {"me too"}}).text("error.message"), "under way")
 	w.api.say(200, "a.ipynb", url.Values{"stop": {"an earlier turn"}})
 	w.script(`const chat = document.getElementById("chat");
-		chat.addEventListener("nbkeel:shown", () => window.updated = true); (chat.live ??= {}).tag = ""; nbkeel.refresh(chat)`)
+		chat.addEventListener("nbkeel:shown", () => window.updated = true); chat.dataset.live += "&again"`)
 	w.until("an update leaves it there", `window.updated === true && document.getElementById("chat-log").scrollTop === 0`)
 	w.click("#chat-stop")
 	w.sees(".chat-reply:last-of-type", "stopped")

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 )
 
@@ -52,19 +50,19 @@ func TestWebEditsAGateAndComparesTwoRuns(t *testing.T) {
 	contains(t, w.eval(element("[data-cell=reason]")+".textContent").text(""), "✓ completed", "3/3 turns", "$0.3600")
 	w.shots("run-gate")
 
-	w.do(chromedp.EmulateViewport(390, 844))
+	w.resize(390, 844)
 	w.click(".gate .edit summary")
 	w.fill(".gate [name=value]", `[{"item": "Mast"`)
 	w.expect("400")
 	w.click(".gate .edit button")
 	w.sees("#messages", "the value is not JSON")
 	w.shots("run-edit")
-	w.do(chromedp.EmulateViewport(390, 844))
+	w.resize(390, 844)
 	w.fill(".gate [name=value]", `[{"item": "Mast", "price": 135}]`)
 	w.click("#said")
 	w.click(".gate .edit button")
 	w.sees(".result strong", "Mast")
-	w.do(chromedp.EmulateViewport(1280, 900))
+	w.resize(1280, 900)
 	w.click("#mark button")
 	w.sees("#about", "baseline")
 

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 const askAlways = "[[rules]]\neffect = 'write'\ndecision = 'ask'"
@@ -93,9 +91,9 @@ func TestWebDeniesAllowsAndUndoesAnAgentsWork(t *testing.T) {
 	w.until("two different plots have loaded",
 		`(([a, b]) => a.naturalWidth > 0 && b.naturalWidth > 0 && a.src !== b.src)(document.querySelectorAll(".sides img"))`)
 	w.shots("turn")
-	w.do(chromedp.EmulateViewport(390, 844))
+	w.resize(390, 844)
 	w.until("a phone shows each plot at its own width", `[...document.querySelectorAll(".side img")].map(i => i.width > 250).join() === "true,true"`)
-	w.do(chromedp.EmulateViewport(1280, 900))
+	w.resize(1280, 900)
 	w.click("[value=undo]")
 	w.sees("#outcome", "is undone")
 	contains(t, p.sources("sales.ipynb")[0], "rate = 0.2")

@@ -3,15 +3,10 @@
 package e2e
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
-
-	"github.com/chromedp/cdproto/emulation"
-	cdppage "github.com/chromedp/cdproto/page"
-	"github.com/chromedp/chromedp"
 )
 
 // uiAPI starts nbkeel ui, and returns a client that sends its token.
@@ -43,44 +38,28 @@ func (p *project) ui() *webTab {
 	return w
 }
 
-// newTab returns an empty tab, which says yes to every confirm().
+// newTab returns an empty tab, which says yes to every confirm(). It is Chromium's, unless NBKEEL_FIREFOX names that program.
 func (p *project) newTab() *webTab {
 	p.t.Helper()
-	w := &webTab{driver: newDriver(p.t, strings.ReplaceAll(p.t.Name(), "/", "-"))}
-	w.do(chromedp.EmulateViewport(1280, 900))
-	ctx, cancel := context.WithCancel(w.ctx)
-	messages, dialogs := chromedp.Console(ctx), chromedp.Events(ctx, cdppage.JavascriptDialogOpening)
-	go func() {
-		for dialog, err := range dialogs {
-			if err == nil {
-				_, _ = chromedp.Call(ctx, cdppage.HandleJavaScriptDialog, cdppage.HandleJavaScriptDialogParams{Accept: dialog.Type != "prompt"})
-			}
-		}
-	}()
-	logged := make(chan []chromedp.ConsoleMessage)
-	go func() {
-		var all []chromedp.ConsoleMessage
-		for message, err := range messages {
-			if err == nil && message.Type != "debug" && message.Type != "info" {
-				all = append(all, message)
-			}
-		}
-		logged <- all
-	}()
-	p.t.Cleanup(func() {
-		cancel()
-		w.judge(<-logged)
-	})
+	w, name := &webTab{}, strings.ReplaceAll(p.t.Name(), "/", "-")
+	if os.Getenv("NBKEEL_FIREFOX") != "" {
+		w.driver = drive(p.t, name, newFirefoxWindow(p.t))
+	} else {
+		w.driver = newDriver(p.t, name)
+	}
+	w.resize(1280, 900)
+	complaints := w.attend()
+	p.t.Cleanup(func() { w.judge(complaints()) })
 	return w
 }
 
 // expect excuses the failed requests whose message has this text, such as "409" or "ERR_CONNECTION_REFUSED".
 func (w *webTab) expect(text string) { w.excused = append(w.excused, text) }
 
-func (w *webTab) judge(messages []chromedp.ConsoleMessage) {
-	for _, m := range messages {
-		if m.Source != "network" || !slices.ContainsFunc(w.excused, func(text string) bool { return strings.Contains(m.Text, text) }) {
-			w.t.Errorf("on the console: %s (%s)", m.Text, m.URL)
+func (w *webTab) judge(complaints []complaint) {
+	for _, c := range complaints {
+		if !c.request || !slices.ContainsFunc(w.excused, func(text string) bool { return strings.Contains(c.text, text) }) {
+			w.t.Errorf("on the console: %s", c.text)
 		}
 	}
 }
@@ -88,13 +67,19 @@ func (w *webTab) judge(messages []chromedp.ConsoleMessage) {
 // open goes to a path on the server, or to a whole URL in a tab that has no server.
 func (w *webTab) open(path string) {
 	w.t.Helper()
-	w.do(chromedp.Navigate(w.api.url + path))
+	w.navigate(w.api.url + path)
 }
 
 func element(selector string) string { return fmt.Sprintf("document.querySelector(%q)", selector) }
 
 // click presses the mouse on an element, once nothing covers it.
 func (w *webTab) click(selector string) {
+	w.t.Helper()
+	x, y := w.aim(selector)
+	w.clickAt(x, y, 1)
+}
+
+func (w *webTab) aim(selector string) (x, y int) {
 	w.t.Helper()
 	w.until(selector+" can be clicked", `(e => {
 		e.scrollIntoView({block: "center", behavior: "instant"});
@@ -103,7 +88,7 @@ func (w *webTab) click(selector string) {
 		return !e.disabled && e.contains(document.elementFromPoint(aim.x, aim.y));
 	})(`+element(selector)+")")
 	aim := w.eval("window.aim")
-	w.do(chromedp.MouseClickXY(float64(aim.number("x")), float64(aim.number("y"))))
+	return aim.number("x"), aim.number("y")
 }
 
 // fill replaces the text of a field.
@@ -116,7 +101,7 @@ func (w *webTab) fill(selector, text string) {
 // press types keys at whatever has the focus.
 func (w *webTab) press(keys string) {
 	w.t.Helper()
-	w.do(chromedp.KeyEvent(keys))
+	w.keys("", keys)
 }
 
 func (w *webTab) text(selector string) string {
@@ -135,18 +120,15 @@ func (w *webTab) sees(selector, text string) {
 func (w *webTab) shots(name string) {
 	w.t.Helper()
 	if os.Getenv("NBKEEL_SCREENSHOTS") != "" {
-		for _, scheme := range []string{"dark", "light"} {
-			_, err := chromedp.Call(w.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-			})
-			check(w.t, err)
-			w.save(name+"-"+scheme, chromedp.FullScreenshot(100))
+		for _, theme := range []string{"dark", "light"} {
+			w.script(fmt.Sprintf("document.documentElement.dataset.theme = %q", theme))
+			w.save(name+"-"+theme, true)
 		}
 	}
-	w.do(chromedp.EmulateViewport(390, 844))
-	w.save(name+"-phone", chromedp.FullScreenshot(100))
+	w.resize(390, 844)
+	w.save(name+"-phone", true)
 	if width := w.eval("document.documentElement.scrollWidth").number(""); width > 390 {
 		w.t.Errorf("%s is %d pixels wide on a phone of 390", name, width)
 	}
-	w.do(chromedp.EmulateViewport(1280, 900))
+	w.resize(1280, 900)
 }

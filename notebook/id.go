@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -86,6 +87,30 @@ func (nb *Notebook) UseHandles(kept func(*Cell) string) {
 			claim(c, shortID(sum[:4]))
 		}
 	}
+}
+
+// ExactRevs returns a rev for each cell that also tells it from an equal one. Equal cells with no id get their handles by
+// their order, so a handle may pass to another cell with the same rev. This then changes, as it covers the neighbours of them all.
+func (nb *Notebook) ExactRevs() []string {
+	revs, twins := make([]string, len(nb.cells)), map[string][]int{}
+	for i, c := range nb.cells {
+		if revs[i] = c.Rev(); c.id != c.StoredID() {
+			twins[revs[i]] = append(twins[revs[i]], i)
+		}
+	}
+	exact := slices.Clone(revs)
+	for rev, indexes := range twins {
+		places := sha256.New()
+		for _, i := range indexes {
+			if len(indexes) > 1 {
+				_, _ = fmt.Fprint(places, revs[max(i-1, 0):min(i+2, len(revs))])
+			}
+		}
+		for _, i := range indexes {
+			exact[i] = fmt.Sprintf("%s.%.4x", rev, places.Sum(nil))
+		}
+	}
+	return exact
 }
 
 // shortID starts with a letter, so that it can't be taken for an index.

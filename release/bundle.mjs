@@ -1,4 +1,4 @@
-// Builds all that is made from TypeScript: the VSIX, the prebuilt extension for JupyterLab, and the charts' scripts for the program.
+// Builds all that needs npm's packages: the VSIX, the prebuilt extension for JupyterLab, and the charts' and the web editor's scripts for the program.
 
 import { cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
@@ -69,16 +69,19 @@ async function jupyterlab() {
   for (const name of ["nbkeel_jupyterlab.py", "nbkeel.json"]) cpSync(`${folder}/${name}`, `${outdir}/server/${name}`);
 }
 
-/** Each script goes inside a page's own script element, where a browser would alter line ends and stop at some markup. */
-async function charts() {
-  const outdir = "internal/output/chart/bundled";
-  const entryPoints = { plotly: "editors/charts/plotly.page.ts", vega: "editors/charts/vega.page.ts" };
-  const { metafile, outputFiles } = await build({ entryPoints, outdir, bundle: true, minify: true, metafile: true, write: false });
+/** Bundles libraries for the program to embed. A chart's goes inside a page's own script element, where a browser would alter line ends and stop at some markup. */
+async function embedded(outdir, entryPoints, format) {
+  const { metafile, outputFiles } = await build({ entryPoints, outdir, format, bundle: true, minify: true, metafile: true, write: false });
   for (const { path, text } of outputFiles) {
-    if (/<\/script|<!--|[\r\0]/i.test(text)) throw new Error(`${path} can't stand in a page`);
+    if (format === "iife" && /<\/script|<!--|[\r\0]/i.test(text)) throw new Error(`${path} can't stand in a page`);
     writeFileSync(`${path}.gz`, gzipSync(text));
   }
   writeFileSync(`${outdir}/NOTICES`, notices(Object.keys(metafile.inputs)));
 }
 
-await Promise.all([vscode(), jupyterlab(), charts()]);
+await Promise.all([
+  vscode(),
+  jupyterlab(),
+  embedded("internal/output/chart/bundled", { plotly: "editors/charts/plotly.page.ts", vega: "editors/charts/vega.page.ts" }, "iife"),
+  embedded("internal/surface/web/bundled", { codemirror: "editors/web/codemirror.ts" }, "esm"),
+]);

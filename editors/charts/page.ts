@@ -7,4 +7,11 @@ export function drawAll(library: string, draw: (element: HTMLElement, chart: obj
       element.textContent = `This chart can't be drawn: ${String(error)}`;
     });
   }
+  if (parent === window) return;
+  // The web app can't see into its frame, and so is told how tall to make that.
+  new ResizeObserver(() => {
+    const root = document.documentElement;
+    const scrollBar = innerHeight - root.clientHeight;
+    if (root.offsetWidth > 0) parent.postMessage({ height: root.offsetHeight + scrollBar }, "*");
+  }).observe(document.documentElement);
 }

@@ -146,12 +146,34 @@ func (s Subject) Loaded(l *Ledger, c *notebook.Cell) bool {
 	return true
 }
 
+// Unready objects to each cell that takes something from a cell above, which the kernel has not got at all.
+func (g *Graph) Unready(l *Ledger, cells []*notebook.Cell) (objections []Objection) {
+	for _, c := range cells {
+		for _, need := range g.Nodes[c.Index()].Needs {
+			var text string
+			switch {
+			case l.lacks(need, cells):
+				text = fmt.Sprintf("it reads %s from %s, and the kernel has not got that", Describe(need.Name), textview.CellName(need.From))
+			case need.Name == Everything && need.From != nil && !slices.Contains(cells, need.From) && l.ran[need.From.ID()].source == "":
+				text = fmt.Sprintf("it may need %s, which has not run in this kernel", textview.CellName(need.From))
+			default:
+				continue
+			}
+			objections = append(objections, Objection{c.Index(), c.ID(), Reason{Kind: Upstream, Cell: need.From.ID(), Name: need.Name, Text: text}})
+			break
+		}
+	}
+	return objections
+}
+
 // Lacks reports whether the kernel has no value at all for a variable that these cells take from others.
 func (g *Graph) Lacks(l *Ledger, cells []*notebook.Cell) bool {
 	return slices.ContainsFunc(cells, func(c *notebook.Cell) bool {
-		return slices.ContainsFunc(g.Nodes[c.Index()].Needs, func(need Need) bool {
-			_, held := l.held[need.Name]
-			return !held && IsVariable(need.Name) && need.From != nil && !slices.Contains(cells, need.From)
-		})
+		return slices.ContainsFunc(g.Nodes[c.Index()].Needs, func(need Need) bool { return l.lacks(need, cells) })
 	})
+}
+
+func (l *Ledger) lacks(need Need, running []*notebook.Cell) bool {
+	_, held := l.held[need.Name]
+	return !held && IsVariable(need.Name) && need.From != nil && !slices.Contains(running, need.From)
 }

@@ -125,7 +125,11 @@ type Counts struct {
 	Unrun   int `json:"unrun"`
 	Unknown int `json:"unknown"`
 	Errors  int `json:"errors"`
+	Failed  int `json:"fresh_errors,omitempty"` // the fresh ones among the errors
 }
+
+// Good is how many cells are fresh and end in no error.
+func (c Counts) Good() int { return c.Fresh - c.Failed }
 
 func countStates(verdicts []Verdict) Counts {
 	states := map[State]int{}
@@ -139,8 +143,11 @@ func countStates(verdicts []Verdict) Counts {
 func Count(nb *notebook.Notebook, verdicts []Verdict) Counts {
 	counts := countStates(verdicts)
 	for _, c := range nb.Cells() {
-		if StoredError(c) != "" {
-			counts.Errors++
+		if StoredError(c) == "" {
+			continue
+		}
+		if counts.Errors++; verdicts[c.Index()].State == Fresh {
+			counts.Failed++
 		}
 	}
 	return counts

@@ -166,7 +166,10 @@ func (e Edit) target(doc *document.Document) (*notebook.Cell, error) {
 		return nil, err
 	case e.CellID != "" && e.CellIndex != nil && *e.CellIndex != cell.Index():
 		return nil, fault.New(fault.Conflict, "cell %s is at index %d, not %d", cell.ID(), cell.Index(), *e.CellIndex).Next("give only its id")
-	case e.IfRev != "" && e.IfRev != cell.Rev():
+	case strings.HasPrefix(e.IfRev, cell.Rev()+".") && e.IfRev != doc.ExactRevs()[cell.Index()]:
+		return nil, fault.New(fault.Conflict, "%s has no id, and can no longer be told from an equal cell", textview.CellName(cell)).
+			Next("look at the notebook again; `nbkeel upgrade` gives its cells ids")
+	case e.IfRev != "" && e.IfRev != cell.Rev() && !strings.HasPrefix(e.IfRev, cell.Rev()+"."):
 		return nil, fault.New(fault.Conflict, "%s has changed since rev %s, and is now rev %s:\n%s",
 			textview.CellName(cell), e.IfRev, cell.Rev(), document.Quote(cell)).
 			Next("make the edit again on this text, with the new rev")

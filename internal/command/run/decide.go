@@ -53,7 +53,7 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 		plan = r.planRefresh(ctx)
 	case r.in.Stale:
 		plan = r.planUpdate(ctx, nil)
-	case r.in.Force:
+	case r.in.Force, r.in.IfReady && r.refuseUnready():
 	case r.in.Output != "" && len(r.in.Cells) > 0:
 		plan = r.planCopy()
 	default:

@@ -31,6 +31,7 @@ type Input struct {
 	Force     bool         `json:"force,omitempty" help:"run exactly these cells on the kernel as it is, with no guard" tool:"skip the guard"`
 	KeepGoing bool         `json:"keep_going,omitempty" help:"after an error, go on with the cells that do not rest on the one that failed" tool:"go on after errors"`
 	DryRun    bool         `json:"dry_run,omitempty" help:"show what would run, and run nothing"`
+	IfReady   bool         `json:"if_ready,omitempty" flag:"-" tool:"-" help:"refuse a cell if the kernel lacks what it takes from the cells above"`
 	TryFlags
 	Source *string `json:"source,omitempty" file:"file" help:"when trying one cell: new text to try in its place; with --stale, the cells that follow from it run too" tool:"with try: text in place of the cell's; add stale to see how outputs below change"`
 	op.Consent

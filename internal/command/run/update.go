@@ -53,6 +53,21 @@ func (r *run) guard(ctx context.Context) {
 	r.result.fail(Refused, strings.Join(lines, "\n"), way+"\n  or run it on the kernel as it is: "+r.call.Audience.Say("--force", "force=true"))
 }
 
+// refuseUnready reports whether it has refused a run that would only put an error in the place of a cell's outputs.
+func (r *run) refuseUnready() bool {
+	if len(r.planLoading().Steps) > 0 {
+		return false
+	}
+	graph := r.doc.Subject().Graph()
+	r.session.Inspect(func(ledger *freshness.Ledger) { r.result.Objections = graph.Unready(ledger, r.cells) })
+	if len(r.result.Objections) == 0 {
+		return false
+	}
+	o := r.result.Objections[0]
+	r.result.fail(Refused, textview.Cell(o.Index, o.ID)+" has not been run: "+o.Text, r.wayRound(graph))
+	return true
+}
+
 // wayRound gives the call that does what a refused run was meant to.
 func (r *run) wayRound(graph *freshness.Graph) string {
 	named := op.Strings(r.in.Cells)

@@ -4,13 +4,17 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"html/template"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/run"
+	"github.com/nbkeel/nbkeel/internal/output/chart"
 	"github.com/nbkeel/nbkeel/internal/output/digest"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -18,7 +22,8 @@ import (
 const (
 	sourceBytes  = 2 << 20 // Markdown may have pictures written into it
 	formBytes    = 256 << 10
-	streamTokens = 8000
+	sourceTokens = 8000 // of a text that is over sourceBytes
+	streamBytes  = 32 << 10
 	mostOutputs  = 100
 	pictureHead  = 2048 // characters of base64, which as a rule tell a picture's size
 )
@@ -26,6 +31,7 @@ const (
 // A Cell is a cell's state, and as much of its content as a page can show.
 type Cell struct {
 	run.StatusCell
+	ExactRev    string            `json:"exact_rev"` // a rev that also tells it from an equal cell
 	Tags        []string          `json:"tags,omitempty"`
 	Source      string            `json:"source"`
 	Clipped     bool              `json:"clipped,omitempty"`
@@ -40,13 +46,15 @@ type Output struct {
 	Sum     string          `json:"sum"`   // of its forms when they were whole
 	Clipped bool            `json:"clipped,omitempty"`
 	Output  notebook.Output `json:"output"`
+	Chart   string          `json:"chart,omitempty"`  // the library that draws it, in which case its forms are left out
+	Widget  template.HTML   `json:"widget,omitempty"` // the stored state of the widget that it displays
 }
 
 // excerpt also returns about how many bytes it has kept.
-func excerpt(c *notebook.Cell, status run.StatusCell) (cell Cell, size int) {
+func excerpt(c *notebook.Cell, status run.StatusCell, options htmlview.Options) (cell Cell, size int) {
 	cell = Cell{StatusCell: status, Tags: c.Tags(), Source: c.Source(), Attachments: map[string]string{}}
 	if cell.Clipped = len(cell.Source) > sourceBytes; cell.Clipped {
-		cell.Source = textview.Clip(cell.Source, streamTokens, "")
+		cell.Source = textview.Clip(cell.Source, sourceTokens, "")
 	}
 	for name, data := range c.Attachments() {
 		cell.Attachments[name] = sumOf(data)
@@ -57,17 +65,20 @@ func excerpt(c *notebook.Cell, status run.StatusCell) (cell Cell, size int) {
 			cell.LeftOut++
 			continue
 		}
-		part := Output{Index: i, Sum: sumOf(o.Data), Output: o}
-		size += part.lighten()
+		part := Output{Index: i, Sum: sumOf(o.Data), Output: o, Widget: htmlview.Widget(o, options)}
+		if figure := chart.Of(o.Data); figure != nil && figure.Drawable() {
+			part.Chart, part.Output.Data = figure.Library, nil
+		}
+		size += part.lighten(options.Secrets) + len(part.Widget)
 		cell.Outputs = append(cell.Outputs, part)
 	}
 	return cell, size + len(cell.Source)
 }
 
-func (part *Output) lighten() (size int) {
+func (part *Output) lighten(secrets *secret.Set) (size int) {
 	clip := func(text string) string {
-		short := textview.Clip(text, streamTokens, "")
-		part.Clipped, size = part.Clipped || short != text, size+len(short)
+		short, clipped := htmlview.Clip(text, streamBytes, secrets)
+		part.Clipped, size = part.Clipped || clipped, size+len(short)
 		return short
 	}
 	quote := func(text string) json.RawMessage {

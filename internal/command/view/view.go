@@ -9,10 +9,13 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/op"
+	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -138,13 +141,15 @@ func (v *View) take(nb *notebook.Notebook, status *run.Status, in *Input) {
 	if with != nil && (with.Index() < v.From || with.Index() >= v.From+v.Count || in.Count == 0) {
 		v.From = max(with.Index()-2, 0)
 	}
-	size := 0
+	size, revs := 0, nb.ExactRevs()
+	options := htmlview.Options{Widgets: rawjson.Decode(nb.Metadata("widgets")), Secrets: secret.Current()}
 	for i, c := range nb.Cells()[v.From:min(v.From+v.Count, v.Total)] {
 		if in.Count == 0 && size > screenBytes && (with == nil || c.Index() > with.Index()) {
 			v.Count = i
 			break
 		}
-		cell, bytes := excerpt(c, status.Cells[c.Index()])
+		cell, bytes := excerpt(c, status.Cells[c.Index()], options)
+		cell.ExactRev = revs[c.Index()]
 		v.Cells, size = append(v.Cells, cell), size+bytes
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -73,6 +74,39 @@ func TestMaths(t *testing.T) {
 		{`$\unheardof{x}$ $\frac{1$`, `<code>$\unheardof{x}$</code>`, "not <math"},
 	} {
 		shows(t, Markdown(c[0]), c[1:]...)
+	}
+}
+
+func TestAmountsOfMoneyAreNoMaths(t *testing.T) {
+	t.Parallel()
+	for _, text := range []string{
+		"$5 and $10", "$5-$10", "$5/$10", "$.50 or $.75", "$ 5 and $ 10", "5$ and 10$", "$5 for item_a and $10", "$5 (in US$)", "US$5 or US$6", "$-5 to $-9",
+	} {
+		shows(t, Markdown(text), text, "not <math")
+	}
+	shows(t, Markdown("$5 and $10, so $x$ is dear"), "$5 and $10, so <math><mrow><mi>x</mi>")
+	shows(t, Markdown("$5, $\\alpha$"), "$5, <math>")
+	for _, text := range []string{"$2$", "$2 + 3 $", "$ 2x $", "$2 dx$", "$2 ab = c$", `5$\times$10`, "$2$nd", "$ x $", "$$5 and 6$$"} {
+		shows(t, Markdown(text), "<math", "not $")
+	}
+}
+
+func TestWhatIsClippedIsCountedOnce(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{100, 4000, 1 << 20} {
+		kept, clipped := Clip(strings.Repeat("line\n", 900), size, nil)
+		page := string(Terminal(kept))
+		shows(t, page, fmt.Sprintf("… %d lines not shown …", 900-strings.Count(page, "line\n")))
+		if !clipped || strings.Count(page, "not shown") != 1 {
+			t.Errorf("with %d bytes, clipped is %v in:\n%s", size, clipped, page)
+		}
+	}
+	kept, _ := Clip(strings.Repeat("x", 5_001_950), 100, nil)
+	shows(t, Terminal(kept), textview.Bytes(5_000_000)+" more")
+	for _, whole := range []string{"", "a", "a\n\nb\n", "\na\nb\nc\r\n", "a\n\n\nb"} {
+		if kept, clipped := Clip(whole, 100, nil); kept != whole || clipped {
+			t.Errorf("%q became %q", whole, kept)
+		}
 	}
 }
 

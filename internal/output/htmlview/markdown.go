@@ -3,9 +3,12 @@ package htmlview
 import (
 	"html/template"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/v2/extension"
 	"github.com/yuin/goldmark/v2/parser"
@@ -78,7 +81,7 @@ func (f *formulas) lift(text string) string {
 	var out strings.Builder
 	for text != "" {
 		n := formulaLength(text)
-		if n > 0 {
+		if n > 0 && !isMoney(out.String(), text[:n], text[n:]) {
 			out.WriteString(formulaStart + strconv.Itoa(len(*f)) + formulaEnd)
 			*f = append(*f, text[:n])
 		} else {
@@ -120,9 +123,6 @@ func formulaLength(text string) int {
 		case rest[0] == '}':
 			braces--
 		case rest[0] == closing[0] && strings.HasPrefix(rest, closing) && (braces <= 0 || closing != "$"):
-			if price := closing == "$" && len(rest) > 1 && isDigit(rest[1]) && isDigit(text[1]); price {
-				return 0
-			}
 			return i + len(closing)
 		case rest[0] == '`' || closing == "$" && strings.HasPrefix(rest, "\n\n"):
 			return 0
@@ -131,6 +131,30 @@ func formulaLength(text string) int {
 		}
 	}
 	return 0
+}
+
+// isMoney reports whether the dollar sign that starts a formula belongs to an amount, as in "$5 and $10" or "5$ or 6$".
+func isMoney(before, formula, after string) bool {
+	if formula[0] != '$' || formula[1] == '$' {
+		return false
+	}
+	inner := formula[1 : len(formula)-1]
+	startsNumber := func(text string) bool {
+		text = strings.TrimLeft(text, " .-")
+		return text != "" && isDigit(text[0])
+	}
+	if !startsNumber(inner) && (before == "" || !isDigit(before[len(before)-1])) {
+		return false
+	}
+	opensAnother := after != "" && (isDigit(after[0]) || strings.ContainsAny(inner[len(inner)-1:], " \n(") && (isLetter(after[0]) || after[0] == '\\'))
+	words := strings.Fields(inner)
+	isWord := func(text string) bool {
+		return utf8.RuneCountInString(text) > 1 && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
+	}
+	if len(words) > 0 && !strings.HasSuffix(inner, " ") {
+		words = words[:len(words)-1] // as in $2 dx$
+	}
+	return opensAnother || !strings.ContainsAny(inner, `\^={`) && slices.ContainsFunc(words, isWord)
 }
 
 func delimiters(text string) (opening, closing string) {

@@ -20,7 +20,7 @@ import (
 type Options struct {
 	// Picture is where the function Picture's result for an output is served.
 	Picture func(index int, mediaType string) string
-	// Frame is where an output's text/html is served, with FramePolicy.
+	// Frame is where an output's text/html is served as FramePage, with FramePolicy.
 	Frame func(index int) string
 	// Link and Image map a relative path in Markdown or HTML, which may lead anywhere, to a URL, or to "" for none.
 	Link, Image func(path string) string
@@ -36,9 +36,6 @@ type Options struct {
 
 	widgetsLeft *int
 }
-
-// FramePolicy is the content security policy under which an output's own HTML may be served.
-const FramePolicy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 
 const maxOutputs = 100 // of one cell
 
@@ -164,7 +161,7 @@ func (options Options) html(index int, fragment string) string {
 	has := func(part string) bool { return strings.Contains(fragment, part) }
 	dataFrame := has(`class="dataframe"`)
 	if styled := has("<svg") || has("<style") && !dataFrame && !has("<script"); styled && options.Frame != nil {
-		return `<iframe sandbox loading="lazy" title="HTML output" src="` + escape(options.Frame(index)) + `"></iframe>`
+		return frame(options.Frame(index), fragment)
 	}
 	foldsByStyles := has("<style") && has("<input") // as a scikit-learn estimator does
 	if fragment == "" || len(fragment) > maxMarkup || foldsByStyles {

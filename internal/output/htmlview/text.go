@@ -1,13 +1,15 @@
 package htmlview
 
 import (
-	"fmt"
 	"html"
 	"html/template"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
@@ -42,31 +44,54 @@ func Terminal(text string) template.HTML { return trusted(terminal("", text)) }
 func terminal(class, text string) string {
 	var out strings.Builder
 	var p pen
-	text = strings.TrimRight(text, "\r\n")
-	i, lines := 0, strings.Count(text, "\n")+1
-	for line := range strings.SplitSeq(text, "\n") {
-		if i < keptLines || i >= lines-keptLines {
-			out.WriteString(p.line(strings.TrimRight(line, "\r")) + "\n")
-		} else if i == keptLines {
-			fmt.Fprintf(&out, "<span class=\"remark\">… %s not shown …</span>\n", textview.Count(lines-2*keptLines, "line"))
-		}
-		i++
+	text, _ = Clip(text, math.MaxInt, nil)
+	for line := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
+		out.WriteString(p.line(strings.TrimRight(line, "\r")) + "\n")
 	}
 	return `<pre class="` + strings.TrimSpace("terminal "+class) + "\">\n" + out.String() + "</pre>"
 }
 
+// Clip cuts the middle out of a terminal's text, and the ends off its long lines, until about so many bytes are left. It says
+// there how much is missing. A page shows all of the result, so those counts stay true.
+func Clip(text string, size int, secrets *secret.Set) (kept string, clipped bool) {
+	shorten := func(line string) string {
+		if len(line) > maxLine { // what is cut loses its colours
+			line = secrets.Redact(ansi.Plain(strings.TrimRight(line, "\r")))
+		}
+		if room := maxLine - 50; len(line) > maxLine {
+			line, clipped = strings.ToValidUTF8(line[:room], "")+faint(" … "+textview.Bytes(len(line)-room)+" more"), true
+		}
+		size -= len(line)
+		return line
+	}
+	rest := strings.TrimRight(text, "\r\n")
+	left := strings.Count(rest, "\n") + 1
+	var first, last []string
+	for ; left > 1 && len(first) < keptLines && size > 0; left -= 2 {
+		line, after, _ := strings.Cut(rest, "\n")
+		at := strings.LastIndexByte(after, '\n')
+		first, last, rest = append(first, shorten(line)), append(last, shorten(after[at+1:])), after[:max(at, 0)]
+	}
+	if left == 1 {
+		first = append(first, shorten(rest))
+	} else if left > 1 {
+		first, clipped = append(first, faint("… "+textview.Count(left, "line")+" not shown …")), true
+	}
+	slices.Reverse(last)
+	return strings.Join(append(first, last...), "\n") + text[len(strings.TrimRight(text, "\r\n")):], clipped
+}
+
+func faint(text string) string { return "\x1b[0;2m" + text + "\x1b[0m" }
+
 // A pen is the state that a terminal's escape sequences set.
 type pen struct {
-	colour       string
-	bold, marked bool
+	colour              string
+	bold, faint, marked bool
 }
 
 func (p *pen) line(text string) string {
-	if len(text) > maxLine || strings.ContainsAny(text, "\r\b") { // what is overwritten or cut loses its colours
-		*p = pen{}
-		if text = ansi.Plain(text); len(text) > maxLine {
-			return escape(text[:maxLine]) + `<span class="remark"> … ` + textview.Bytes(len(text)-maxLine) + " more</span>"
-		}
+	if strings.ContainsAny(text, "\r\b") { // what is overwritten loses its colours
+		*p, text = pen{}, ansi.Plain(text)
 	}
 	var out strings.Builder
 	for i, part := range strings.Split(text, "\x1b") {
@@ -94,6 +119,9 @@ func (p *pen) class() string {
 	if p.bold {
 		class += " t-bold"
 	}
+	if p.faint {
+		class += " t-faint"
+	}
 	if p.marked {
 		class += " t-marked"
 	}
@@ -113,8 +141,8 @@ func (p *pen) set(codes []string) {
 		switch code := next(); {
 		case code == 0:
 			*p = pen{}
-		case code == 1 || code == 22:
-			p.bold = code == 1
+		case code == 1 || code == 2 || code == 22:
+			p.bold, p.faint = code == 1, code == 2
 		case code == 38:
 			p.colour = hue(extendedColour(next))
 		case code == 48:

@@ -31,6 +31,9 @@ func Widgets(nb *notebook.Notebook) map[string]template.HTML {
 	return shown
 }
 
+// Widget shows the stored state of the widget that an output displays. It returns "" for any other output.
+func Widget(o notebook.Output, options Options) template.HTML { return trusted(options.widget(o.Data)) }
+
 func modelID(data notebook.Bundle) string {
 	return rawjson.Decode(data[jupyter.WidgetView]).Get("model_id").Text()
 }

@@ -19,7 +19,7 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 type App struct {
 	server  *httpserver.Server
 	tickets sync.Map // see Ticket
-	tasks   sync.Map // by taskKey
+	queues  queues
 	logged  sync.Map // loggedRuns, by the audit log's file
 }
 

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"html/template"
 	"net/url"
 	"path"
@@ -10,12 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nbkeel/nbkeel/internal/base/ansi"
-	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/command/verify"
 	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/freshness"
-	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -23,15 +19,16 @@ import (
 // A shownCell is a cell on a notebook's page.
 type shownCell struct {
 	view.Cell
-	Page          *notebookPage
-	Code, Running bool
-	Edited        bool // the editor follows it
-	Replaced      bool // and stands for its text
-	Why           []string
-	Body          template.HTML
-	WholeSource   string // the address of all its text, if that is clipped
-	Rendered      []shownOutput
-	Verified      *verify.Cell
+	Page        *notebookPage
+	Code        bool
+	Status      string // its state, or what goes before that: running, queued or failed
+	Editor      string // where the editor stands: "in" it, "after" it, "before" it or ""
+	Replaced    bool   // the editor stands for its text
+	Why         []string
+	Body        template.HTML
+	WholeSource string // the address of all its text, if that is clipped
+	Rendered    []shownOutput
+	Verified    *verify.Cell
 }
 
 type shownOutput struct {
@@ -40,9 +37,9 @@ type shownOutput struct {
 }
 
 func (p *notebookPage) showCell(c view.Cell) shownCell {
-	shown := shownCell{Cell: c, Page: p, Code: c.Type == notebook.Code, Running: c.ID == p.Running.ID, Why: append(why(c.Verdict), c.Prose...)}
-	if e := p.Editor; e != nil && e.Placed && c.ID == cmp.Or(e.Cell, e.After) {
-		shown.Edited, shown.Replaced = true, e.Cell != "" && e.Now == "" && !e.Partial
+	shown := shownCell{Cell: c, Page: p, Code: c.Type == notebook.Code, Status: p.status(c), Why: append(why(c.Verdict), c.Prose...)}
+	if e := p.Editor; e != nil && c.ID == e.anchor() {
+		shown.Editor, shown.Replaced = e.place(), e.Cell != "" && e.Now == "" && !e.Partial
 	}
 	if verified := p.verified(); verified != nil {
 		if i := slices.IndexFunc(verified, func(v verify.Cell) bool { return v.ID == c.ID }); i >= 0 {
@@ -61,12 +58,32 @@ func (p *notebookPage) showCell(c view.Cell) shownCell {
 		options.Picture = func(int, string) string { return at("picture") }
 		options.Frame = func(int) string { return at("page") }
 		output := shownOutput{HTML: htmlview.Output(o.Output, options)}
-		if o.Clipped {
+		switch {
+		case o.Chart != "":
+			output.HTML = htmlview.ChartFrame(o.Chart, at("chart"))
+		case o.Widget != "":
+			output.HTML = o.Widget
+		case o.Clipped:
 			output.Whole = at("page")
 		}
 		shown.Rendered = append(shown.Rendered, output)
 	}
 	return shown
+}
+
+// Last reports whether it is the notebook's last cell.
+func (c shownCell) Last() bool { return c.Index == c.Page.Total-1 }
+
+func (p *notebookPage) status(c view.Cell) string {
+	switch {
+	case c.ID == p.Running.ID:
+		return "running"
+	case slices.ContainsFunc(p.Unfinished, func(t task) bool { return t.Cell == c.ID }):
+		return "queued"
+	case c.Error != "" && c.State == freshness.Fresh:
+		return "failed"
+	}
+	return string(c.State)
 }
 
 func why(verdict freshness.Verdict) (reasons []string) {
@@ -136,33 +153,4 @@ func (p *notebookPage) outputURL(pairs ...string) string {
 		query.Set(pair[0], pair[1])
 	}
 	return "/output" + strings.TrimPrefix(p.URL, "/nb") + "?" + query.Encode()
-}
-
-// output serves a piece of a notebook on its own. The sandbox gives it no script, no network and no origin.
-func (v *visit) output() error {
-	as := v.field("as")
-	in := &view.OutputInput{
-		Path: v.notebook(), Index: v.number("index"), Attachment: v.field("attachment"), Source: as == "source", Picture: op.Path(v.field("picture")),
-	}
-	if id := v.field("cell"); id != "" {
-		in.Cell = byID(id)
-	}
-	whole, err := do[*view.Whole](v, "output", in)
-	if err != nil {
-		return err
-	}
-	o := whole.Output
-	mediaType, content := "text/html; charset=utf-8", []byte(o.Data.Text("text/html"))
-	if as == "picture" {
-		if mediaType, content = htmlview.Picture(o.Data); mediaType == "" {
-			return fault.New(fault.NotFound, "that is no picture that a page may show").Next("load the notebook's page again")
-		}
-	} else if len(content) == 0 {
-		mediaType, content = "text/plain; charset=utf-8", []byte(ansi.Plain(o.Text+strings.Join(o.Traceback, "\n")+
-			cmp.Or(o.Data.Text("text/markdown"), o.Data.Text("application/json"), o.Data.Text("text/plain"))))
-	}
-	v.w.Header().Set("Content-Security-Policy", htmlview.FramePolicy)
-	v.w.Header().Set("Content-Type", mediaType)
-	_, _ = v.w.Write(content)
-	return nil
 }

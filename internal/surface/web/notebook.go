@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -12,13 +13,10 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/command/edit"
 	"github.com/nbkeel/nbkeel/internal/command/run"
-	"github.com/nbkeel/nbkeel/internal/command/verify"
 	"github.com/nbkeel/nbkeel/internal/command/view"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/httpserver"
-	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // mostCells is how many a page holds at once. Scrolling on lets go of those at the far end.
@@ -40,28 +38,34 @@ func (v *visit) number(name string) int {
 }
 
 // A notebookPage is a stretch of a notebook's cells, with what the visitor is doing to them. All of that
-// but the task is in the page's address.
+// but the tasks is in the page's address.
 type notebookPage struct {
 	*view.View
-	URL, Live      string
-	Whole          bool // it is not an update, so it has the parts that keep themselves current
-	MayEdit        bool
-	MayRun         bool
-	Shown          []shownCell
-	Earlier, Later string // the addresses of the stretches before and after
-	Editor         *editor
-	Task           *task
-	Outdated       bool // the notebook has been saved since the task's verify began
-	Names, Ghosts  []run.Variable
-	Modules        []string
+	taskList
+	URL, Live         string
+	Whole             bool // it is not an update, so it has the parts that keep themselves current
+	MayEdit           bool
+	MayRun            bool
+	Shown             []shownCell
+	Earlier, Later    string // the addresses of the stretches before and after
+	Editor            *editor
+	Drafts            string // the name under which the browser keeps this person's unsaved texts of this notebook
+	CodeMirror, Nonce string // the address of the editor's script, and what lets its styles in
+	Outdated          bool   // the notebook has been saved since the task's verify began
+	Names, Ghosts     []run.Variable
+	Modules           []string
 }
 
 func (v *visit) notebookPage(refusal error) error {
-	t := v.task()
+	tasks, err := v.tasks()
+	if err != nil {
+		return err
+	}
 	// The tag has the view's version, so that an unchanged notebook is neither read nor rendered.
-	rest := fmt.Sprintf(`.%.8x"`, sha256.Sum256(fmt.Append(nil, statics().build, v.Identity, v.r.URL.RawQuery, t.moment())))
+	rest := fmt.Sprintf(`.%.8x"`, sha256.Sum256(fmt.Append(nil, build(), v.Identity, v.r.URL.RawQuery, tasks.moment())))
 	in := &view.Input{
-		Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells), With: cmp.Or(v.field("at"), v.field("edit"), v.field("after")),
+		Path: v.notebook(), From: v.number("from"), Count: min(v.number("count"), mostCells),
+		With: cmp.Or(v.field("at"), v.field("edit"), v.field("after"), v.field("before")),
 	}
 	if version, ok := strings.CutSuffix(v.r.Header.Get("If-None-Match"), rest); ok && v.scripted() {
 		in.Unless = strings.TrimPrefix(version, `"`)
@@ -76,10 +80,11 @@ func (v *visit) notebookPage(refusal error) error {
 			return nil
 		}
 	}
-	p := v.layOut(shown, t)
+	p := v.layOut(shown, tasks)
 	if v.scripted() {
 		return v.part("notebook", "main", p)
 	}
+	v.offerCodeMirror(p)
 	status := http.StatusOK
 	if refusal != nil && p.Editor != nil {
 		status, p.Editor.Text, p.Editor.Failure = httpserver.StatusOf(refusal), v.field("source"), fault.From(refusal)
@@ -87,18 +92,19 @@ func (v *visit) notebookPage(refusal error) error {
 	return v.show(page{Template: "notebook", Title: path.Base(shown.Path), Section: "/", Wide: true, Data: p, status: status})
 }
 
-// moment changes whenever what the page shows of the task does.
-func (t *task) moment() string {
-	if t == nil {
-		return ""
+// offerCodeMirror lets the page load the editor, if this build has it. It writes its own style sheet, which takes a nonce.
+func (v *visit) offerCodeMirror(p *notebookPage) {
+	if p.MayEdit && hasCodeMirror() {
+		p.CodeMirror, p.Nonce = staticURL(codeMirror), rand.Text()
+		v.w.Header().Set("Content-Security-Policy", strings.Replace(policy, "style-src", "style-src 'nonce-"+p.Nonce+"'", 1))
 	}
-	return t.ID + ago(t.At)
 }
 
-func (v *visit) layOut(shown *view.View, t *task) *notebookPage {
+func (v *visit) layOut(shown *view.View, tasks taskList) *notebookPage {
 	p := &notebookPage{
-		View: shown, URL: notebookURL(shown.Path), Whole: !v.scripted(), Task: t,
+		View: shown, URL: notebookURL(shown.Path), Whole: !v.scripted(), taskList: tasks,
 		MayEdit: v.may("edit") && !shown.ReadOnly, MayRun: v.may("run") && !shown.ReadOnly,
+		Drafts: fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%q", []string{v.Name, v.Folder, shown.Path}))),
 	}
 	address := url.Values{"from": {strconv.Itoa(shown.From)}, "count": {strconv.Itoa(shown.Count)}}
 	if p.MayEdit {
@@ -112,7 +118,7 @@ func (v *visit) layOut(shown *view.View, t *task) *notebookPage {
 	if end := shown.From + len(shown.Cells); end < shown.Total {
 		p.Later = fmt.Sprintf("%s?from=%d", p.URL, end)
 	}
-	p.Outdated = t != nil && t.Verified != nil && t.Saved != shown.Saved
+	p.Outdated = p.Task != nil && p.Task.Verified != nil && p.Task.saved != shown.Saved
 	for _, c := range shown.Cells {
 		p.Shown = append(p.Shown, p.showCell(c))
 	}
@@ -131,49 +137,29 @@ func (v *visit) layOut(shown *view.View, t *task) *notebookPage {
 
 // Busy reports whether there is something to interrupt.
 func (p *notebookPage) Busy() bool {
-	return p.Kernel != nil && p.Kernel.State == "busy" || p.Task != nil && p.Task.At.IsZero()
+	return p.Kernel != nil && p.Kernel.State == "busy" || len(p.Unfinished) > 0
 }
 
-// An editor is the one open form: for a cell's text, or for a new cell.
-type editor struct {
-	Key       string // it stays the same while the form is open
-	Cell, Rev string // that is being edited, as it was when that began
-	After     string // the cell that a new one follows; "" for the last
-	Text      string
-	Code      bool
-	Placed    bool   // its cell is there
-	Now       string // the cell's rev, if that is no longer Rev
-	Partial   bool   // the page has not got all of the cell's text, so saving would lose some
-	Failure   *fault.Error
+// Verifying reports whether a verify is under way.
+func (p *notebookPage) Verifying() bool {
+	return slices.ContainsFunc(p.Unfinished, func(t task) bool { return t.Do == "verify" })
 }
 
-// editor returns the form that the request asks for, or nil, and adds it to the page's address.
-func (v *visit) editor(shown *view.View, address url.Values) *editor {
-	e := &editor{Cell: v.field("edit"), Rev: v.field("rev"), After: v.field("after"), Code: true}
-	if e.Cell == "" && !v.r.Form.Has("after") {
-		return nil
-	}
-	i := slices.IndexFunc(shown.Cells, func(c view.Cell) bool { return c.ID == cmp.Or(e.Cell, e.After) })
-	if e.Placed = i >= 0; e.Cell == "" {
-		address.Set("after", e.After)
-	} else {
-		if e.Placed {
-			e.open(shown.Cells[i])
+// Queue names the tasks that wait for their turn.
+func (p *notebookPage) Queue() (names []string) {
+	for _, t := range p.Unfinished {
+		if t.started {
+			continue
 		}
-		address.Set("edit", e.Cell)
-		address.Set("rev", e.Rev)
+		name := cmp.Or(map[string]string{"run": "all cells", "stale": "what is stale", "refresh": "fetch again"}[t.Do], t.Do)
+		if i := slices.IndexFunc(p.Cells, func(c view.Cell) bool { return c.ID == t.Cell }); i >= 0 {
+			name = fmt.Sprint("cell ", p.Cells[i].Index)
+		} else if t.Cell != "" {
+			name = "a cell"
+		}
+		names = append(names, name)
 	}
-	e.Key = fmt.Sprintf("editor-%.6x", sha256.Sum256([]byte(e.Cell+"\x00"+e.After)))
-	return e
-}
-
-func (e *editor) open(c view.Cell) {
-	e.Text, e.Rev, e.Code = c.Source, cmp.Or(e.Rev, c.Rev), c.Type == notebook.Code
-	if e.Rev != c.Rev {
-		e.Now = c.Rev
-	} else if notebook.RevOf(c.Type, c.Source) != c.Rev {
-		e.Partial = true // it was clipped, or a credential was redacted
-	}
+	return names
 }
 
 func (v *visit) lineage() error {
@@ -186,93 +172,4 @@ func (v *visit) lineage() error {
 		return err
 	}
 	return v.part("notebook", "lineage", map[string]any{"Variable": in.Variable, "Lineage": shown.Lineage})
-}
-
-func (v *visit) actOnNotebook() error {
-	message, err := v.act(v.notebook())
-	switch {
-	case err != nil && v.r.PostForm.Has("source") && !v.scripted() && strings.Contains(v.r.Header.Get("Accept"), "html") && v.may("edit"):
-		return v.notebookPage(err) // with what was typed
-	case err != nil:
-		return err
-	case v.scripted() || v.field("do") == "stop":
-		return v.done("", message)
-	}
-	target := notebookURL(v.r.PathValue("path"))
-	if id := v.field("cell"); id != "" {
-		target += "?at=" + url.QueryEscape(id) + "#cell-" + url.PathEscape(id)
-	}
-	return v.done(target, message)
-}
-
-func (v *visit) act(path op.Path) (message string, err error) {
-	consent := op.Consent{Yes: v.field("yes") != ""}
-	switch action := v.field("do"); action {
-	case "run", "stale", "refresh", "force":
-		return "", v.run(action, consent)
-	case "verify":
-		return "", v.begin("verify", &verify.Input{Path: path})
-	case "undo":
-		return "", v.begin("undo", &run.UndoInput{RedoInput: run.RedoInput{Path: path, Consent: consent}})
-	case "redo":
-		return "", v.begin("redo", &run.RedoInput{Path: path, Consent: consent})
-	case "interrupt", "stop":
-		if t := v.task(); action == "interrupt" && t != nil && t.At.IsZero() && t.Do == "verify" {
-			t.stop()
-			return "", nil
-		}
-		var in any = &run.KernelInput{Path: path}
-		if action == "stop" {
-			in = &run.StopInput{KernelInput: run.KernelInput{Path: path}, Yes: consent.Yes}
-		}
-		said, err := do[*op.Message](v, "kernel "+action, in)
-		if err != nil {
-			return "", err
-		}
-		return said.Message, nil
-	case "dismiss":
-		v.app.tasks.Delete(v.taskKey())
-		return "", nil
-	case "save", "save-run", "overwrite", "add", "add-run":
-		if err := v.save(path, action); err != nil || !strings.HasSuffix(action, "-run") || v.field("type") == "markdown" {
-			return "", err
-		}
-		v.r.Form.Set("do", "run")
-		return "", v.run("run", consent)
-	}
-	return "", fault.New(fault.Usage, "the form does not say what to do").Next("load the page again")
-}
-
-func (v *visit) run(how string, consent op.Consent) error {
-	in := &run.Input{
-		Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: consent, Detaching: op.Detaching{Detach: true},
-	}
-	if id := v.field("cell"); id != "" {
-		in.Cells = []op.CellRef{byID(id)}
-	}
-	return v.begin("run", in)
-}
-
-func byID(id string) op.CellRef { return op.CellRef("id:" + id) }
-
-// save stores the editor's text, and makes its cell the form's.
-func (v *visit) save(path op.Path, action string) (err error) {
-	var edited *edit.Edited
-	if source := v.field("source"); strings.HasPrefix(action, "add") {
-		in := &edit.InsertInput{Path: path, Type: notebook.CellType(v.field("type")), Source: &source}
-		if id := v.field("after"); id != "" && v.field("last") == "" {
-			in.After = byID(id)
-		}
-		edited, err = do[*edit.Edited](v, "insert", in)
-	} else {
-		rev := v.field(map[bool]string{false: "rev", true: "now"}[action == "overwrite"])
-		if rev == "" {
-			return fault.New(fault.Usage, "the form does not say which text it replaces").Next("load the page again")
-		}
-		edited, err = do[*edit.Edited](v, "edit", &edit.Input{CellInput: edit.CellInput{Path: path, Cell: byID(v.field("edit")), IfRev: rev}, Source: &source})
-	}
-	if err == nil {
-		v.r.Form.Set("cell", edited.Cell.ID)
-	}
-	return err
 }

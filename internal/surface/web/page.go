@@ -14,11 +14,10 @@ import (
 	"github.com/nbkeel/nbkeel/internal/command/approvals"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/op/approval"
-	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 	"github.com/nbkeel/nbkeel/internal/surface/auth"
 )
 
-//go:embed templates/*.html static
+//go:embed templates/*.html
 var embedded embed.FS
 
 // A page is templates/TEMPLATE.html, which defines "main", inside the layout. Templates whose names start with _ are shared by all.
@@ -43,7 +42,7 @@ type frame struct {
 }
 
 func (v *visit) frame(p page) frame {
-	f := frame{page: p, Who: v.Identity, Build: statics().build}
+	f := frame{page: p, Who: v.Identity, Build: build()}
 	if v.Role == "" {
 		return f
 	}
@@ -90,7 +89,7 @@ func (v *visit) render(status int, file, block string, data any) error {
 		v.w.WriteHeader(http.StatusNotModified)
 		return nil
 	}
-	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.Header().Set("Content-Type", htmlType)
 	v.w.WriteHeader(status)
 	_, _ = text.WriteTo(v.w)
 	return nil
@@ -105,28 +104,4 @@ func templateOf(file string) *template.Template {
 		templates.Store(file, t)
 	}
 	return t.(*template.Template)
-}
-
-type staticFiles struct {
-	build string // changes with their content, so that a browser may keep them
-	texts map[string][2]string
-}
-
-var statics = sync.OnceValue(func() staticFiles {
-	css, js := htmlview.CSS()+htmlview.Join(embedded, "static/*.css"), htmlview.Join(embedded, "static/*.js")
-	return staticFiles{fmt.Sprintf("%.6x", sha256.Sum256([]byte(css+js))), map[string][2]string{
-		"all.css": {"text/css; charset=utf-8", css}, "all.js": {"text/javascript; charset=utf-8",
-			js}, "icon.svg": {"image/svg+xml", htmlview.Join(embedded, "static/icon.svg")},
-	}}
-})
-
-func serveStatic(w http.ResponseWriter, r *http.Request) {
-	file, ok := statics().texts[r.PathValue("name")]
-	if !ok {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Content-Type", file[0])
-	w.Header().Set("Cache-Control", "max-age=86400")
-	_, _ = w.Write([]byte(file[1]))
 }

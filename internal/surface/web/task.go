@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"time"
@@ -14,73 +15,91 @@ import (
 	"github.com/nbkeel/nbkeel/internal/surface/httpserver"
 )
 
-const (
-	taskLife = time.Hour              // how long what came of a task is kept
-	taskWait = 300 * time.Millisecond // how long a form waits for it, which spares a quick one a second look
-)
+// taskWait is how long a form waits for its task, which spares a quick one a second look.
+const taskWait = 300 * time.Millisecond
 
-// A task is a run, a verify, an undo or a redo that somebody has begun on a notebook's page. It outlasts
+// A task is a run, a verify, an undo, a redo or a restart that somebody has begun on a notebook's page. It outlasts
 // the request, and their page shows what came of the latest.
 type task struct {
-	ID, Do, Cell string // Do and Cell are the form's, with which it is sent again to give consent
-	Saved        string // the file that it began on
-	stop         context.CancelFunc
-	ended        chan struct{}
+	Do, Cell string // the form's, with which it is sent again to give consent
+	id       string
+	owner    string // the ID of their token
+	ctx      context.Context
+	stop     context.CancelFunc
+	ended    chan struct{}
 
-	// Once it has ended:
-	At       time.Time
-	Failure  *fault.Error
-	Question string
-	Guarded  bool // the guard has refused it
-	Said     string
-	Warnings []string
-	Verified *verify.Notebook
+	// The queues' mutex guards the rest, until it has ended.
+	started bool
+	outcome
 }
 
-func (v *visit) taskKey() [3]string { return [3]string{v.Token, v.Folder, v.r.PathValue("path")} }
-
-// task returns the visitor's latest on this notebook, or nil. One that is under way comes without its results.
-func (v *visit) task() *task {
-	kept, ok := v.app.tasks.Load(v.taskKey())
-	if !ok {
-		return nil
-	}
-	t := kept.(*task)
-	select {
-	case <-t.ended:
-		return t
-	default:
-		return &task{ID: t.ID, Do: t.Do, stop: t.stop}
-	}
+// An outcome is what came of a task.
+type outcome struct {
+	At          time.Time // zero until it has ended
+	Failure     *fault.Error
+	Question    string
+	Guarded     bool // the guard has refused it
+	Interrupted bool // of a verify, which then has no verdict
+	Said        string
+	Warnings    []string
+	Verified    *verify.Notebook
+	saved       string // the file that it began on
+	ranCode     bool
 }
 
-// begin has an operation done as a task.
-func (v *visit) begin(name string, input any) error {
-	if err := v.Allow(v.app.server.Dispatcher.Registry.Get(name), input); err != nil {
+func (v *visit) tasks() (taskList, error) {
+	file, err := v.Caller.Resolve(v.notebook())
+	return v.app.queues.list(file, v.Token), err
+}
+
+// begin has an operation done as a task, in its turn.
+func (v *visit) begin(t *task, name string, input any) error {
+	if err := v.allow(name, input); err != nil {
 		return err
 	}
-	t := &task{ID: rand.Text(), Do: v.field("do"), Cell: v.field("cell"), ended: make(chan struct{})}
-	shown, err := do[*view.View](v, "view", &view.Input{Path: v.notebook(), Count: 1})
+	file, err := v.Caller.Resolve(v.notebook())
 	if err != nil {
 		return err
 	}
-	if bound := name == "undo" || name == "redo" || v.field("yes") != ""; bound && v.field("saved") != shown.Saved {
-		return fault.New(fault.Conflict, "%s has changed since this page showed it", shown.Path).Next("look at it again, and then ask anew")
+	visitor, path, saved, bound := v.Visitor, v.notebook(), v.field("saved"), t.Do == "undo" || t.Do == "redo" || v.consent().Yes
+	look := func(ctx context.Context) (now string, err error) { // an undo or a consent holds only for the file that the page showed
+		answer, err := visitor.Do(ctx, "view", &view.Input{Path: path, Count: 1}, func(op.Event) {})
+		if err != nil {
+			return "", err
+		}
+		shown := answer.Result.(*view.View)
+		if bound && saved != shown.Saved {
+			return "", changedSince(shown)
+		}
+		return shown.Saved, nil
 	}
-	ctx, stop := context.WithCancel(context.WithoutCancel(v.r.Context()))
-	t.Saved, t.stop = shown.Saved, stop
-	key, tasks := v.taskKey(), &v.app.tasks
-	tasks.Store(key, t)
-	go func() {
-		defer stop()
-		t.end(follow(ctx, v.Visitor, name, input))
-		time.AfterFunc(taskLife, func() { tasks.CompareAndDelete(key, t) })
-	}()
-	select {
-	case <-t.ended:
-	case <-time.After(taskWait):
+	now, err := look(v.r.Context())
+	if err != nil {
+		return err
 	}
-	return nil
+	t.id, t.owner, t.ended = rand.Text(), v.Token, make(chan struct{})
+	t.ctx, t.stop = context.WithCancel(context.WithoutCancel(v.r.Context()))
+	queued, err := v.app.queues.add(file, t, func(waited bool) (o outcome) {
+		var answer op.Answer
+		var err error
+		if waited {
+			now, err = look(t.ctx)
+			err = cmp.Or(visitor.Check(t.ctx), err)
+		}
+		if err == nil {
+			answer, err = follow(t.ctx, visitor, name, input)
+		}
+		o = t.outcomeOf(answer, err)
+		o.saved = now
+		return o
+	})
+	if err == nil && !queued {
+		select {
+		case <-t.ended:
+		case <-time.After(taskWait):
+		}
+	}
+	return err
 }
 
 // follow waits for an operation through the daemon's job, which goes on if this server stops. Ending ctx interrupts it.
@@ -100,25 +119,34 @@ func follow(ctx context.Context, v *httpserver.Visitor, name string, input any) 
 	return answer, err
 }
 
-func (t *task) end(answer op.Answer, err error) {
-	defer close(t.ended)
-	if t.At, t.Warnings = time.Now(), answer.Warnings; err != nil {
-		t.Failure = fault.From(err)
-		return
+func (t *task) outcomeOf(answer op.Answer, err error) outcome {
+	o := outcome{Warnings: answer.Warnings}
+	if err != nil {
+		o.Failure, answer.Result = failureOf(err), nil
 	}
 	switch result := answer.Result.(type) {
+	case nil:
 	case *run.Ran:
-		t.Failure, t.Question, t.Guarded, t.Said = result.Error, result.Question, len(result.Objections) > 0, result.Summary()
-		t.Warnings = append(t.Warnings, result.Warnings...)
+		o.Failure, o.Question, o.Guarded, o.Said = result.Error, result.Question, len(result.Objections) > 0, result.Summary()
+		o.Warnings, o.ranCode = append(o.Warnings, result.Warnings...), len(result.Ran) > 0
 		for _, finding := range result.Findings {
-			t.Warnings = append(t.Warnings, finding.Text)
+			o.Warnings = append(o.Warnings, finding.Text)
 		}
 	case *run.Undone:
-		t.Failure, t.Question, t.Said = result.Error, result.Question, textOf(result)
+		o.Failure, o.Question, o.Said = result.Error, result.Question, textOf(result)
 	case *verify.Report:
-		t.Verified = &result.Notebooks[0]
-		t.Failure, t.Warnings = t.Verified.Error, append(t.Warnings, t.Verified.Warnings...)
+		o.Verified, o.ranCode = &result.Notebooks[0], true
+		o.Failure, o.Warnings = o.Verified.Error, append(o.Warnings, o.Verified.Warnings...)
 	default:
-		t.Said = textOf(result)
+		o.Said = textOf(result)
 	}
+	switch {
+	case t.Do == "verify" && t.ctx.Err() != nil && (o.Verified == nil || o.Verified.Verdict == verify.Incomplete):
+		return outcome{Interrupted: true, ranCode: true}
+	case t.Do == "restart" && fault.Is(err, fault.Refused):
+		o.Question = "Restart all the same?"
+	case t.Do == "restart" && err == nil:
+		o.Said = "The kernel is restarted, and holds no variables."
+	}
+	return o
 }

@@ -46,8 +46,10 @@ func doTelling[Result op.Result](v *visit, name string, input any, events func(o
 }
 
 // may reports whether the visitor's role allows an operation, so that a page offers only what will work.
-func (v *visit) may(name string) bool {
-	return v.Allow(v.app.server.Dispatcher.Registry.Get(name), nil) == nil
+func (v *visit) may(name string) bool { return v.allow(name, nil) == nil }
+
+func (v *visit) allow(name string, input any) error {
+	return v.Allow(v.app.server.Dispatcher.Registry.Get(name), input)
 }
 
 func (v *visit) readForm() error {
