@@ -53,7 +53,7 @@ $(MANAGERS)/.installed:
 # The web app's main tests. Firefox takes its system libraries, such as GTK, from the machine, where Chromium has brought them.
 test-firefox: .venv/.installed firefox scripts
 	NBKEEL_THOROUGH=1 NBKEEL_FIREFOX="$(CURDIR)/$(FIREFOX)/bin/firefox" go test -vet=off -count 1 -parallel 2 -timeout 20m ./e2e \
-		-run '^TestWeb(Page|Catches|Follows|RunsNoScript|ChatTakes|DeniesAllows|EditsAGate)'
+		-run '^TestWeb(Page[A-Z]|Catches|FollowsARun|RunsNoScript|ChatTakes|DeniesAllows|EditsAGate)'
 
 firefox: $(FIREFOX)/.installed
 

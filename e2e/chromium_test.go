@@ -9,8 +9,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 )
 
 // stopChromium ends the browser, if a test has started it.
@@ -26,6 +28,7 @@ var chromium = sync.OnceValues(func() (context.Context, error) {
 		ctx, stop := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 			chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.WindowSize(1200, 1000), chromedp.StartTimeout(patience),
 			chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true), chromedp.Flag("no-proxy-server", true),
+			chromedp.Flag("blink-settings", "primaryHoverType=2,availableHoverTypes=2,primaryPointerType=4,availablePointerTypes=4"), // a mouse
 			chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 		ctx, cancel := chromedp.NewContext(ctx)
 		stopChromium = func() { cancel(); stop() }
@@ -77,12 +80,19 @@ func (c chromiumWindow) clickAt(x, y, times int) {
 	}
 }
 
+// keys sends a key's text with its going down, as a keyboard does, so that a page which takes the key stops the text too.
 func (c chromiumWindow) keys(held, keys string) {
-	var options []chromedp.KeyOption
-	if held != "" {
-		options = append(options, chromedp.KeyModifiers(map[string]chromedp.Modifier{"Ctrl": chromedp.ModifierCtrl, "Shift": chromedp.ModifierShift}[held]))
+	for _, key := range keys {
+		events := kb.Encode(key)
+		down, up := events[0], events[len(events)-1]
+		if down.Modifiers |= int64(map[string]chromedp.Modifier{"Ctrl": chromedp.ModifierCtrl, "Shift": chromedp.ModifierShift}[held]); held != "Ctrl" {
+			down.Text = events[1].Text
+		}
+		for _, event := range []*input.DispatchKeyEventParams{down, up} {
+			_, err := chromedp.Call(c.ctx, input.DispatchKeyEvent, *event)
+			check(c.t, err)
+		}
 	}
-	c.do(chromedp.KeyEvent(keys, options...))
 }
 
 func (c chromiumWindow) resize(width, height int) {

@@ -130,7 +130,11 @@ func TestWebPageRearrangesCells(t *testing.T) {
 	// Keys may come faster than the page, and each acts on what the one before has left.
 	w.press("JJm")
 	p.awaitCells("a.ipynb", "m:one", "m:x", "m:top")
-	w.press("dyku")
+	w.press("d")
+	p.awaitCells("a.ipynb", "m:one", "m:x")
+	w.press("yk")
+	p.awaitCells("a.ipynb", "m:one", "c:x")
+	w.press("u")
 	p.awaitCells("a.ipynb", "m:one", "m:x")
 	w.press("bnew")
 	w.editorHas("new")

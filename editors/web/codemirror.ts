@@ -40,11 +40,20 @@ function support(language: string): Extension {
   }
 }
 
+function insert(view: EditorView, text: string): true {
+  view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true, userEvent: "input.type" });
+  return true;
+}
+
 /** Indents at the cursor, or the lines of a selection. */
 function tab(view: EditorView): boolean {
-  if (!view.state.selection.main.empty) return indentMore(view);
-  view.dispatch(view.state.replaceSelection(indent), { scrollIntoView: true, userEvent: "input" });
-  return true;
+  return view.state.selection.main.empty ? insert(view, indent) : indentMore(view);
+}
+
+/** Chromium would type over a coloured selection with an inline style, which the page's policy refuses. */
+function typeOver(event: InputEvent, view: EditorView): boolean {
+  if (event.inputType !== "insertText" || event.isComposing || event.data === null || view.state.selection.main.empty) return false;
+  return insert(view, event.data);
 }
 
 export const replace: Library["replace"] = (area, styleNonce) => {
@@ -63,6 +72,7 @@ export const replace: Library["replace"] = (area, styleNonce) => {
       indentUnit.of(indent),
       syntaxHighlighting(colours),
       keymap.of([{ key: "Tab", run: tab, shift: indentLess }, ...defaultKeymap, ...historyKeymap]),
+      EditorView.domEventHandlers({ beforeinput: typeOver }),
       EditorView.cspNonce.of(styleNonce),
       EditorView.contentAttributes.of(Object.fromEntries(described)),
       EditorView.updateListener.of(({ docChanged, state }) => {
@@ -79,7 +89,7 @@ export const replace: Library["replace"] = (area, styleNonce) => {
   area.hidden = true;
   return {
     focus: () => { view.focus(); },
-    insert: (text) => { view.dispatch(view.state.replaceSelection(text), { scrollIntoView: true, userEvent: "input.type" }); },
+    insert: (text) => { insert(view, text); },
     setLanguage: (name) => { view.dispatch({ effects: language.reconfigure(support(name)) }); },
     destroy: () => {
       view.dom.after(view.dom.cloneNode(true));

@@ -18,12 +18,6 @@ var bundled embed.FS
 
 func scriptName(library string) string { return "bundled/" + strings.ToLower(library) + ".js.gz" }
 
-// Zipped returns a library's script as gzip, or nil if this build lacks it.
-func Zipped(library string) []byte {
-	zipped, _ := bundled.ReadFile(scriptName(library))
-	return zipped
-}
-
 // Drawable reports whether this build has the chart's library.
 func (c *Chart) Drawable() bool {
 	_, err := fs.Stat(bundled, scriptName(c.Library))
@@ -44,8 +38,9 @@ func (p *Page) Add(c *Chart) string {
 }
 
 // Scripts returns what goes at the page's end, and a content security policy under which only that runs and nothing is loaded.
+// Plotly's WebGL traces compile their own code.
 func (p *Page) Scripts() (scripts, policy string) {
-	var allowed []string
+	allowed := "'none'"
 	for _, library := range p.libraries {
 		zipped, _ := bundled.Open(scriptName(library))
 		reader, err := gzip.NewReader(zipped)
@@ -55,17 +50,7 @@ func (p *Page) Scripts() (scripts, policy string) {
 		script, _ := io.ReadAll(reader)
 		sum := sha256.Sum256(script)
 		scripts += "<script>" + string(script) + "</script>\n"
-		allowed = append(allowed, "'sha256-"+base64.StdEncoding.EncodeToString(sum[:])+"'")
+		allowed = strings.Replace(allowed, "'none'", "'unsafe-eval'", 1) + " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return scripts, Policy(allowed...)
-}
-
-// Policy is the content security policy of a page of charts, which runs only these scripts and loads nothing else.
-// Plotly's WebGL traces compile their own code.
-func Policy(scripts ...string) string {
-	allowed := "'none'"
-	if len(scripts) > 0 {
-		allowed = "'unsafe-eval' " + strings.Join(scripts, " ")
-	}
-	return "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; script-src " + allowed
+	return scripts, "default-src 'none'; img-src data: blob:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'; script-src " + allowed
 }

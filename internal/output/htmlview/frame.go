@@ -10,7 +10,7 @@ import (
 const FramePolicy = "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors 'self'"
 
 // frameHead lays a table out as Jupyter does, which a pandas Styler counts on. An output's own rules go before these.
-const frameHead = `<!doctype html><meta charset="utf-8"><style>
+const frameHead = `<!doctype html><meta charset="utf-8"><link rel="icon" href="data:,"><style>
 :where(body) { margin: 8px; color: #1d2429; font: 13px/20px system-ui, sans-serif; }
 :where(table) { border-collapse: collapse; font-variant-numeric: tabular-nums; }
 :where(th, td, caption) { padding: 4px 10px; white-space: nowrap; }

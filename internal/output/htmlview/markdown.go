@@ -146,15 +146,15 @@ func isMoney(before, formula, after string) bool {
 	if !startsNumber(inner) && (before == "" || !isDigit(before[len(before)-1])) {
 		return false
 	}
-	opensAnother := after != "" && (isDigit(after[0]) || strings.ContainsAny(inner[len(inner)-1:], " \n(") && (isLetter(after[0]) || after[0] == '\\'))
-	words := strings.Fields(inner)
-	isWord := func(text string) bool {
-		return utf8.RuneCountInString(text) > 1 && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })
+	opensAnother := after != "" && strings.ContainsAny(inner[len(inner)-1:], " \n(") && (isLetter(after[0]) || after[0] == '\\')
+	if opensAnother || after != "" && isDigit(after[0]) && startsNumber(inner) {
+		return true
 	}
-	if len(words) > 0 && !strings.HasSuffix(inner, " ") {
-		words = words[:len(words)-1] // as in $2 dx$
-	}
-	return opensAnother || !strings.ContainsAny(inner, `\^={`) && slices.ContainsFunc(words, isWord)
+	words := strings.Split(inner, " ")
+	return !strings.ContainsAny(inner, `\^={`) && slices.ContainsFunc(words[:len(words)-1], func(word string) bool { // the last may be the dx of $2 dx$
+		word = strings.Trim(word, "(),.")
+		return utf8.RuneCountInString(word) > 1 && !strings.ContainsFunc(word, func(r rune) bool { return !unicode.IsLetter(r) })
+	})
 }
 
 func delimiters(text string) (opening, closing string) {

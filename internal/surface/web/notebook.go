@@ -94,8 +94,8 @@ func (v *visit) notebookPage(refusal error) error {
 
 // offerCodeMirror lets the page load the editor, if this build has it. It writes its own style sheet, which takes a nonce.
 func (v *visit) offerCodeMirror(p *notebookPage) {
-	if p.MayEdit && hasCodeMirror() {
-		p.CodeMirror, p.Nonce = staticURL(codeMirror), rand.Text()
+	if p.MayEdit && staticFiles()[codeMirror] != nil {
+		p.CodeMirror, p.Nonce = "/static/"+codeMirror+"?"+build(), rand.Text()
 		v.w.Header().Set("Content-Security-Policy", strings.Replace(policy, "style-src", "style-src 'nonce-"+p.Nonce+"'", 1))
 	}
 }

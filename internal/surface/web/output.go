@@ -2,8 +2,6 @@ package web
 
 import (
 	"cmp"
-	"crypto/rand"
-	"fmt"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
@@ -46,16 +44,16 @@ func (v *visit) output() error {
 	return nil
 }
 
-// sendChart gives a page in which nbkeel's own copy of the chart's library draws its data.
+// sendChart gives a page in which nbkeel's own copy of the chart's library draws its data. The library is in the page, which loads nothing.
 func (v *visit) sendChart(o notebook.Output) error {
 	figure := chart.Of(o.Data)
 	if figure == nil || !figure.Drawable() {
 		return fault.New(fault.NotFound, "that is no chart that a page can draw").Next("load the notebook's page again")
 	}
-	nonce := rand.Text()
-	script := fmt.Sprintf(`<script nonce="%s" src="%s"></script>`, nonce, staticURL(strings.ToLower(figure.Library)+".js"))
-	policy := "sandbox allow-scripts; frame-ancestors 'self'; " + chart.Policy("'nonce-"+nonce+"'")
-	v.sendApart(policy, htmlType, []byte(htmlview.FramePage(new(chart.Page).Add(figure)+script)))
+	var page chart.Page
+	element := page.Add(figure)
+	scripts, policy := page.Scripts()
+	v.sendApart("sandbox allow-scripts; frame-ancestors 'self'; "+policy, htmlType, []byte(htmlview.FramePage(element+scripts)))
 	return nil
 }
 

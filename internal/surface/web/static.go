@@ -16,7 +16,6 @@ import (
 
 	esbuild "github.com/evanw/esbuild/pkg/api"
 
-	"github.com/nbkeel/nbkeel/internal/output/chart"
 	"github.com/nbkeel/nbkeel/internal/output/htmlview"
 )
 
@@ -25,33 +24,32 @@ var assets embed.FS
 
 const codeMirror = "codemirror.js"
 
-// A staticFile is the same for all visitors. One that this build lacks has no content.
-type staticFile struct {
-	content []byte
-	zipped  bool
-}
-
-var staticFiles = sync.OnceValue(func() map[string]staticFile {
-	icon, _ := assets.ReadFile("static/icon.svg")
-	editor, _ := assets.ReadFile("bundled/" + codeMirror + ".gz")
-	return map[string]staticFile{
-		"all.css": {content: []byte(htmlview.CSS() + htmlview.Join(assets, "static/*.css"))}, "all.js": {content: pageScript()}, "icon.svg": {content: icon},
-		codeMirror: {editor, true}, "plotly.js": {chart.Zipped(chart.Plotly), true}, "vega.js": {chart.Zipped(chart.Vega), true},
+// staticFiles are the same for all visitors. One that this build lacks is nil.
+var staticFiles = sync.OnceValue(func() map[string][]byte {
+	return map[string][]byte{
+		"all.css": []byte(htmlview.CSS() + htmlview.Join(assets, "static/*.css")), "all.js": pageScript(),
+		"icon.svg": []byte(htmlview.Join(assets, "static/icon.svg")), codeMirror: bundled(codeMirror),
 	}
 })
 
-func hasCodeMirror() bool { return staticFiles()[codeMirror].content != nil }
+func bundled(name string) []byte {
+	zipped, _ := assets.ReadFile("bundled/" + name + ".gz")
+	reader, err := gzip.NewReader(bytes.NewReader(zipped))
+	if err != nil {
+		return nil
+	}
+	content, _ := io.ReadAll(reader)
+	return content
+}
 
 // build changes with the static files, so that a browser may keep them.
 var build = sync.OnceValue(func() string {
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(staticFiles())) {
-		sum.Write(staticFiles()[name].content)
+		sum.Write(staticFiles()[name])
 	}
 	return fmt.Sprintf("%.6x", sum.Sum(nil))
 })
-
-func staticURL(name string) string { return "/static/" + name + "?" + build() }
 
 // pageScript joins the pages' own TypeScript into one script. That is done here, once a server needs it, so that a
 // program which was built without Node.js has it too.
@@ -76,20 +74,13 @@ func pageScript() []byte {
 
 func serveStatic(w http.ResponseWriter, r *http.Request) {
 	name := r.PathValue("name")
-	file := staticFiles()[name]
-	if file.content == nil {
+	content := staticFiles()[name]
+	if content == nil {
 		http.NotFound(w, r)
 		return
-	}
-	var content io.Reader = bytes.NewReader(file.content)
-	if file.zipped && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
-		w.Header().Set("Content-Encoding", "gzip")
-	} else if file.zipped {
-		content, _ = gzip.NewReader(content)
 	}
 	types := map[string]string{".css": "text/css; charset=utf-8", ".js": "text/javascript; charset=utf-8", ".svg": "image/svg+xml"}
 	w.Header().Set("Content-Type", types[path.Ext(name)])
 	w.Header().Set("Cache-Control", "max-age=86400")
-	w.Header().Set("Vary", "Accept-Encoding")
-	_, _ = io.Copy(w, content)
+	_, _ = w.Write(content)
 }

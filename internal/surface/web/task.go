@@ -61,36 +61,25 @@ func (v *visit) begin(t *task, name string, input any) error {
 	if err != nil {
 		return err
 	}
-	visitor, path, saved, bound := v.Visitor, v.notebook(), v.field("saved"), t.Do == "undo" || t.Do == "redo" || v.consent().Yes
-	look := func(ctx context.Context) (now string, err error) { // an undo or a consent holds only for the file that the page showed
-		answer, err := visitor.Do(ctx, "view", &view.Input{Path: path, Count: 1}, func(op.Event) {})
-		if err != nil {
-			return "", err
-		}
-		shown := answer.Result.(*view.View)
-		if bound && saved != shown.Saved {
-			return "", changedSince(shown)
-		}
-		return shown.Saved, nil
-	}
-	now, err := look(v.r.Context())
+	saved, err := v.savedFor(t)
 	if err != nil {
 		return err
 	}
 	t.id, t.owner, t.ended = rand.Text(), v.Token, make(chan struct{})
 	t.ctx, t.stop = context.WithCancel(context.WithoutCancel(v.r.Context()))
-	queued, err := v.app.queues.add(file, t, func(waited bool) (o outcome) {
+	later := &visit{Visitor: v.Visitor, app: v.app, r: v.r.WithContext(t.ctx)} // the request will have been answered
+	queued, err := v.app.queues.add(file, t, func(waited bool) outcome {
 		var answer op.Answer
 		var err error
 		if waited {
-			now, err = look(t.ctx)
-			err = cmp.Or(visitor.Check(t.ctx), err)
+			saved, err = later.savedFor(t)
+			err = cmp.Or(later.Check(t.ctx), err)
 		}
 		if err == nil {
-			answer, err = follow(t.ctx, visitor, name, input)
+			answer, err = follow(t.ctx, later.Visitor, name, input)
 		}
-		o = t.outcomeOf(answer, err)
-		o.saved = now
+		o := t.outcomeOf(answer, err)
+		o.saved = saved
 		return o
 	})
 	if err == nil && !queued {
@@ -100,6 +89,18 @@ func (v *visit) begin(t *task, name string, input any) error {
 		}
 	}
 	return err
+}
+
+// savedFor returns the file that a task would begin on. An undo, a redo or a consent holds only for the one that the page showed.
+func (v *visit) savedFor(t *task) (string, error) {
+	shown, err := do[*view.View](v, "view", &view.Input{Path: v.notebook(), Count: 1})
+	if err != nil {
+		return "", err
+	}
+	if bound := t.Do == "undo" || t.Do == "redo" || v.consent().Yes; bound && v.field("saved") != shown.Saved {
+		return "", changedSince(shown)
+	}
+	return shown.Saved, nil
 }
 
 // follow waits for an operation through the daemon's job, which goes on if this server stops. Ending ctx interrupts it.

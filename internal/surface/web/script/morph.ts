@@ -3,12 +3,21 @@ import { isGone, retire } from "./typed";
 
 /** Makes one element like another. What the person has typed, opened or focused stays as it is. */
 export function morph(old: Element, next: Element): void {
-  const [kept, focused] = [all("[data-keep][id]", old), document.activeElement];
+  const [kept, refocus] = [all("[data-keep][id]", old), noteFocus()];
   update(old, next);
   for (const element of kept) if (!element.isConnected) document.getElementById(element.id)?.replaceWith(element); // it has a new parent
-  if (focused instanceof HTMLElement && document.activeElement !== focused) {
-    (focused.isConnected ? focused : document.getElementById(focused.id || " "))?.focus({ preventScroll: true });
-  }
+  refocus();
+}
+
+/** An element that is moved loses the focus, and its cursor. The result gives both back, or the focus to the element that has taken its id. */
+function noteFocus(): () => void {
+  const focused = document.activeElement;
+  const { anchorNode, anchorOffset = 0, focusNode, focusOffset = 0 } = getSelection() ?? {};
+  return () => {
+    if (!(focused instanceof HTMLElement) || document.activeElement === focused) return;
+    (focused.isConnected || !focused.id ? focused : document.getElementById(focused.id))?.focus({ preventScroll: true });
+    if (focused.isContentEditable && anchorNode && focusNode) getSelection()?.setBaseAndExtent(anchorNode, anchorOffset, focusNode, focusOffset);
+  };
 }
 
 function update(old: Node, next: Node): void {

@@ -38,8 +38,8 @@ class Notebook {
     addEventListener("storage", () => { this.draw(); });
     this.draw();
     const [linked, [draft]] = [idInHash(location.hash), this.drafts.list()];
-    if (linked === undefined && draft && !this.state.editor && one("#drafts")) await this.open(draft.place);
-    await this.goTo(linked);
+    const resumes = draft && !this.state.editor && one("#drafts") && (linked === undefined || linked === draft.place.edit);
+    await (resumes ? this.open(draft.place) : this.goTo(linked));
     await this.loadMore();
   }
 
@@ -125,6 +125,9 @@ class Notebook {
       return;
     } else if (key === "Escape") {
       this.inTurn(() => { this.escape(); });
+    } else if (key.length === 1 && this.editor && !isPending()) {
+      this.editor.focus(); // and the browser types it there
+      return;
     } else if (key === "Enter" || (key.length === 1 && (key !== " " || editing))) {
       this.inTurn(() => { this.command(key); });
     } else {
