@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/url"
+	"strings"
 	"testing"
 )
 
@@ -74,6 +75,41 @@ func TestWebPageOffersToRunWhatACellNeeds(t *testing.T) {
 	refused()
 	w.click("#force")
 	w.sees("#cell-c2 .nb-outputs", "NameError")
+}
+
+func TestWebHoldsBackACellOfAKernelThatIsNotTracked(t *testing.T) {
+	costly(t)
+	p := newProject(t)
+	p.write("nbkeel.toml", "track = false")
+	p.notebook("a.ipynb", "rate = 2", "print(rate)")
+	p.run(0, "run", "a.ipynb")
+	p.run(0, "kernel", "restart", "a.ipynb")
+	server, _ := p.uiAPI()
+	run := func(cell, outcome string) {
+		server.visitPage(303, "POST /nb/a.ipynb", url.Values{"do": {"run"}, "cell": {cell}})
+		eventually(t, "the run has ended", func() bool { return strings.Contains(server.pageAt("/nb/a.ipynb"), `id="task"`) })
+		contains(t, server.pageAt("/nb/a.ipynb"), outcome)
+		equal(t, p.printed("a.ipynb", 1), "2\n")
+	}
+	run("c1", "Run what it needs first")
+	run("c0", "ok: ran 1 cell")
+	run("c1", "ok: ran 1 cell")
+}
+
+func TestWebPageTakesKeysThatComeAheadOfIt(t *testing.T) {
+	costly(t)
+	p := newProject(t)
+	p.notebook("a.ipynb", "x = 1")
+	w := p.ui()
+	w.openNotebook("a.ipynb")
+	w.press("jr")
+	for _, text := range []string{"y = x + 1", "z = y * 21\rprint(z)", "print('dusk')"} {
+		w.press("b" + text)
+		w.keys("Ctrl", "\r")
+	}
+	w.sees("#counts", "4 fresh")
+	equal(t, p.sources("a.ipynb"), []string{"x = 1", "y = x + 1", "z = y * 21\nprint(z)", "print('dusk')"})
+	equal(t, p.printed("a.ipynb", 2), "42\n")
 }
 
 func TestWebPageShowsAVerdictOnlyWhileItHolds(t *testing.T) {

@@ -21,6 +21,7 @@ export class Editor {
   private readonly area: HTMLTextAreaElement | null;
   private readonly type: HTMLInputElement | HTMLSelectElement | null;
   private box?: TextBox;
+  private sent?: string;
 
   constructor(readonly form: HTMLFormElement, readonly place: Place, private readonly drafts: Drafts, library: Promise<Library | undefined>) {
     this.area = form.querySelector("textarea");
@@ -41,7 +42,10 @@ export class Editor {
       if (area.value === area.defaultValue) drafts.delete(place);
       else drafts.put({ place, text: area.value, type: type.value, time: Date.now() });
     });
-    form.addEventListener("submit", () => { form.focus({ preventScroll: true }); }); // what is typed next is no part of what was sent
+    form.addEventListener("submit", () => {
+      if (!form.hasAttribute("aria-busy")) this.sent = area.value;
+      form.focus({ preventScroll: true }); // what is typed next is for the page
+    });
     form.addEventListener("keydown", (event) => { this.takeKey(event); }, true);
   }
 
@@ -59,6 +63,11 @@ export class Editor {
     if (this.box) this.form.requestSubmit(one(button, this.form));
   }
 
+  /** The server has the text. If that has changed since it was sent, the draft stays. */
+  accepted(): void {
+    if (this.drafts.get(this.place)?.text === this.sent) this.drafts.delete(this.place);
+  }
+
   /** Puts the form out of use. The next update removes it, and does not take it for one that is opened meanwhile. */
   close(): void {
     Object.assign(this.form, { id: "closed-editor", inert: true });
@@ -71,6 +80,7 @@ export class Editor {
 
   /** Tab is taken for indenting, so Esc is the way on to the buttons. If there is nothing to save, it is left to close the editor. */
   private takeKey(event: KeyboardEvent): void {
+    if (event.target === this.form) return; // it is being sent, and the page takes the key when that is over
     const command = event.ctrlKey || event.metaKey;
     if (event.key === "Enter" && (command || event.shiftKey)) this.save();
     else if (event.key === "s" && command) this.save("#save");

@@ -80,7 +80,7 @@ class Notebook {
     });
     this.page.addEventListener("nbkeel:sent", ({ target, detail }) => {
       const saved = target === this.editor?.form ? this.editor : undefined;
-      if (saved) this.drafts.delete(saved.place);
+      saved?.accepted();
       const changed = idInHash(detail);
       if (changed !== undefined) void track(this.state.change(saved ? { editor: null } : {}).then(() => this.goTo(changed, "nearest")));
     });
