@@ -52,7 +52,7 @@ func BenchmarkEditors(b *testing.B) {
 		v.save()
 
 		compareOpening(b, func(_ int, extension bool) float64 {
-			_ = chromedp.Cancel(v.ctx)
+			_ = chromedp.Cancel(v.remote.(chromiumWindow).ctx)
 			if extension {
 				p.launch(p.program(p.code(), "--install-extension", filepath.Join(repo, "editors/vscode/dist/nbkeel.vsix"), "--force")).wait(0)
 			} else {

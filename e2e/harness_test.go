@@ -68,6 +68,7 @@ func buildAndRun(m *testing.M) error {
 	}
 	defer stopLabs()
 	defer func() { stopChromium() }()
+	defer func() { stopFirefox() }()
 	defer func() { stopCluster() }()
 	m.Run()
 	return racesIn(dir)

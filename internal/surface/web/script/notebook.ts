@@ -32,6 +32,7 @@ class Notebook {
   async start(): Promise<void> {
     this.followUpdates();
     this.followPointer();
+    measureHead(this.page);
     document.addEventListener("keydown", (event) => { this.takeKey(event); });
     addEventListener("hashchange", () => void this.goTo(idInHash(location.hash)));
     addEventListener("scroll", () => void this.loadMore(), { passive: true });
@@ -233,6 +234,12 @@ class Notebook {
     await this.state.change({ stretch: { from: next, count: wider } });
     await this.loadMore();
   }
+}
+
+/** The head stays on the screen and grows with its notes, so the style sheet is told how much room to leave it. */
+function measureHead(page: HTMLElement): void {
+  const head = one("#nb-head");
+  if (head) new ResizeObserver(() => { page.style.setProperty("--head", `${String(head.offsetHeight)}px`); }).observe(head);
 }
 
 function closeMenus(except: Element | null): void {
