@@ -46,7 +46,8 @@ func TestVerifyAgreesWithNbval(t *testing.T) {
 	costly(t)
 	p := newProject(t)
 	p.notebook("n.ipynb", "import uuid\nnew = lambda: uuid.uuid4().hex", "# NBVAL_IGNORE_OUTPUT\nprint(new())", "print('id', new())",
-		"# NBVAL_RAISES_EXCEPTION\n1 / 0", "# NBVAL_CHECK_OUTPUT\nprint(open('d.txt').read())")
+		"# NBVAL_RAISES_EXCEPTION\n1 / 0", "# NBVAL_CHECK_OUTPUT\nprint(open('d.txt').read())",
+		"display({'image/png': __import__('base64').b64encode(new().encode()).decode()}, raw=True)")
 	p.write("d.txt", "one")
 	p.write("s.cfg", "[ids]\nregex: id [0-9a-f]+\nreplace: ID\n")
 	p.run(0, "run", "n.ipynb")
@@ -55,7 +56,8 @@ func TestVerifyAgreesWithNbval(t *testing.T) {
 		p.launch(p.program(python, append([]string{"-m", "pytest", "-p", "no:cacheprovider", "n.ipynb"}, theirs...)...)).wait(status)
 	}
 	agree(1, nil, []string{"--nbval"})
-	agree(0, []string{"--sanitize-with", "s.cfg"}, []string{"--nbval", "--nbval-sanitize-with", "s.cfg"})
+	p.run(1, "verify", "n.ipynb", "--sanitize-with", "s.cfg")
+	agree(0, []string{"--no-pictures", "--sanitize-with", "s.cfg"}, []string{"--nbval", "--nbval-sanitize-with", "s.cfg"})
 	agree(0, []string{"--lax"}, []string{"--nbval-lax"})
 	p.write("d.txt", "two")
 	agree(1, []string{"--lax"}, []string{"--nbval-lax"})

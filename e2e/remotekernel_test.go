@@ -118,6 +118,7 @@ func TestKernelOnAServerThatLacksTheNotebook(t *testing.T) {
 	contains(t, p.run(0, "run", "n.ipynb").output(), "it works in "+there.dir)
 	equal(t, p.printed("n.ipynb", 2), "['1', '2']\n")
 	equal(t, []bool{there.exists("made"), p.exists("made"), there.exists("n.ipynb")}, []bool{true, false, false})
+	lacks(t, p.read("n.ipynb"), "history.sqlite")
 	all := "fresh fresh fresh fresh fresh fresh"
 	p.write("d.csv", "x\n100\n")
 	equal(t, states(p.json(0, "status", "n.ipynb")), all)

@@ -13,7 +13,7 @@ func (t *verification) account(path op.Path) {
 		v.Verdict = string(Reproduced)
 		doc, _ = t.doc.Open()
 	}
-	if doc != nil && !t.in.Any() && !t.in.Lax && t.in.Sanitize == "" && t.result.Error == nil {
+	if doc != nil && !t.in.Any() && !t.in.Lax && !t.in.NoPictures && t.in.Sanitize == "" && t.result.Error == nil {
 		v.Sum = doc.ResultSum()
 	}
 	for _, c := range t.result.Cells {

@@ -28,6 +28,20 @@ func (t *verification) compares(c *notebook.Cell) bool {
 	return marker == freshness.MarkCheck || marker == "" && !t.in.Lax
 }
 
+// comparable returns as much of some outputs as counts.
+func (t *verification) comparable(outputs []notebook.Output) []notebook.Output {
+	if outputs = t.sanitizer.outputs(outputs); !t.in.NoPictures {
+		return outputs
+	}
+	outputs = slices.Clone(outputs)
+	for i := range outputs {
+		outputs[i].Data = maps.Clone(outputs[i].Data)
+		delete(outputs[i].Data, "image/png")
+		delete(outputs[i].Data, "image/jpeg")
+	}
+	return outputs
+}
+
 // A sanitizer is the rules of nbval's sanitise file. They are Python's regular expressions, which may look round.
 type sanitizer []sanitizeRule
 

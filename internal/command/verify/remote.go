@@ -96,7 +96,7 @@ func (in *Input) orderFor(call *op.Call, path string) (*Input, error) {
 	from, _ := filepath.Rel(root, call.Dir)
 	return &Input{
 		Path: op.Path(filepath.ToSlash(inside)), From: op.Path(filepath.ToSlash(from)), Sum: sumOf(doc), Contents: in.HTML != "",
-		Cold: true, Live: in.Live, Timeout: in.Timeout, Lax: in.Lax, Yes: in.Yes,
+		Cold: true, Live: in.Live, Timeout: in.Timeout, Lax: in.Lax, NoPictures: in.NoPictures, Yes: in.Yes,
 		Sanitize: in.Sanitize, parameterFlags: in.parameterFlags, kernelFlags: in.kernelFlags,
 	}, nil
 }

@@ -294,7 +294,7 @@ func (t *verification) judgeCell(c *Cell, cell *notebook.Cell, e *kernel.Executi
 		c.Verdict = New
 	default:
 		c.Verdict = Same
-		for _, d := range compare.Outputs(t.sanitizer.outputs(cell.Outputs()), t.sanitizer.outputs(outputs), t.options) {
+		for _, d := range compare.Outputs(t.comparable(cell.Outputs()), t.comparable(outputs), t.options) {
 			c.Verdict, c.Differences = Differs, append(c.Differences, newDifference(d))
 		}
 		if c.Verdict == Differs && !cell.HasOutputs() && t.stripped() {

@@ -28,22 +28,23 @@ type (
 
 // Input is the input of verify.
 type Input struct {
-	Paths    []op.Path   `json:"paths,omitempty" arg:"PATH" help:"notebooks and folders" tool:"or several"`
-	Path     op.Path     `json:"path,omitempty" flag:"-" help:"one notebook or folder"`
-	Write    bool        `json:"write,omitempty" help:"store the clean run's outputs, if it reaches the end"`
-	Fix      bool        `json:"fix,omitempty" help:"bring back a deleted definition, or move a cell above its use, and keep that if a clean run then passes" tool:"bring back deleted definitions and reorder cells, if it then passes"`
-	Cold     bool        `json:"cold,omitempty" help:"reuse no checkpoint of an earlier verify; the default in CI and in pre-commit" tool:"reuse nothing from an earlier verify"`
-	Warm     bool        `json:"warm,omitempty" tool:"-" help:"reuse checkpoints even in CI or in pre-commit"`
-	Trust    bool        `json:"trust,omitempty" help:"also reuse cells whose inputs can't be seen: the network, a database, a subprocess, chance" tool:"also reuse cells whose inputs can't be seen"`
-	Live     bool        `json:"live,omitempty" help:"have %%ai cells ask their models again, which may cost money" tool:"%%ai cells ask again, at a cost"`
-	Lax      bool        `json:"lax,omitempty" tool:"-" help:"compare only the cells marked NBVAL_CHECK_OUTPUT; the others only have to run"`
-	Sanitize string      `json:"sanitize,omitempty" file:"sanitize-with" tool:"-" help:"nbval's regex: and replace: lines, which are applied to outputs before they are compared"`
-	Yes      bool        `json:"yes,omitempty" short:"y" tool:"-" help:"agree to install the packages that a notebook declares in a PEP 723 block"`
-	Jobs     int         `json:"jobs,omitempty" short:"j" tool:"-" help:"notebooks to run at once (default: one for each processor, up to 4; with --remote, all that the workers take)"`
-	Timeout  op.Duration `json:"timeout,omitempty" help:"fail a cell that takes longer, such as 30 (seconds) or 5m"`
-	JUnit    op.Path     `json:"junit,omitempty" tool:"-" help:"also write the report to this file, as JUnit XML"`
-	HTML     op.Path     `json:"html,omitempty" tool:"-" help:"also write the report to this .html file, with stored and new outputs side by side"`
-	Remote   bool        `json:"remote,omitempty" tool:"-" help:"spread the notebooks over the workers of the cluster, or of the server in NBKEEL_URL"`
+	Paths      []op.Path   `json:"paths,omitempty" arg:"PATH" help:"notebooks and folders" tool:"or several"`
+	Path       op.Path     `json:"path,omitempty" flag:"-" help:"one notebook or folder"`
+	Write      bool        `json:"write,omitempty" help:"store the clean run's outputs, if it reaches the end"`
+	Fix        bool        `json:"fix,omitempty" help:"bring back a deleted definition, or move a cell above its use, and keep that if a clean run then passes" tool:"bring back deleted definitions and reorder cells, if it then passes"`
+	Cold       bool        `json:"cold,omitempty" help:"reuse no checkpoint of an earlier verify; the default in CI and in pre-commit" tool:"reuse nothing from an earlier verify"`
+	Warm       bool        `json:"warm,omitempty" tool:"-" help:"reuse checkpoints even in CI or in pre-commit"`
+	Trust      bool        `json:"trust,omitempty" help:"also reuse cells whose inputs can't be seen: the network, a database, a subprocess, chance" tool:"also reuse cells whose inputs can't be seen"`
+	Live       bool        `json:"live,omitempty" help:"have %%ai cells ask their models again, which may cost money" tool:"%%ai cells ask again, at a cost"`
+	Lax        bool        `json:"lax,omitempty" tool:"-" help:"compare only the cells marked NBVAL_CHECK_OUTPUT; the others only have to run"`
+	NoPictures bool        `json:"no_pictures,omitempty" tool:"-" help:"leave PNG and JPEG pictures out of the comparison, as nbval does"`
+	Sanitize   string      `json:"sanitize,omitempty" file:"sanitize-with" tool:"-" help:"nbval's regex: and replace: lines, which are applied to outputs before they are compared"`
+	Yes        bool        `json:"yes,omitempty" short:"y" tool:"-" help:"agree to install the packages that a notebook declares in a PEP 723 block"`
+	Jobs       int         `json:"jobs,omitempty" short:"j" tool:"-" help:"notebooks to run at once (default: one for each processor, up to 4; with --remote, all that the workers take)"`
+	Timeout    op.Duration `json:"timeout,omitempty" help:"fail a cell that takes longer, such as 30 (seconds) or 5m"`
+	JUnit      op.Path     `json:"junit,omitempty" tool:"-" help:"also write the report to this file, as JUnit XML"`
+	HTML       op.Path     `json:"html,omitempty" tool:"-" help:"also write the report to this .html file, with stored and new outputs side by side"`
+	Remote     bool        `json:"remote,omitempty" tool:"-" help:"spread the notebooks over the workers of the cluster, or of the server in NBKEEL_URL"`
 	parameterFlags
 	kernelFlags
 
@@ -133,6 +134,8 @@ func (in *Input) notebooks(call *op.Call) ([]string, error) {
 	switch {
 	case len(in.Paths) == 0:
 		return nil, fault.New(fault.Usage, "verify needs a path").Next("name a notebook, or a folder such as .")
+	case in.Remote && in.Cwd != "":
+		return nil, fault.New(fault.Usage, "--cwd names a folder on this machine, and the workers have their own").Next("set kernel.cwd in the settings")
 	case in.Jobs < 0:
 		return nil, fault.New(fault.Usage, "can't run %d notebooks at once", in.Jobs).Next("give a number from 1")
 	}

@@ -48,6 +48,11 @@ _SOURCE = _words("getsource getsourcelines findsource co_firstlineno f_lineno tb
 _READ_ENVIRONMENT = _words("os time datetime locale tempfile pathlib getpass shutil urllib zoneinfo subprocess")
 
 
+def _saves_history(event: str) -> bool:
+    """IPython's thread for that connects to its database at some time during the first cell."""
+    return event == "sqlite3.connect" and sys._getframe(3).f_globals.get("__name__") == "IPython.core.history"
+
+
 def _loads_package(event: str, arguments: tuple[Any, ...]) -> bool:
     """An import opens and runs hundreds of installed modules, and no observer has a use for those."""
     what = arguments[0] if arguments else None
@@ -90,7 +95,7 @@ class Tracker:
 
     def _observe(self, event: str, arguments: tuple[Any, ...]) -> None:
         run = self.run
-        if run is None or os.getpid() != self.pid:
+        if run is None or os.getpid() != self.pid or _saves_history(event):
             return
         try:
             if event in effects.EVENTS:
