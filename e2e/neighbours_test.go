@@ -102,10 +102,10 @@ func (p *project) editAfter(other, name, old, now string) {
 	})
 }
 
-func TestJupytextLosesNothing(t *testing.T) {
+func TestJupytextsOtherFormatsLoseNothing(t *testing.T) {
 	costly(t)
 	for name, c := range map[string]struct{ formats, config, text, notebook, script, cell string }{
-		"metadata":      {"ipynb,py:percent", "", "", "n.ipynb", "n.py", "print(x)\n\n# %%\nprint('added')"},
+		"metadata":      {"ipynb,py:light", "", "", "n.ipynb", "n.py", "print(x)\n\nprint('added')"},
 		"jupytext.toml": {"", "jupytext.toml", "formats = 'ipynb,md'", "n.ipynb", "n.md", "print(x)\n```\n\n```python\nprint('added')"},
 		"folders in pyproject.toml": {
 			"", "pyproject.toml", "[tool.jupytext.formats]\n'notebooks/' = 'ipynb'\n'scripts/' = 'py:light'\n",
@@ -132,7 +132,7 @@ func TestJupytextLosesNothing(t *testing.T) {
 			equal(t, sources(), []string{"x = 1", "print(x)", "print('added')"})
 			equal(t, p.states(nb), "fresh fresh unrun")
 
-			p.run(0, "edit", nb, "0", "--source", "x = 2")
+			contains(t, p.run(0, "edit", c.script, "0", "--source", "x = 2").output(), "lacks this edit")
 			p.run(0, "run", nb)
 			p.jupytext("--sync", nb)
 			contains(t, p.read(c.script), "x = 2", "print('added')")

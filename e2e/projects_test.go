@@ -63,7 +63,8 @@ func TestVerifyTakesNbvalsMarkers(t *testing.T) {
 func TestOtherFormatsAndProvisionersAreNamed(t *testing.T) {
 	p := newProject(t)
 	for name, c := range map[string][2]string{
-		"a.py":  {"\ufeff# %%\r\nx = 1\r\n", "jupytext --set-formats ipynb,py:percent a.py"},
+		"a.py":  {"x = 1\n", "jupytext --set-formats ipynb,py:light a.py"},
+		"a.js":  {"\ufeff// %%\r\nx = 1\r\n", "jupytext --set-formats ipynb,js:percent a.js"},
 		"b.py":  {"import marimo\napp = marimo.App()\n", "marimo export ipynb b.py -o b.ipynb"},
 		"c.qmd": {"---\ntitle: x\n---\n", "quarto convert c.qmd"},
 		"d.md":  {"```{code-cell} ipython3\n1\n```\n", "a MyST notebook"},
@@ -72,8 +73,10 @@ func TestOtherFormatsAndProvisionersAreNamed(t *testing.T) {
 		contains(t, p.run(2, "read", name).output(), c[1])
 		contains(t, p.run(2, "run", name).output(), c[1])
 	}
-	p.python("-m", "jupytext", "--set-formats", "ipynb,py:percent", "a.py")
-	contains(t, p.run(2, "read", "a.py").output(), "give a.ipynb")
+	p.python("-m", "jupytext", "--set-formats", "ipynb,py:light", "a.py")
+	contains(t, p.run(0, "read", "a.py").output(), "a.ipynb (")
+	p.notebook("c.ipynb", "1")
+	contains(t, p.run(2, "read", "c.qmd").output(), "give c.ipynb")
 
 	p.setenv("JUPYTER_PATH=" + p.path("jupyter"))
 	p.write("jupyter/kernels/far/kernel.json",

@@ -52,7 +52,12 @@ type Ref struct {
 	// the save of an interrupted run must.
 	Waiting context.Context
 
-	textOnly bool // the stamps are those in the text, and no sidecar is read
+	// MayUse, if set, says whether the caller may read and write another file of a pair.
+	MayUse func(path string) bool
+
+	textOnly bool            // the stamps are those in the text, and no sidecar is read
+	named    string          // the text file of a pair, if the caller named that
+	basis    *evidence.Basis // of a Watch
 }
 
 // Dir returns the notebook's folder, in which its code runs.
@@ -77,6 +82,8 @@ type Document struct {
 	live     bool
 	running  map[*notebook.Cell]bool
 	lastSeen lastSeen
+	script   *script  // nil unless one holds the cells
+	carried  [][]byte // the cells' stamps by index, if the text is not that of any file
 
 	stampsApart   bool // they are in its sidecar
 	damagedStamps bool // its sidecar is there, and can't be read
@@ -229,13 +236,16 @@ func notTaken(err error) bool {
 	return errors.Is(err, room.ErrNotTaken) || errors.Is(err, editor.ErrNotTaken)
 }
 
+// savingTime is how long a file that is cut short may be one that is being written in place.
+const savingTime = 500 * time.Millisecond
+
 func (r Ref) beingSaved(err error) bool {
 	parse, ok := errors.AsType[*notebook.ParseError](err)
 	if !ok || parse.Cause != notebook.Truncated && parse.Cause != notebook.Empty {
 		return false
 	}
 	info, err := os.Stat(r.Path)
-	return err == nil && time.Since(info.ModTime()).Abs() < 500*time.Millisecond
+	return err == nil && time.Since(info.ModTime()).Abs() < savingTime
 }
 
 func (r Ref) read(f *os.File) (*Document, error) {
@@ -254,7 +264,21 @@ func (r Ref) read(f *os.File) (*Document, error) {
 	if err != nil && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	return r.parse(data[:n])
+	return r.parseFile(data[:n], info.ModTime())
+}
+
+// parseFile takes what the notebook's file has, and joins to it what its script or its shadow has.
+func (r Ref) parseFile(text []byte, modified time.Time) (*Document, error) {
+	doc, err := r.parse(text)
+	if err == nil {
+		return doc.withPair(modified)
+	}
+	if isScript(r.Path) {
+		if doc, err := r.parseLone(text, modified); doc != nil || err != nil {
+			return doc, err
+		}
+	}
+	return nil, err
 }
 
 func (r Ref) checkSize(size int64) error {
@@ -286,7 +310,20 @@ func (r Ref) CheckWritable() error {
 }
 
 // Copy returns the document as it was read, apart from this one.
-func (d *Document) Copy() (*Document, error) { return d.parse(d.text) }
+func (d *Document) Copy() (*Document, error) {
+	doc, err := d.parse(d.text)
+	if err != nil {
+		return nil, err
+	}
+	if doc.script, doc.carried = d.script, d.carried; d.carried != nil {
+		byCell := map[*notebook.Cell][]byte{}
+		for i, c := range doc.Cells() {
+			byCell[c] = d.carried[i]
+		}
+		doc.useStamps(byCell)
+	}
+	return doc, nil
+}
 
 // Become takes over the changes made to another document that was read from the same text.
 func (d *Document) Become(other *Document) {

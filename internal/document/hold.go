@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/document/editor"
@@ -48,7 +49,7 @@ func (h *hold) release() {
 func (h *hold) read() (*Document, error) {
 	switch {
 	case h.open != nil:
-		return h.ref.parseOpen(h.open.Content)
+		return h.readOpen()
 	case h.edit != nil:
 		return h.ref.parseShared(h.edit.Content)
 	}
@@ -60,33 +61,44 @@ func (h *hold) write(doc *Document) error {
 	switch {
 	case h.live():
 		return h.commit(doc, doc.Notebook)
-	case !doc.Changed():
+	case !doc.Changed() && (doc.script == nil || !doc.script.ahead && !doc.script.behind):
 		return nil
+	case doc.script != nil && doc.script.lone:
+		return h.writeLone(doc)
 	}
-	modified, err := h.timeAmongPairs(doc.Notebook, func() []byte { return doc.text })
-	if err != nil {
-		return err
+	return h.amongPairs(doc.script, doc.Notebook, doc.storedText, func(modified time.Time) (bool, error) {
+		if doc.keepTrust(doc.UndoHistory()); !doc.signedByContent() {
+			return true, h.file.ReplaceAt(doc, modified)
+		}
+		doc.written = doc.Bytes()
+		go blobOf(doc.written).id() // while the disk is waited for
+		return true, h.file.ReplaceAt(bytes.NewReader(doc.written), modified)
+	})
+}
+
+// amongPairs has save write nb, and sees to the text files that are paired with it. held gives the notebook's file as it is.
+func (h *hold) amongPairs(s *script, nb *notebook.Notebook, held func() []byte, save func(modified time.Time) (saved bool, err error)) error {
+	if s != nil {
+		return h.writePair(s, nb, save)
 	}
-	if doc.keepTrust(doc.UndoHistory()); !doc.signedByContent() {
-		return h.file.ReplaceAt(doc, modified)
+	modified, err := h.timeAmongPairs(nb, held)
+	if err == nil {
+		_, err = save(modified)
 	}
-	doc.written = doc.Bytes()
-	go blobOf(doc.written).id() // while the disk is waited for
-	return h.file.ReplaceAt(bytes.NewReader(doc.written), modified)
+	return err
 }
 
 // replace puts another notebook in the place of the one that is held.
 func (h *hold) replace(nb *notebook.Notebook) error {
 	if !h.live() {
-		modified, err := h.timeAmongPairs(nb, h.text)
-		if err != nil {
-			return err
-		}
-		return h.file.ReplaceAt(nb, modified)
+		return h.amongPairs(h.scriptInStep(nb), nb, h.text, func(modified time.Time) (bool, error) { return true, h.file.ReplaceAt(nb, modified) })
 	}
 	doc, err := h.read()
 	if err != nil {
 		return err
+	}
+	if !h.live() { // it was passed over
+		return h.replace(nb)
 	}
 	return h.commit(doc, nb)
 }

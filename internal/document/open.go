@@ -12,6 +12,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/document/editor"
+	"github.com/nbkeel/nbkeel/internal/document/jupytext"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -32,6 +33,9 @@ const reloadTime = 2 * time.Second
 // begin finds where the change is to be made, in the order that load goes by. An editor that does not load
 // the file again in time is passed over: saving its copy would undo what the other program wrote.
 func (h *hold) begin() error {
+	if isScript(h.ref.Path) {
+		return nil
+	}
 	open, err := editor.Begin(h.ref.File())
 	if err != nil || open != nil && open.Dirty {
 		h.open = open
@@ -57,20 +61,35 @@ func (h *hold) isShownIn(open *editor.Edit) bool {
 	return unreadable == nil && err == nil && sameContent(saved, shown)
 }
 
+// readOpen passes over an editor with no unsaved changes if the notebook is out of step with its script, as both files are then to be written.
+func (h *hold) readOpen() (*Document, error) {
+	doc, err := h.ref.parseOpen(h.open.Content)
+	if err != nil || h.open.Dirty || jupytext.Find(h.ref.Path, doc.Notebook, h.ref.Getenv) == nil {
+		return doc, err
+	}
+	saved, _ := h.ref.parseFile(h.text(), h.file.Info.ModTime())
+	if saved == nil || saved.script == nil {
+		return doc, nil
+	}
+	if doc.script = saved.script; !doc.script.ahead && !doc.script.behind {
+		return doc, nil
+	}
+	h.open = nil
+	return saved, nil
+}
+
 // commitOpen makes the editor's notebook, which is doc as it was read, into nb.
 func (h *hold) commitOpen(doc *Document, nb *notebook.Notebook) error {
-	modified, err := h.timeAmongPairs(nb, h.text)
-	if err != nil {
-		return err
-	}
-	result, err := h.open.Commit(doc.baseline.cells, nb, doc.running)
-	switch {
-	case result == editor.NotSaved:
-		h.ref.warn(h.ref.Name + " is changed in the editor, which could not save it\n  save it there")
-	case result == editor.Saved && !modified.IsZero():
-		_ = os.Chtimes(h.ref.File(), modified, modified)
-	}
-	return err
+	return h.amongPairs(doc.script, nb, h.text, func(modified time.Time) (bool, error) {
+		result, err := h.open.Commit(doc.baseline.cells, nb, doc.running)
+		switch {
+		case result == editor.NotSaved:
+			h.ref.warn(h.ref.Name + " is changed in the editor, which could not save it\n  save it there")
+		case result == editor.Saved && !modified.IsZero():
+			_ = os.Chtimes(h.ref.File(), modified, modified)
+		}
+		return result == editor.Saved, err
+	})
 }
 
 // sameContent leaves out what an editor changes by itself: the layout, line ends and execution counts.

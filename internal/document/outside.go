@@ -21,6 +21,7 @@ import (
 type lastSeen struct {
 	Signature string   `json:"signature"`
 	Written   string   `json:"written"`           // the signature of what nbkeel last wrote
+	Script    string   `json:"script,omitempty"`  // and of the script that held its cells then
 	Since     string   `json:"since,omitempty"`   // the last action on a file that git or nbkeel has since swapped out
 	Warning   string   `json:"warning,omitempty"` // of work that was dropped, and not brought back
 	Told      []string `json:"told,omitempty"`    // who has had it
@@ -43,7 +44,9 @@ func (d *Document) writtenText() []byte {
 func (d *Document) noteWritten() {
 	if d.Action.ID != "" {
 		d.lastSeen.Signature = d.signature(d.writtenText)
-		d.lastSeen.Written = d.lastSeen.Signature
+		if d.lastSeen.Written = d.lastSeen.Signature; d.script != nil {
+			d.lastSeen.Script = git.BlobID(d.script.text)
+		}
 		d.keepLastSeen()
 	}
 }
@@ -79,7 +82,7 @@ func (d *Document) noticeSave(locked bool) error {
 	}
 	saves := undoLog.Saves()
 	dropped := d.droppedOf(undoLog, saves)
-	if len(dropped) > 0 && git.Swapped(context.Background(), d.File(), now, d.lastSeen.Written) {
+	if len(dropped) > 0 && d.swappedByGit(now) {
 		dropped, d.lastSeen.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
 	}
 	isOwn := func(e history.Entry) bool { return e.ID == d.Action.ID }
@@ -109,13 +112,27 @@ func (d *Document) noticeSave(locked bool) error {
 	return nil
 }
 
+func (d *Document) swappedByGit(signature string) bool {
+	if s := d.script; s != nil && s.ahead && d.lastSeen.Script != "" && git.Swapped(context.Background(), d.ScriptFile(), git.BlobID(s.text), d.lastSeen.Script) {
+		return true
+	}
+	return git.Swapped(context.Background(), d.File(), signature, d.lastSeen.Written)
+}
+
 // overtaken reports whether nbkeel itself has written since the file was read, or was doing so just then.
 func (d *Document) overtaken(undoLog *history.Log, note []byte) bool {
 	if f, err := d.lock(); err == nil {
 		defer f.Close()
 	}
-	now, err := os.ReadFile(d.File())
-	return err != nil || d.source != fromEditor && !bytes.Equal(now, d.text) || !bytes.Equal(undoLog.Note(sightingNote), note)
+	differs := func(file string, text []byte) bool {
+		now, err := os.ReadFile(file)
+		return err != nil && text != nil || d.source != fromEditor && !bytes.Equal(now, text)
+	}
+	notebookFile := d.File()
+	if d.script != nil && d.script.lone {
+		notebookFile = d.shadowPath()
+	}
+	return differs(notebookFile, d.storedText()) || d.script != nil && differs(d.script.path, d.script.text) || !bytes.Equal(undoLog.Note(sightingNote), note)
 }
 
 // tellOnce warns each caller once, as whoever comes first may not be the one whose work it was.

@@ -8,5 +8,8 @@ func (r Ref) Parse(text []byte) (*Document, error) {
 	}
 	r.textOnly = true
 	doc, err := r.parse(text)
+	if err != nil && (isScript(r.Path) || isScript(r.named)) {
+		doc, err = r.parseOlderScript(text)
+	}
 	return doc, r.Explain(err)
 }

@@ -21,7 +21,7 @@ func (d *Document) StampsApart() bool { return d.stampsApart }
 // KeepsStampsApart decides where the stamps belong. Unless the settings say, that is in the cells, but
 // not where another tool would carry them into a script, or into a commit that is to show no trace of a run.
 func (r Ref) KeepsStampsApart(nb *notebook.Notebook) bool {
-	if r.Workspace.StampsChosen || !r.Workspace.Stamps {
+	if r.Workspace.StampsChosen || !r.Workspace.Stamps || isScript(r.Path) { // a script's are in its shadow
 		return !r.Workspace.Stamps
 	}
 	return jupytext.Find(r.Path, nb, r.Getenv) != nil || git.HookStrips(filepath.Dir(r.File())) || r.Filtered()
@@ -37,7 +37,7 @@ func (r Ref) git() git.Client { return git.For(filepath.Dir(r.File()), r.Getenv)
 // save puts the stamps in their place and has the notebook written. The place is chosen anew only when
 // there is a stamp to store, so that an edit does not wait for git.
 func (d *Document) save(write func() error) error {
-	if d.Stamps.HasNews() {
+	if d.Stamps.HasNews() || d.carried != nil {
 		return d.saveWith(d.KeepsStampsApart(d.Notebook), write)
 	}
 	return d.saveWith(d.stampsApart, write)

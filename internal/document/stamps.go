@@ -82,9 +82,8 @@ func hasStamp(c *notebook.Cell) bool { return c.Metadata(notebook.StampKey) != n
 func (d *Document) loadStamps() {
 	kept, inCells := d.readSidecar(), freshness.StampsInCells()
 	d.Stamps, d.stampsApart = inCells, kept != nil || d.damagedStamps || !d.Workspace.Stamps && !d.textOnly
-	vault := &evidence.Vault{Root: d.Workspace.Root, Dir: d.Dir(), Getenv: d.Getenv}
 	if !d.stampsApart {
-		d.Stamps.UseVault(vault)
+		d.Stamps.UseVault(d.vault())
 		return
 	}
 	byCell := map[*notebook.Cell][]byte{}
@@ -96,8 +95,17 @@ func (d *Document) loadStamps() {
 			byCell[c] = c.Metadata(notebook.StampKey)
 		}
 	}
-	d.Stamps = freshness.NewStamps(func(c *notebook.Cell) []byte { return byCell[c] })
-	d.Stamps.UseVault(vault)
+	d.useStamps(byCell)
+}
+
+func (d *Document) vault() *evidence.Vault {
+	return &evidence.Vault{Root: d.Workspace.Root, Dir: d.Dir(), Getenv: d.Getenv}
+}
+
+// useStamps gives the cells stamps from outside the text.
+func (d *Document) useStamps(byCell map[*notebook.Cell][]byte) {
+	d.Stamps, d.stampsApart = freshness.NewStamps(func(c *notebook.Cell) []byte { return byCell[c] }), true
+	d.Stamps.UseVault(d.vault())
 	d.UseHandles(func(c *notebook.Cell) string { return d.Stamps.Of(c).Handle })
 }
 

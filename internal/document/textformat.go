@@ -7,8 +7,13 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
+
+var marimo = lazyregexp.Regexp(`(?m)^(?:\w+ = marimo\.App\(|marimo-version:)`)
+
+func isMarimo(text []byte) bool { return marimo().Match(text) }
 
 // explainText says what a file is that holds a notebook in another format, and how to work on it. For any other it returns nil.
 func (r Ref) explainText(text []byte) error {
@@ -22,7 +27,7 @@ func (r Ref) explainText(text []byte) error {
 	switch kind := strings.ToLower(extension); {
 	case kind == "" || kind == ".ipynb" || kind == ".json":
 		return nil
-	case has(`marimo\.App\(|(?m)^marimo-version:`):
+	case isMarimo(text):
 		what, convert = "a marimo notebook", "marimo export ipynb "+name+" -o "+twin
 	case kind == ".qmd":
 		what, convert = "a Quarto document", "quarto convert "+name
@@ -32,10 +37,11 @@ func (r Ref) explainText(text []byte) error {
 		what, convert = "a MyST notebook", pair(":myst")
 	case kind == ".md":
 		what, convert = "a Markdown file", pair("")
+	case isScript(r.Path):
+		return fault.New(fault.BadNotebook, "%s is a script, but not one whose cells start with # %%%%", r.Name).
+			Next("put that line above each cell, or pair it with a notebook: %s", pair(":light"))
 	case has(`(?m)^\x{feff}?\s*(#|//|--)\s*%%`):
 		what, convert = "a jupytext script in the percent format", pair(":percent")
-	case kind == ".py" || kind == ".r" || kind == ".jl":
-		what, convert = "a script", pair(":light")
 	default:
 		return nil
 	}

@@ -39,7 +39,7 @@ func (d *Document) keepTrust(undoLog *history.Log) {
 		return
 	}
 	defer n.Close()
-	if !n.Trusts(n.Signature(d.text)) {
+	if !n.Trusts(n.Signature(d.storedText())) {
 		return
 	}
 	var record trustRecord

@@ -23,10 +23,14 @@ type Watch struct {
 func (r Ref) Watch() (*Document, *Watch, error) {
 	w := &Watch{file: r.File()}
 	w.basis.Note(r.Path, filepath.Join(r.Workspace.Root, workspace.SettingsFile), workspace.UserSettingsPath(), r.sidecarPath())
+	if r.basis = &w.basis; isScript(r.Path) {
+		r.watch(r.shadowPath())
+	}
 	doc, err := r.Open()
-	if err != nil {
+	if r.basis = nil; err != nil {
 		return nil, w, err
 	}
+	doc.basis = nil
 	world := doc.World()
 	w.live, world.Basis = doc.source != fromFile, &w.basis
 	if choose, kernel := world.Interpreter, doc.Kernelspec(); choose != nil {
@@ -37,6 +41,12 @@ func (r Ref) Watch() (*Document, *Watch, error) {
 		}
 	}
 	return doc, w, nil
+}
+
+func (r Ref) watch(file string) {
+	if r.basis != nil {
+		r.basis.Note(file)
+	}
 }
 
 // Holds is false if anything may have changed, as it always may in a room or an editor.

@@ -2,7 +2,6 @@ package op
 
 import (
 	"cmp"
-	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -44,7 +43,7 @@ func (c *Call) Background() *Call {
 // ActionID names the call in the undo history and the audit log.
 func (c *Call) ActionID() string { return c.ref.Action.ID }
 
-// Notebook locates a notebook and its workspace.
+// Notebook locates a notebook and its workspace. Either file of a jupytext pair names the notebook.
 func (c *Call) Notebook(path Path) (ref document.Ref, err error) {
 	ref = c.ref
 	ref.Path, ref.Name, ref.Getenv, ref.Warn, ref.Audience = string(path), c.Name(string(path)), c.Getenv, c.Warn, c.Audience
@@ -54,7 +53,12 @@ func (c *Call) Notebook(path Path) (ref document.Ref, err error) {
 		}
 		return c.python(c.Dir, ref, nb)
 	}
-	ref.Workspace, err = workspace.Find(cmp.Or(c.Root, filepath.Dir(string(path))))
+	ref.MayUse = func(path string) bool {
+		_, err := c.Resolve(Path(path))
+		return err == nil
+	}
+	ref = ref.OrItsPair()
+	ref.Workspace, err = workspace.Find(cmp.Or(c.Root, ref.Dir()))
 	return ref, err
 }
 

@@ -38,10 +38,13 @@ func (f *file) read() (sketch, bool) {
 	}
 	text, _ := os.ReadFile(f.path)
 	nb, err := notebook.Parse(text)
-	if err != nil {
+	switch {
+	case err == nil:
+		return sketchOf(nb), true
+	case IsNotebook(f.path):
 		return sketch{}, false
 	}
-	return sketchOf(nb), true
+	return sketchOfScript(string(text)), true
 }
 
 // lastSeen keeps the earlier content of a file that can't be read.

@@ -56,6 +56,9 @@ func Saved(id ID, path string, nb *notebook.Notebook) {
 		if !f.exists {
 			return r
 		}
+		if !IsNotebook(path) { // a script's file has less than its notebook
+			content = f.content()
+		}
 		r.ID, r.lastSeen, r.Before = id, lastSeen{stat: f.stat, Content: content}, nil
 		return g.settle(r, path)
 	})

@@ -53,6 +53,19 @@ func sketchOf(nb *notebook.Notebook) sketch {
 	return sketch{encode(lines), encode(ids)}
 }
 
+// sketchOfScript leaves out comments, as unrelated scripts have the same markers and headers.
+func sketchOfScript(text string) sketch {
+	var code strings.Builder
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if !strings.HasPrefix(line, "#") {
+			code.WriteString(line)
+		}
+	}
+	nb := notebook.New(notebook.Kernelspec{})
+	_, _ = nb.Insert(0, notebook.Code, code.String()) // what is not UTF-8 has no lines
+	return sketch{Lines: sketchOf(nb).Lines}
+}
+
 func (s sample) len() int { return len(s) / hashSize }
 
 func (s sample) at(i int) uint32 { return binary.BigEndian.Uint32(s[i*hashSize:]) }

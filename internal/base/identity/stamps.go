@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 )
@@ -20,6 +21,16 @@ func StampsFile(root, path string) string {
 
 func stampsFile(root, name string) string {
 	return filepath.Join(root, ".nbkeel", "stamps", hashOf(name).Short()+".json")
+}
+
+// ShadowFile is StampsFile for the notebook that has the outputs of a script.
+func ShadowFile(root, path string) string { return shadowBeside(StampsFile(root, path)) }
+
+func shadowBeside(stamps string) string {
+	if stamps == "" {
+		return ""
+	}
+	return filepath.Join(filepath.Dir(filepath.Dir(stamps)), "outputs", strings.TrimSuffix(filepath.Base(stamps), ".json")+".ipynb")
 }
 
 // stampsOf returns where a notebook's stamps are, or "" if its workspace is not known to be anywhere.
@@ -39,10 +50,16 @@ func (g *registry) parkStamps(r record) {
 	from := g.stampsOf(r)
 	r.Displaced = true
 	_ = os.Rename(from, g.stampsOf(r))
+	_ = os.Rename(shadowBeside(from), shadowBeside(g.stampsOf(r)))
 }
 
 func (g *registry) moveStamps(r record, to string) {
 	from := g.stampsOf(r)
+	moveStored(r, from, to)
+	moveStored(r, shadowBeside(from), shadowBeside(to))
+}
+
+func moveStored(r record, from, to string) {
 	if r.Displaced && exists(to) { // a save was under way, and has stored newer ones
 		_ = os.Remove(from)
 		return
@@ -52,7 +69,7 @@ func (g *registry) moveStamps(r record, to string) {
 		return
 	}
 	_ = atomicfile.Create(filepath.Join(filepath.Dir(filepath.Dir(to)), ".gitignore"), bytes.NewReader([]byte("*\n")))
-	if atomicfile.Write(to, bytes.NewReader(text)) == nil {
+	if os.Rename(from, to) != nil && atomicfile.Write(to, bytes.NewReader(text)) == nil {
 		_ = os.Remove(from)
 	}
 }

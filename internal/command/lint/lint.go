@@ -44,7 +44,7 @@ type Finding struct {
 	Other   string `json:"other,omitempty"` // the ID of the cell below that defines it, above that deletes it, or whose output is quoted
 	Old     string `json:"old,omitempty"`   // what an output showed, for stale prose
 	New     string `json:"new,omitempty"`   // and what it shows
-	// FileLine is the line of the .ipynb file itself. Only the operation sets it.
+	// FileLine is the line of the file itself. Only the operation sets it.
 	FileLine int `json:"file_line,omitempty"`
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -26,6 +27,16 @@ func (c *cursor) skip(value []byte) {
 func (c *cursor) advance(n int) {
 	c.line += bytes.Count(c.rest[:n], []byte("\n"))
 	c.rest = c.rest[n:]
+}
+
+// locateInFile is locate for a document whose file may be a script.
+func locateInFile(doc *document.Document, findings []Finding) {
+	locate(doc.Notebook, findings)
+	for i, f := range findings {
+		if line, isScript := doc.ScriptLine(f.Index, max(f.Line, 1)); isScript {
+			findings[i].FileLine = line
+		}
+	}
 }
 
 // locate sets the FileLine of findings, which are in file order.

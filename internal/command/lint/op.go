@@ -67,7 +67,7 @@ func file(call *op.Call, path string, alone bool) ([]Finding, error) {
 	switch {
 	case err == nil:
 		findings := Document(doc)
-		locate(doc.Notebook, findings)
+		locateInFile(doc, findings)
 		return findings, nil
 	case alone:
 		return nil, err

@@ -154,11 +154,11 @@ func (l locator) load(ctx context.Context, call *op.Call) (version, error) {
 	if err != nil {
 		return version{}, err
 	}
-	text, err := git.Show(ctx, call.Env, l.revision, ref.File())
+	text, err := git.Show(ctx, call.Env, l.revision, ref.VersionedFile())
 	if err != nil {
 		return version{}, err
 	}
-	return parse(ref, l.revision+":"+ref.Name, text)
+	return parse(ref, l.revision+":"+call.Name(string(l.path)), text)
 }
 
 // Compare returns the differences between two documents, with the outputs' states and pictures.

@@ -25,8 +25,9 @@ const (
 
 // A config is what nbkeel needs of jupytext's settings.
 type config struct {
-	groups          []string // lists of formats, of which the first that fits a notebook counts
-	filtersMetadata bool
+	groups     []string // lists of formats, of which the first that fits a notebook counts
+	filter     string
+	bareMagics bool
 }
 
 // findConfig looks where jupytext does: in a folder, in those above it, and then among the user's settings.
@@ -86,7 +87,9 @@ func parseConfig(name string, text []byte) (c config, found bool) {
 	if name == projectFile && !bytes.Contains(text, []byte("jupytext")) {
 		return c, false
 	}
-	c.filtersMetadata = bytes.Contains(text, []byte("cell_metadata_filter"))
+	if bytes.Contains(text, []byte("cell_metadata_filter")) {
+		c.filter = "-all" // unless it can be read
+	}
 	var settings map[string]any
 	var err error
 	switch filepath.Ext(name) {
@@ -110,6 +113,10 @@ func parseConfig(name string, text []byte) (c config, found bool) {
 			return config{}, false
 		}
 	}
+	if filter, ok := settings["cell_metadata_filter"].(string); ok {
+		c.filter = filter
+	}
+	c.bareMagics = settings["comment_magics"] == false
 	if c.groups = groupsOf(settings["formats"]); c.groups == nil {
 		c.groups = groupsOf(settings["default_jupytext_formats"])
 	}

@@ -77,7 +77,7 @@ print(json.dumps({f: jupytext.writes(nb, f) for f in formats}))`)
 	}
 	for format, text := range written {
 		extension, _, _ := strings.Cut(format, ":")
-		matches := func(text string) bool { return (&Pairing{AllMetadata: true}).Matches("n."+extension, text, nb) }
+		matches := func(text string) bool { return (&Pairing{}).Matches("n."+extension, text, nb) }
 		if !matches(text) || !matches("\ufeff"+strings.ReplaceAll(text, "\n", "\r\n")) {
 			t.Errorf("%s differs as jupytext wrote it:\n%s", format, text)
 		}

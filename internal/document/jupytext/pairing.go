@@ -17,8 +17,9 @@ import (
 // A Pairing is a notebook's text files.
 type Pairing struct {
 	Files []string // some may not have been written yet
-	// AllMetadata is true unless a setting may keep some of the cells' metadata out of the files.
-	AllMetadata bool
+	// Filter is jupytext's cell_metadata_filter, which may keep some of the cells' metadata out of the files.
+	Filter     string
+	BareMagics bool // they are not made comments
 }
 
 // Find returns the pairing of the notebook at an absolute path, or nil if it has none. getenv may be nil.
@@ -30,7 +31,10 @@ func Find(file string, nb *notebook.Notebook, getenv func(string) string) *Pairi
 	}
 	for _, group := range groups {
 		if files := pairedFiles(filepath.ToSlash(file), group, nb); files != nil {
-			return &Pairing{Files: files, AllMetadata: !config.filtersMetadata && own.Get("cell_metadata_filter") == nil}
+			return &Pairing{
+				Files: files, Filter: cmp.Or(config.filter, own.Get("cell_metadata_filter").Text()),
+				BareMagics: config.bareMagics || string(own.Get("comment_magics").Bytes()) == "false" || strings.Contains(group, ":hydrogen"),
+			}
 		}
 	}
 	return nil
@@ -62,6 +66,13 @@ func parseFormat(text string) (f format) {
 		f.suffix = strings.TrimSuffix(text, f.extension)
 	}
 	return f
+}
+
+func parseFormats(group string) (formats []format) {
+	for text := range strings.FieldsFuncSeq(group, func(r rune) bool { return r == ',' }) {
+		formats = append(formats, parseFormat(text))
+	}
+	return formats
 }
 
 // A stem is what the files of a pair share of their paths: the parts before and after the root, and the name.
@@ -99,10 +110,7 @@ func (f format) pathOf(s stem) string {
 
 // pairedFiles returns the other files that a list of formats gives a notebook, or nil if it does not fit.
 func pairedFiles(file, group string, nb *notebook.Notebook) (files []string) {
-	var formats []format
-	for text := range strings.FieldsFuncSeq(group, func(r rune) bool { return r == ',' }) {
-		formats = append(formats, parseFormat(text))
-	}
+	formats := parseFormats(group)
 	for _, own := range formats {
 		s, ok := own.stemOf(file)
 		if !ok {

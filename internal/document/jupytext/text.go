@@ -53,7 +53,7 @@ func (p *Pairing) Matches(file, text string, nb *notebook.Notebook) bool {
 			language = append(language, wordsOfJSON(c.Field("metadata"))...) // its marker stands with the next cell's
 			continue
 		}
-		if !r.cell(c, previous, language, p.AllMetadata) {
+		if !r.cell(c, previous, language, p.Filter == "") {
 			return false
 		}
 		previous = c

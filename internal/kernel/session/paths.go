@@ -22,12 +22,12 @@ const mostFiles = 256
 
 // A place is where a notebook's paths start from.
 type place struct {
-	doc             *document.Document
-	dir, root, file string // with links followed, as the kernel's own folder has
+	doc                     *document.Document
+	dir, root, file, script string // with links followed, as the kernel's own folder has
 }
 
 func placeOf(doc *document.Document) place {
-	return place{doc, workspace.Resolve(doc.Dir()), workspace.Resolve(doc.Workspace.Root), doc.File()}
+	return place{doc, workspace.Resolve(doc.Dir()), workspace.Resolve(doc.Workspace.Root), doc.File(), doc.ScriptFile()}
 }
 
 func below(dir, file string) bool {
@@ -48,7 +48,7 @@ func (p place) pathFor(f probe.File) string {
 	if rest, err := filepath.Rel(p.doc.Dir(), file); err == nil && filepath.IsLocal(rest) {
 		file = filepath.Join(p.dir, rest)
 	}
-	if file == p.file {
+	if file == p.file || file == p.script {
 		return ""
 	}
 	if rel, err := filepath.Rel(p.dir, file); err == nil && (!f.Absolute || workspace.Contains(p.root, file)) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
+	"github.com/nbkeel/nbkeel/internal/document/jupytext"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
@@ -37,7 +38,7 @@ func ruling(caller *op.Caller, call Proposal) (decision workspace.Decision, sour
 		if err != nil {
 			return "", "", err
 		}
-		for _, path := range namesOf(ws, agents, paths) {
+		for _, path := range namesOf(caller, ws, agents, paths) {
 			one, from := rule(caller, agents, workspace.Rule{Agent: caller.Agent, Effect: string(call.Effect), Tool: call.Tool, Path: path})
 			// A rule against deleting holds for a list that deletes, and an agent's rules for those who work for it.
 			for _, agent := range append([]string{caller.Agent}, caller.For...) {
@@ -69,13 +70,16 @@ func rule(caller *op.Caller, agents *workspace.Agents, call workspace.Rule) (wor
 	return workspace.Allow, "default"
 }
 
-// namesOf returns the paths as rules see them: with links followed, and a folder as the notebooks in it.
-func namesOf(ws *workspace.Workspace, agents *workspace.Agents, paths []string) (names []string) {
+// namesOf returns the paths as rules see them: with links followed, a folder as the notebooks in it, and both files of a pair.
+func namesOf(caller *op.Caller, ws *workspace.Workspace, agents *workspace.Agents, paths []string) (names []string) {
 	if len(paths) == 0 || !slices.ContainsFunc(slices.Concat(agents.UserRules, agents.WorkspaceRules), func(r workspace.Rule) bool { return r.Path != "" }) {
 		return []string{""}
 	}
 	if found, _ := workspace.Notebooks(paths, ""); len(found) > 0 {
 		paths = found
+	}
+	for _, path := range paths {
+		paths = slices.Concat(paths, jupytext.Partners(path, caller.Getenv))
 	}
 	for _, path := range paths {
 		name, err := filepath.Rel(workspace.Resolve(ws.Root), workspace.Resolve(path))
