@@ -61,7 +61,7 @@ linters:
           files:
             - "**/notebook/*.go"
             - "**/internal/{freshness,diff,flow}/*.go"
-            - "**/internal/*/{rawjson,ansi,textview,htmltable,chart,compare,htmlview,pysource,align,merge,htmldiff,yjs,scheduler,rundiff}/*.go"
+            - "**/internal/*/{rawjson,ansi,textview,htmltable,chart,compare,htmlview,pysource,percent,align,merge,htmldiff,yjs,scheduler,rundiff}/*.go"
             - "**/internal/flow/export/*.go"
             - "**/graphlayout/*.go"
             - "!$test"

@@ -120,7 +120,7 @@ func TestUpgradeMendsWhatGitHubRefuses(t *testing.T) {
 	p.write("n.ipynb", "\ufeff"+`{"cells": [], "nbformat": 4, "nbformat_minor": 5, "metadata": {"widgets":
 		{"application/vnd.jupyter.widget-state+json": {"ab": {"model_name": "LayoutModel", "state": {"top": 1}}}}}}`)
 	contains(t, p.run(1, "check", "n.ipynb").output(), "byte order mark", `no "state" key`, "nbkeel upgrade n.ipynb")
-	contains(t, p.run(0, "upgrade", "n.ipynb").output(), "mended")
+	contains(t, p.run(0, "upgrade", "n.ipynb").output(), "fixed")
 	p.run(0, "check", "n.ipynb")
 	contains(t, p.python("-c", "import nbformat\nfor w in nbformat.read('n.ipynb', 4).metadata.widgets.values(): print(w.state.ab.state)").output(),
 		"{'top': 1}")

@@ -143,7 +143,7 @@ func TestCorpus(t *testing.T) {
 	}
 }
 
-type object = map[string]any
+type jsonObject = map[string]any
 
 // dumps writes what Python's json.dumps(indent=1, sort_keys=True, ensure_ascii=False) does, and a
 // line end. The two differ only over U+2028 and U+2029, which the test below doesn't draw.
@@ -167,21 +167,21 @@ func TestRandomEdits(t *testing.T) {
 	texts := rapid.StringOfN(rapid.RuneFrom([]rune("ab \n\n\r\t\b\x00\x1b\x7f\"\\/<&é😀")), 0, 12, -1)
 	types := rapid.SampledFrom([]CellType{Code, Markdown, Raw})
 	rapid.Check(t, func(t *rapid.T) {
-		nb, model := New(Kernelspec{"k", "K", "python"}), []object{}
-		metadata := object{"kernelspec": object{"name": "k", "display_name": "K", "language": "python"}}
+		nb, model := New(Kernelspec{"k", "K", "python"}), []jsonObject{}
+		metadata := jsonObject{"kernelspec": jsonObject{"name": "k", "display_name": "K", "language": "python"}}
 		must := func(err error) {
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		pick := func() (*Cell, object) {
+		pick := func() (*Cell, jsonObject) {
 			if len(model) == 0 {
 				t.Skip("no cells")
 			}
 			i := rapid.IntRange(0, len(model)-1).Draw(t, "cell")
 			return nb.Cells()[i], model[i]
 		}
-		convert := func(m object, to CellType) {
+		convert := func(m jsonObject, to CellType) {
 			if m["cell_type"] == to {
 				return
 			}
@@ -191,14 +191,14 @@ func TestRandomEdits(t *testing.T) {
 				m["outputs"], m["execution_count"] = []any{}, nil
 			}
 		}
-		setMetadata := func(set func(string, json.RawMessage) error, m object) {
+		setMetadata := func(set func(string, json.RawMessage) error, m jsonObject) {
 			key := rapid.SampledFrom([]string{"a", "m", "z", "é"}).Draw(t, "key")
 			if m[key] != nil && rapid.Bool().Draw(t, "remove") {
 				delete(m, key)
 				must(set(key, nil))
 				return
 			}
-			m[key] = object{"text": texts.Draw(t, "text"), "list": []any{1.5, object{}, []any{}}}
+			m[key] = jsonObject{"text": texts.Draw(t, "text"), "list": []any{1.5, jsonObject{}, []any{}}}
 			value, err := json.Marshal(m[key])
 			must(errors.Join(err, set(key, value)))
 		}
@@ -207,7 +207,7 @@ func TestRandomEdits(t *testing.T) {
 				at, kind, text := rapid.IntRange(0, len(model)).Draw(t, "at"), types.Draw(t, "type"), texts.Draw(t, "text")
 				c, err := nb.Insert(at, kind, text)
 				must(err)
-				model = slices.Insert(model, at, object{"id": c.ID(), "metadata": object{}, "source": lines(text)})
+				model = slices.Insert(model, at, jsonObject{"id": c.ID(), "metadata": jsonObject{}, "source": lines(text)})
 				convert(model[at], kind)
 			},
 			"delete": func(*rapid.T) {
@@ -239,20 +239,20 @@ func TestRandomEdits(t *testing.T) {
 					t.Skip("not code")
 				}
 				text := texts.Draw(t, "text")
-				m["execution_count"], m["outputs"] = 2, []object{
+				m["execution_count"], m["outputs"] = 2, []jsonObject{
 					{"output_type": Stream, "name": "stdout", "text": lines(text)},
-					{"output_type": ExecuteResult, "execution_count": 2, "metadata": object{}, "data": object{"text/plain": lines(text)}},
+					{"output_type": ExecuteResult, "execution_count": 2, "metadata": jsonObject{}, "data": jsonObject{"text/plain": lines(text)}},
 				}
 				must(c.SetOutputs([]Output{{Type: Stream, Name: "stdout", Text: text}, {Type: ExecuteResult, ExecutionCount: 2, Data: TextBundle(text)}}, 2))
 			},
 			"cell metadata": func(*rapid.T) {
 				c, m := pick()
-				setMetadata(c.SetMetadata, m["metadata"].(object))
+				setMetadata(c.SetMetadata, m["metadata"].(jsonObject))
 			},
 			"metadata": func(*rapid.T) { setMetadata(nb.SetMetadata, metadata) },
 			"reopen":   func(t *rapid.T) { nb = parse(t, nb.Bytes()) },
 			"": func(t *rapid.T) { // the whole text is fixed, and so is that of each untouched cell
-				want := dumps(object{"cells": model, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
+				want := dumps(jsonObject{"cells": model, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5})
 				if got := string(nb.Bytes()); got != want {
 					t.Fatalf("got\n%s\nwant\n%s", got, want)
 				}

@@ -183,6 +183,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte(version2))
 	f.Add([]byte(version3))
 	f.Add([]byte(`{"nbformat":4}`))
+	f.Add([]byte(`{"metadata":{"kernelspec":{"name":1,"a":2}},"cells":[{"cell_type":"code","metadata":[1],"outputs":[{"output_type":"stream","a":1}]}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		nb, err := Limits{Cells: 20, Depth: 50}.Parse(data)
 		if err != nil {
@@ -195,6 +196,12 @@ func FuzzParse(f *testing.F) {
 			survivesEdits(t, data)
 		}
 		nb.Upgrade()
+		nb.Repair()
+		for _, fault := range parse(t, nb.Bytes()).Faults() {
+			if fault.Fixable {
+				t.Fatalf("after a repair, %s: %s", fault.Message, nb.Bytes())
+			}
+		}
 		c, err := nb.Insert(0, Code, "x")
 		if again := parse(t, nb.Bytes()); err != nil || again.Cell(c.ID()).Source() != "x" || len(again.Cells()) != len(nb.Cells()) {
 			t.Fatalf("after an upgrade: %v, %s", err, nb.Bytes())

@@ -63,7 +63,7 @@ func (h *hold) write(doc *Document) error {
 		return h.commit(doc, doc.Notebook)
 	case !doc.Changed() && (doc.script == nil || !doc.script.ahead && !doc.script.behind):
 		return nil
-	case doc.script != nil && doc.script.lone:
+	case doc.IsScript():
 		return h.writeLone(doc)
 	}
 	return h.amongPairs(doc.script, doc.Notebook, doc.storedText, func(modified time.Time) (bool, error) {

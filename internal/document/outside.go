@@ -129,7 +129,7 @@ func (d *Document) overtaken(undoLog *history.Log, note []byte) bool {
 		return err != nil && text != nil || d.source != fromEditor && !bytes.Equal(now, text)
 	}
 	notebookFile := d.File()
-	if d.script != nil && d.script.lone {
+	if d.IsScript() {
 		notebookFile = d.shadowPath()
 	}
 	return differs(notebookFile, d.storedText()) || d.script != nil && differs(d.script.path, d.script.text) || !bytes.Equal(undoLog.Note(sightingNote), note)

@@ -38,13 +38,11 @@ func (d *Document) ScriptFile() string {
 	return workspace.Resolve(d.script.path)
 }
 
-// ScriptLine returns the line of the document's own file that has a line of a cell, if that file is a script.
-func (d *Document) ScriptLine(index, line int) (int, bool) {
-	if d.script == nil || !d.script.lone {
-		return 0, false
-	}
-	return d.script.Line(index, line), true
-}
+// IsScript reports whether the document's own file is a script.
+func (d *Document) IsScript() bool { return d.script != nil && d.script.lone }
+
+// ScriptLine returns the line of such a file that has a line of a cell.
+func (d *Document) ScriptLine(index, line int) int { return d.script.Line(index, line) }
 
 // storedText returns the notebook as its file had it.
 func (d *Document) storedText() []byte {

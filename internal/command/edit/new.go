@@ -79,9 +79,10 @@ type UpgradeInput struct {
 func upgradeOp() *op.Op {
 	return op.Define(op.Spec{
 		Name: "upgrade", Topic: op.Editing, Effect: op.Write, Right: op.RightWrite,
-		Summary: "Bring a notebook to format 4.5, with an id for every cell",
+		Summary: "Bring a notebook to format 4.5, and fix what GitHub or nbconvert would refuse",
 		Help: "Version 2 and 3 notebooks can be read as they are, and must be upgraded before they are changed. " +
-			"It also takes off a byte order mark, and mends widgets as Colab saves them.",
+			"It gives every cell an id, and makes the fixes that check offers. A value that the format has no place for moves into the metadata, under " +
+			notebook.MovedKey + ".",
 		Examples: "nbkeel upgrade old.ipynb\nnbkeel upgrade old.ipynb -o new.ipynb",
 	}, func(_ context.Context, call *op.Call, in *UpgradeInput) (*Written, error) {
 		ref, err := call.Notebook(in.Path)
@@ -92,6 +93,7 @@ func upgradeOp() *op.Op {
 		upgrade := func(doc *document.Document) error {
 			major, minor := doc.Version()
 			doc.Upgrade()
+			doc.Repair()
 			for _, c := range doc.Cells() {
 				doc.Stamps.Keep(c) // drops the handles, which are now ids
 			}
@@ -99,7 +101,11 @@ func upgradeOp() *op.Op {
 			if result.Message = fmt.Sprintf("%s is upgraded from format %d.%d to 4.%d", result.Path, major, minor, now); !doc.Changed() {
 				result.Message = result.Path + " needs no upgrade"
 			} else if major == 4 && minor == now {
-				result.Message = result.Path + " is mended"
+				result.Message = result.Path + " is fixed"
+			}
+			if left := len(doc.Faults()); left > 0 {
+				call.Warn(fmt.Sprintf("%s still has %s that only you can fix\n  see them: nbkeel check %s",
+					ref.Name, textview.Count(left, "fault"), textview.Word(ref.Name)))
 			}
 			return nil
 		}

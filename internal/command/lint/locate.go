@@ -31,11 +31,12 @@ func (c *cursor) advance(n int) {
 
 // locateInFile is locate for a document whose file may be a script.
 func locateInFile(doc *document.Document, findings []Finding) {
-	locate(doc.Notebook, findings)
+	if !doc.IsScript() {
+		locate(doc.Notebook, findings)
+		return
+	}
 	for i, f := range findings {
-		if line, isScript := doc.ScriptLine(f.Index, max(f.Line, 1)); isScript {
-			findings[i].FileLine = line
-		}
+		findings[i].FileLine = doc.ScriptLine(f.Index, max(f.Line, 1))
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 // A new cell's id follows from its text, so that it is the same each time. beforeEdit is given each cell whose source is about to change.
 func (s *Script) Apply(nb *notebook.Notebook, cells []Cell, beforeEdit func(*notebook.Cell)) (err error) {
 	old, had := slices.Clone(nb.Cells()), CellsOf(nb)
-	matching, used := match(had, cells), map[string]bool{}
+	matching, used := s.match(had, cells), map[string]bool{}
 	for i, c := range old {
 		if used[c.ID()] = true; matching.To[i] < 0 {
 			err = errors.Join(err, c.Delete())
@@ -95,7 +95,7 @@ func ApplyKernel(nb *notebook.Notebook, kernel notebook.Kernelspec) error {
 func (s *Script) Merge(base *Script, cells []Cell) (merged []Cell, conflicts []int, err error) {
 	was := base.Cells()
 	side := func(cells []Cell, ownMarkers bool) *notebook.Notebook {
-		from, all := match(was, cells).From, make([]Cell, len(cells))
+		from, all := s.match(was, cells).From, make([]Cell, len(cells))
 		for i, c := range cells {
 			var written Cell
 			if ownMarkers {

@@ -103,14 +103,22 @@ func bare(cells []Cell) *notebook.Notebook {
 	return nb
 }
 
-// match pairs cells by their text, as a script has no ids. A title counts as text, since it is all that a heading has.
-func match(before, after []Cell) align.Matching {
-	texts := func(cells []Cell) []*notebook.Cell {
-		all := make([]Cell, len(cells))
+// match pairs cells by their text, as a script has no ids. Twins, such as cells that have only a title, are told apart by their metadata.
+func (s *Script) match(before, after []Cell) align.Matching {
+	sides, twins := [2][]Cell{slices.Clone(before), slices.Clone(after)}, map[string]bool{}
+	for _, cells := range sides {
+		seen := map[string]bool{}
 		for i, c := range cells {
-			all[i] = Cell{Type: c.Type, Source: rawjson.Decode(c.Metadata["title"]).Text() + "\n" + plain(c.Source)}
+			source := plain(c.Source)
+			cells[i].Source, twins[source], seen[source] = source, twins[source] || seen[source], true
 		}
-		return bare(all).Cells()
 	}
-	return align.Cells(texts(before), texts(after))
+	for _, cells := range sides {
+		for i, c := range cells {
+			if cells[i].Metadata = nil; twins[c.Source] {
+				cells[i].Source += "\n" + writeOptions(c.Type, s.carried(c, Cell{}))
+			}
+		}
+	}
+	return align.Cells(bare(sides[0]).Cells(), bare(sides[1]).Cells())
 }

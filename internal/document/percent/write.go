@@ -56,7 +56,7 @@ func (s *Script) writeHeader(cells []Cell, kernel notebook.Kernelspec) (header, 
 }
 
 func (s *Script) writeChunks(cells []Cell) []chunk {
-	from := match(s.Cells()[len(s.header.cells()):], cells).From
+	from := s.match(s.Cells()[len(s.header.cells()):], cells).From
 	chunks := make([]chunk, len(cells))
 	for i, c := range cells {
 		var old chunk

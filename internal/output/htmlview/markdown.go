@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/yuin/goldmark/v2/ast"
 	"github.com/yuin/goldmark/v2/extension"
 	"github.com/yuin/goldmark/v2/parser"
 	"github.com/yuin/goldmark/v2/renderer/html"
@@ -39,6 +40,21 @@ func markdown(text string, attachments map[string]notebook.Bundle, options Optio
 		}
 	}
 	return trusted(remark("This is too large or too deeply nested to lay out, so here is its source."), string(Code("", text)))
+}
+
+// PictureAddresses returns where the pictures of a text are that Markdown's own syntax shows.
+func PictureAddresses(text string) (addresses []string) {
+	if len(text) > maxMarkup || tangled(text) {
+		return nil
+	}
+	source := []byte(text)
+	_ = ast.Walk(parser.New().Parse(source), func(node ast.Node, entering bool) (ast.WalkStatus, error) {
+		if picture, ok := node.(*ast.Image); ok && entering {
+			addresses = append(addresses, picture.Destination.Value(source))
+		}
+		return ast.WalkContinue, nil
+	})
+	return addresses
 }
 
 // tangled reports whether a text has more marks than a person writes. On those, the work grows with the square of their number.
