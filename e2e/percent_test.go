@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -67,6 +68,7 @@ func TestAScriptsFaultsAreNamed(t *testing.T) {
 		equal(t, p.read("a.py"), text)
 	}
 	p.write("a.py", "# %%\nx = 1\n\n# %%\n\nprint(y)\n")
+	p.run(2, "merge", "a.py", "a.py", "a.py", "-o", "a.py")
 	p.json(1, "check", "a.py").at("findings").list()[0].is("file_line", "6")
 }
 
@@ -83,9 +85,13 @@ func TestAnOldCopyOfAScriptIsNoticedButABranchIsNot(t *testing.T) {
 	p.commit()
 	p.git(0, "checkout", "-q", "HEAD~")
 	lacks(t, p.run(0, "read", "a.py").output(), "recover", "z = 3")
+	p.run(0, "insert", "a.py", "--source", "z = 5")
+	p.git(0, "clean", "-qfdx")
+	lacks(t, p.run(0, "read", "a.py").output(), "recover")
 }
 
 func TestAPairStaysInStep(t *testing.T) {
+	costly(t)
 	p := newProject(t)
 	sources := func() []string { return p.stored("n.ipynb").at("cells").each("source") }
 	p.notebook("n.ipynb", "x = 1", "%time y = 2", "print(x)")
@@ -133,7 +139,7 @@ func TestAPairThatDiffersAtFirstSightLosesNothing(t *testing.T) {
 		"outputs": [{"output_type": "stream", "name": "stdout", "text": "old\n"}]}], "metadata": {}, "nbformat": 4, "nbformat_minor": 4}`)
 	p.write("scripts/n.py", "# %%\nprint('old')\n")
 	p.editAfter("notebooks/n.ipynb", "scripts/n.py", "old", "new")
-	equal(t, p.states("scripts/n.py"), "stale")
+	contains(t, p.run(0, "read", "scripts/n.py").output(), "goes by the newer, "+filepath.FromSlash("scripts/n.py"), "stale")
 	_, copied, _ := strings.Cut(p.run(0, "insert", "scripts/n.py", "--source", "2").stderr.String(), "a copy from before: ")
 	contains(t, p.read(strings.TrimSpace(copied)), "print('old')")
 	equal(t, p.read("scripts/n.py"), "# %%\nprint('new')\n\n# %%\n2\n")

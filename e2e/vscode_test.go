@@ -287,11 +287,24 @@ func TestVSCodeTakesAnUpgradeAndKeepsToAPairedScript(t *testing.T) {
 	equal(t, p.stored("old.ipynb").number("nbformat_minor"), 5)
 	p.launch(p.program(python, "-W", "error", "-c", "import json, nbformat; nbformat.validate(json.load(open('old.ipynb')))")).wait(0)
 
-	p.write("old.py", "# %%\nx = 2\n")
-	contains(t, p.run(3, "edit", "old.ipynb", "0", "--source", "x = 3").output(), "old.py has changes")
-	contains(t, p.run(0, "run", "old.ipynb").output(), "old.py has changes")
+	p.write("old.py", "# %%\nx = 1\n")
+	p.run(0, "edit", "old.ipynb", "0", "--source", "x = 2")
+	v.shows(row(0)+".view-lines", "x = 2")
+	equal(t, p.read("old.py"), "# %%\nx = 2\n")
+	v.saved()
+
+	p.write("old.py", "# %%\nx = 3\n")
+	p.run(0, "run", "old.ipynb")
+	v.shows(row(0)+".view-lines", "x = 3")
 	v.states("fresh")
-	contains(t, p.run(3, "edit", "old.ipynb", "0", "--source", "x = 3").output(), "old.py has changes")
+	v.saved()
+
+	// Unsaved typing and the script can't both be had.
+	v.enter(0)
+	v.press("4")
+	v.typed("old.ipynb", "x = 34")
+	p.editAfter("old.ipynb", "old.py", "x = 3", "x = 5")
+	contains(t, p.run(3, "edit", "old.ipynb", "0", "--source", "x = 6").output(), "old.py has changes")
 }
 
 func TestVSCodeWorksAsUsualWithNoProgram(t *testing.T) {

@@ -273,7 +273,7 @@ func (r Ref) parseFile(text []byte, modified time.Time) (*Document, error) {
 	if err == nil {
 		return doc.withPair(modified)
 	}
-	if isScript(r.Path) {
+	if r.NamesScript() {
 		if doc, err := r.parseLone(text, modified); doc != nil || err != nil {
 			return doc, err
 		}

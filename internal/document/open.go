@@ -33,7 +33,7 @@ const reloadTime = 2 * time.Second
 // begin finds where the change is to be made, in the order that load goes by. An editor that does not load
 // the file again in time is passed over: saving its copy would undo what the other program wrote.
 func (h *hold) begin() error {
-	if isScript(h.ref.Path) {
+	if h.ref.NamesScript() {
 		return nil
 	}
 	open, err := editor.Begin(h.ref.File())

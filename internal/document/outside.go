@@ -82,7 +82,7 @@ func (d *Document) noticeSave(locked bool) error {
 	}
 	saves := undoLog.Saves()
 	dropped := d.droppedOf(undoLog, saves)
-	if len(dropped) > 0 && d.swappedByGit(now) {
+	if len(dropped) > 0 && d.swapped(now) {
 		dropped, d.lastSeen.Since = nil, saves[len(saves)-1].ID // another branch's file has lost nothing
 	}
 	isOwn := func(e history.Entry) bool { return e.ID == d.Action.ID }
@@ -112,8 +112,12 @@ func (d *Document) noticeSave(locked bool) error {
 	return nil
 }
 
-func (d *Document) swappedByGit(signature string) bool {
-	if s := d.script; s != nil && s.ahead && d.lastSeen.Script != "" && git.Swapped(context.Background(), d.ScriptFile(), git.BlobID(s.text), d.lastSeen.Script) {
+// swapped reports whether the notebook is another version that git has put there or, for a script whose shadow is gone, a new one.
+func (d *Document) swapped(signature string) bool {
+	switch s := d.script; {
+	case d.IsScript() && (s.stored == nil || s.damaged):
+		return true
+	case d.AheadOfFile() && d.lastSeen.Script != "" && git.Swapped(context.Background(), d.ScriptFile(), git.BlobID(s.text), d.lastSeen.Script):
 		return true
 	}
 	return git.Swapped(context.Background(), d.File(), signature, d.lastSeen.Written)

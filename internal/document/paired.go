@@ -102,9 +102,16 @@ func (d *Document) withPair(modified time.Time) (*Document, error) {
 		return d, nil
 	}
 	base, err := percent.Parse(s.path, baseText, s.Options())
-	s.unsure = len(baseText) == 0 || err != nil
+	older, newer := d.Name, s.name
+	if s.modified.Before(modified) {
+		older, newer = newer, older
+	}
+	if s.unsure = len(baseText) == 0 || err != nil; s.unsure {
+		d.warn(fmt.Sprintf("%s and %s differ, and nbkeel goes by the newer, %[2]s\n  to go by the other, before anything is saved: touch %s",
+			older, newer, textview.Word(older)))
+	}
 	switch {
-	case s.unsure && s.modified.Before(modified), !s.unsure && base.Holds(s.Cells(), s.Kernel()):
+	case s.unsure && newer == d.Name, !s.unsure && base.Holds(s.Cells(), s.Kernel()):
 		s.behind = true
 		return d, nil
 	case s.unsure, base.Holds(cells, kernel):

@@ -8,7 +8,7 @@ func (r Ref) Parse(text []byte) (*Document, error) {
 	}
 	r.textOnly = true
 	doc, err := r.parse(text)
-	if err != nil && (isScript(r.Path) || isScript(r.named)) {
+	if err != nil && (r.NamesScript() || isScript(r.named)) {
 		doc, err = r.parseOlderScript(text)
 	}
 	return doc, r.Explain(err)

@@ -21,7 +21,7 @@ func (d *Document) StampsApart() bool { return d.stampsApart }
 // KeepsStampsApart decides where the stamps belong. Unless the settings say, that is in the cells, but
 // not where another tool would carry them into a script, or into a commit that is to show no trace of a run.
 func (r Ref) KeepsStampsApart(nb *notebook.Notebook) bool {
-	if r.Workspace.StampsChosen || !r.Workspace.Stamps || isScript(r.Path) { // a script's are in its shadow
+	if r.Workspace.StampsChosen || !r.Workspace.Stamps || r.NamesScript() { // a script's are in its shadow
 		return !r.Workspace.Stamps
 	}
 	return jupytext.Find(r.Path, nb, r.Getenv) != nil || git.HookStrips(filepath.Dir(r.File())) || r.Filtered()

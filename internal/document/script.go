@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"path/filepath"
@@ -44,6 +45,12 @@ func (d *Document) IsScript() bool { return d.script != nil && d.script.lone }
 // ScriptLine returns the line of such a file that has a line of a cell.
 func (d *Document) ScriptLine(index, line int) int { return d.script.Line(index, line) }
 
+// AheadOfFile reports whether the document has edits from its script that the notebook's file lacks.
+func (d *Document) AheadOfFile() bool { return d.script != nil && d.script.ahead }
+
+// NamesScript reports whether the file has the name of a script.
+func (r Ref) NamesScript() bool { return isScript(r.Path) }
+
 // storedText returns the notebook as its file had it.
 func (d *Document) storedText() []byte {
 	if d.script == nil {
@@ -84,7 +91,7 @@ func (d *Document) takeIn(cells []percent.Cell, kernel notebook.Kernelspec) (*Do
 	return d.Copy()
 }
 
-// textFor returns the script with a notebook's cells, or nil if it has those.
+// textFor returns the script with a notebook's cells, or nil if it needs no change.
 func (s *script) textFor(nb *notebook.Notebook) ([]byte, error) {
 	cells := percent.CellsOf(nb)
 	if s.Holds(cells, nb.Kernelspec()) {
@@ -93,6 +100,9 @@ func (s *script) textFor(nb *notebook.Notebook) ([]byte, error) {
 	text, err := s.Write(cells, nb.Kernelspec())
 	if unfit, ok := errors.AsType[*percent.UnfitError](err); ok && unfit.Index < len(cells) {
 		return nil, fault.New(fault.Usage, "%s can't hold %s: %s", s.name, textview.CellName(nb.Cells()[unfit.Index]), unfit.Cause).Next("%s", unfit.Remedy)
+	}
+	if bytes.Equal(text, s.text) { // as when its header names a kernel in a way that can't be rewritten
+		return nil, err
 	}
 	return text, err
 }

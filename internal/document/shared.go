@@ -39,7 +39,7 @@ const (
 
 // load reads the notebook from an editor that has unsaved changes, or else from its room, or else from its file.
 func (r Ref) load(f *os.File) (*Document, error) {
-	if isScript(r.Path) { // an editor has it as text
+	if r.NamesScript() { // an editor has it as text
 		return r.read(f)
 	}
 	open, err := editor.Read(r.File())

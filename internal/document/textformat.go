@@ -37,7 +37,7 @@ func (r Ref) explainText(text []byte) error {
 		what, convert = "a MyST notebook", pair(":myst")
 	case kind == ".md":
 		what, convert = "a Markdown file", pair("")
-	case isScript(r.Path):
+	case r.NamesScript():
 		return fault.New(fault.BadNotebook, "%s is a script, but not one whose cells start with # %%%%", r.Name).
 			Next("put that line above each cell, or pair it with a notebook: %s", pair(":light"))
 	case has(`(?m)^\x{feff}?\s*(#|//|--)\s*%%`):

@@ -23,7 +23,7 @@ type Watch struct {
 func (r Ref) Watch() (*Document, *Watch, error) {
 	w := &Watch{file: r.File()}
 	w.basis.Note(r.Path, filepath.Join(r.Workspace.Root, workspace.SettingsFile), workspace.UserSettingsPath(), r.sidecarPath())
-	if r.basis = &w.basis; isScript(r.Path) {
+	if r.basis = &w.basis; r.NamesScript() {
 		r.watch(r.shadowPath())
 	}
 	doc, err := r.Open()

@@ -102,7 +102,7 @@ func asCommitted(ref document.Ref, old, working *document.Document) *document.Do
 		}
 		return working
 	}
-	if kept, _ := ref.Open(); kept != nil && kept.StampsApart() {
+	if kept, _ := ref.Open(); kept != nil && kept.StampsApart() && !kept.AheadOfFile() {
 		return kept
 	}
 	return working

@@ -82,7 +82,7 @@ func mergeAll(sides [3]version, target document.Ref) (*Merged, error) {
 
 // write also takes a name that no notebook would have, such as those of git's temporary files.
 func write(to document.Ref, text []byte) error {
-	if filepath.Ext(to.Path) == ".ipynb" {
+	if filepath.Ext(to.Path) == ".ipynb" || to.NamesScript() { // which Replace refuses
 		doc, err := to.Parse(text)
 		if err != nil {
 			return err

@@ -15,7 +15,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
-const notebookInstructions = `Use nbkeel for every .ipynb file; never read or write one as raw text.
+const notebookInstructions = `Use nbkeel for every .ipynb file; never read or write one as raw text. It also takes scripts with # %% cells.
 
 1. notebook_read. Name cells by id, as indexes shift.
 2. notebook_edit: old_source and new_source for a small change, edits for many in one call.
