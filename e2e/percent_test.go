@@ -7,8 +7,8 @@ import (
 	"testing"
 )
 
-const salesScript = "\ufeff#!/usr/bin/env python\r\n#%% [Markdown]\r\n#Sales\r\n\r\n#%% Load\r\n# !rm data.txt\r\nx = int(open('data.txt').read())\r\n\r\n\r\n" +
-	"#%%\r\ny = 5\r\n\r\n#%% tags=['shown']\r\nprint(x)"
+const salesScript = "\ufeff#!/usr/bin/env python\r\n#%% [Markdown]\r\n#Sales\r\n\r\n#%% Load\r\n# !rm data.txt\r\n" +
+	"x = int(open('data.txt').read())\r\n\r\n\r\n#%%\r\ny = 5\r\n\r\n#%% tags=['shown']\r\nprint(x)"
 
 // change edits a file as an editor does that saves by renaming.
 func (p *project) change(name, old, now string) {

@@ -300,6 +300,7 @@ func TestVSCodeTakesAnUpgradeAndKeepsToAPairedScript(t *testing.T) {
 	v.saved()
 
 	// Unsaved typing and the script can't both be had.
+	v.click(".tab", "old.ipynb") // which takes the pointer, and its tooltip, off the cell
 	v.enter(0)
 	v.press("4")
 	v.typed("old.ipynb", "x = 34")

@@ -54,7 +54,8 @@ var escapes = lazyregexp.Regexp(`(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..
 // addEncoding finds what nbkeel puts up with, and others don't. None of it can be fixed without a guess.
 func (all *grouped) addEncoding(cell *notebook.Cell, owner string, text []byte) {
 	if !utf8.Valid(text) {
-		all.add(cell, owner+" has bytes that are not UTF-8, which nbformat refuses", "convert the file from its encoding, as with iconv -f WINDOWS-1252 -t UTF-8")
+		all.add(cell, owner+" has bytes that are not UTF-8, which nbformat refuses",
+			"convert the file from its encoding, as with iconv -f WINDOWS-1252 -t UTF-8")
 	}
 	if (bytes.Contains(text, []byte("NaN")) || bytes.Contains(text, []byte("Infinity"))) && !json.Valid(text) {
 		all.add(cell, owner+" has a bare NaN or Infinity, which is not JSON, so a browser can't parse the file", "write null there, or clear the output")

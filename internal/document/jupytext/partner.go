@@ -19,7 +19,7 @@ func NotebookOf(file string, getenv func(string) string) string {
 	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() || isNotebook(file) || filepath.Ext(file) == "" {
 		return ""
 	}
-	groups := append(findConfig(filepath.Dir(file), getenv).groups, "ipynb,auto") // only the notebook may say so
+	groups := slices.Concat(findConfig(filepath.Dir(file), getenv).groups, []string{"ipynb,auto"}) // only the notebook may say so
 	if f, err := os.Open(file); err == nil {
 		head, _ := io.ReadAll(io.LimitReader(f, longestHeader))
 		if _ = f.Close(); headerFormats().Match(head) {

@@ -35,7 +35,8 @@ const jupytextHeader = `# ---
 
 // scripts are as people and programs write them.
 var scripts = []string{
-	jupytextHeader + "# %% [markdown]\n# # Title\n#\n#text\n# ```mermaid\n# %% no cell\n# ```\n\n# %% tags=[\"parameters\"]\nx = 1\n\n\n# %%\ndef f():\n    pass\n",
+	jupytextHeader + "# %% [markdown]\n# # Title\n#\n#text\n# ```mermaid\n# %% no cell\n# ```\n\n" +
+		"# %% tags=[\"parameters\"]\nx = 1\n\n\n# %%\ndef f():\n    pass\n",
 	jupytextHeader + "# %%\n# %matplotlib inline\n# # %time\n# !ls \\\n#   -l\nif x:\n    # %cd a\n    pass\n# a = !ls\n# len?\n# ls -l\n# %who # noescape\n",
 	jupytextHeader + "# %% language=\"bash\"\n# echo a\n\n# %% magic_args=\"-i df\" language=\"R\"\n# df\n\n# %% [raw]\n# raw\n\n# %%\n# %%time\nx\n",
 	jupytextHeader + "# %% tags=[\"active-ipynb\"]\n# x\n\n# %% active=\"py\"\ny\n\n# %% run_control={\"frozen\": true}\n# z",
