@@ -139,7 +139,7 @@ func (d *Document) mergeScript(base *percent.Script, cells []percent.Cell) (*Doc
 	}
 	if marked != nil {
 		d.warn(fmt.Sprintf("%s and %s have both changed %s, where nbkeel shows both versions between <<<<<<< and >>>>>>>\n"+
-			"  edit that with nbkeel to keep what you want, and both files get it", d.Name, s.name, textview.List(marked)))
+			"  ours is the notebook's; edit the cell with nbkeel to keep what you want, and both files get it", d.Name, s.name, textview.List(marked)))
 	}
 	return d, nil
 }
