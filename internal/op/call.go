@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/nbkeel/nbkeel/internal/base/envfile"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -59,6 +60,7 @@ func (c *Call) Notebook(path Path) (ref document.Ref, err error) {
 	}
 	ref = ref.OrItsPair()
 	ref.Workspace, err = workspace.Find(cmp.Or(c.Root, ref.Dir()))
+	_, _ = envfile.Read(ref.Workspace) // so that its values are redacted; a kernel's start tells of a fault in it
 	return ref, err
 }
 
