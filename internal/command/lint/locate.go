@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -26,6 +27,17 @@ func (c *cursor) skip(value []byte) {
 func (c *cursor) advance(n int) {
 	c.line += bytes.Count(c.rest[:n], []byte("\n"))
 	c.rest = c.rest[n:]
+}
+
+// locateInFile is locate for a document whose file may be a script.
+func locateInFile(doc *document.Document, findings []Finding) {
+	if !doc.IsScript() {
+		locate(doc.Notebook, findings)
+		return
+	}
+	for i, f := range findings {
+		findings[i].FileLine = doc.ScriptLine(f.Index, max(f.Line, 1))
+	}
 }
 
 // locate sets the FileLine of findings, which are in file order.
