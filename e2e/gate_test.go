@@ -42,7 +42,8 @@ func TestPersonaIsAskedAboutEvenIfItDoesNotAsk(t *testing.T) {
 	agent.ok("notebook_read", arguments{"path": "a.ipynb"})
 	edit := arguments{"path": "a.ipynb", "cell_id": "c0", "new_source": "rate = 2"}
 
-	asked := try("notebook_edit", edit, true).is("agent", "pat").is("follows", "these go stale: c0, c1")
+	asked := try("notebook_edit", edit, true).is("agent", "pat")
+	contains(t, asked.text("follows"), "these go stale: cell 0 (c0) `", "cell 1 (c1)")
 	contains(t, asked.text("shown"), "-rate = 1\n+rate = 2")
 	p.persona().run(3, "approvals", "allow", asked.text("id"))
 	p.run(0, "approvals", "deny", asked.text("id"), "--reason", "keep the rate")

@@ -48,7 +48,7 @@ func TestWebDeniesAllowsAndUndoesAnAgentsWork(t *testing.T) {
 	w.sees("main", "Nothing waits")
 
 	card := edit("0.9", true)
-	for _, text := range []string{"pat asks to edit sales.ipynb", "-rate = 0.2", "+rate = 0.9", "these go stale: c0, c1, c2"} {
+	for _, text := range []string{"pat asks to edit sales.ipynb", "-rate = 0.2", "+rate = 0.9", "these go stale: cell 0 (c0) `rate = 0.9`, cell 1"} {
 		w.sees(card, text)
 	}
 	w.fill(card+" [name=reason]", "no tax is that high")

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
@@ -184,8 +185,8 @@ func (r *reverter) revertContent(cell *notebook.Cell, before history.Before, cha
 	switch {
 	case err != nil || was.Outputs == after.Outputs || now.Outputs == was.Outputs || cell.Type() != notebook.Code:
 		return err
-	case now.Outputs != after.Outputs:
-		return r.conflict(cell, "the output")
+	case !strings.HasPrefix(after.Outputs, r.Stamps.OutputsHash(cell)): // whatever its count is
+		return nil // those of a later run stay, and its stamp says whether they still hold
 	}
 	r.Stamps.Restore(cell, before.Stamp)
 	r.Stamps.Keep(cell)

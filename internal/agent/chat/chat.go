@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -47,7 +48,9 @@ type Chat struct {
 	ws       *workspace.Workspace
 	reach    string // the folder that its personas are kept in: the workspace, or the person's part of it
 	state    state
+	began    time.Time
 	sessions map[string]*persona.Session
+	settings map[string]string // with which each session was started
 
 	stopRepairs func() // nil before the first write
 }
@@ -62,7 +65,7 @@ func Open(options Options) (_ *Chat, err error) {
 	if options.Notebook != "" {
 		dir = filepath.Dir(string(options.Notebook))
 	}
-	c := &Chat{options: options, sessions: map[string]*persona.Session{}}
+	c := &Chat{options: options, sessions: map[string]*persona.Session{}, settings: map[string]string{}}
 	if c.ws, err = workspace.Find(cmp.Or(person.Root, dir)); err != nil {
 		return nil, err
 	}
@@ -100,14 +103,21 @@ func (c *Chat) find() (err error) {
 	if err != nil {
 		return err
 	}
-	c.ID, c.state = cmp.Or(f.id(), newID()), f.state()
+	c.ID, c.state, c.began = cmp.Or(f.id(), newID()), f.state(), beginOf(f.Messages())
 	c.state.subject = subject{cmp.Or(about.Notebook, f.notebookNow(c.Root)), about.Within}
 	return nil
 }
 
 func newID() string { return strings.ToLower(rand.Text()[:16]) }
 
-func (c *Chat) roster() (*persona.Roster, error) { return persona.RosterOf(c.ws, c.state.Model) }
+// roster reads the settings anew, as the person may have corrected them.
+func (c *Chat) roster() (*persona.Roster, error) {
+	ws, err := workspace.Find(c.Root)
+	if err != nil {
+		return nil, err
+	}
+	return persona.RosterOf(ws, c.state.Model)
+}
 
 // request asks for an operation in the person's name.
 func (c *Chat) request(operation string, arguments map[string]any) (r op.Request, err error) {
@@ -147,15 +157,9 @@ func (c *Chat) Switch(name string) error {
 	return err
 }
 
-// session returns the present persona's, which it starts if there is none that works.
+// session returns the present persona's, which it starts if there is none that works and has the present settings.
 func (c *Chat) session(ctx context.Context) (*persona.Session, error) {
 	name := c.Persona()
-	if s := c.sessions[name]; s != nil && !s.Broken() {
-		return s, nil
-	} else if s != nil {
-		s.Close()
-		delete(c.sessions, name)
-	}
 	roster, err := c.roster()
 	if err != nil {
 		return nil, err
@@ -164,6 +168,12 @@ func (c *Chat) session(ctx context.Context) (*persona.Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings, _ := json.Marshal([]any{p, roster.Providers, roster.Servers, roster.JupyterServers})
+	if s := c.sessions[name]; s != nil && !s.Broken() && c.settings[name] == string(settings) {
+		return s, nil
+	}
+	c.dismiss(name)
+	c.settings[name] = string(settings)
 	servers, err := persona.UserServers(roster.Agents)
 	if err != nil {
 		return nil, err
@@ -179,6 +189,13 @@ func (c *Chat) session(ctx context.Context) (*persona.Session, error) {
 		c.state.Sessions[name] = memory{ID: s.ID}
 	}
 	return s, nil
+}
+
+func (c *Chat) dismiss(name string) {
+	if s := c.sessions[name]; s != nil {
+		s.Close()
+		delete(c.sessions, name)
+	}
 }
 
 // Close ends the personas.

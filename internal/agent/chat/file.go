@@ -57,6 +57,7 @@ type Details struct {
 	Refusals []string           `json:"refusals,omitempty"`
 	Notes    []string           `json:"notes,omitempty"` // from nbkeel
 	Changed  bool               `json:"changed,omitempty"`
+	Busy     bool               `json:"busy,omitempty"` // code of the chat's was still running at its end
 	persona.Usage
 }
 

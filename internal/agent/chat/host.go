@@ -3,6 +3,8 @@ package chat
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -162,13 +164,31 @@ func (h *Host) Begin(options Options) error {
 		return err
 	}
 	defer h.leave(at, s)
-	if last, err := h.Look(options.Person, options.Notebook); err == nil && options.Persona == persona.Builtin {
+	if last, err := h.Look(options.Person, options.Notebook, ""); err == nil && options.Persona == persona.Builtin && !last.failed() {
 		options.Model = last.Model
 	}
 	if err := h.open(s, options); err != nil {
 		return err
 	}
 	return s.chat.write(func(*File) {})
+}
+
+// Resume makes one of a Transcript's Others the latest chat.
+func (h *Host) Resume(person op.Caller, notebook op.Path, file string) error {
+	at := placeOf(person, notebook)
+	s, err := h.occupy(at)
+	if err != nil {
+		return err
+	}
+	defer h.leave(at, s)
+	if !slices.ContainsFunc(chatsIn(at.root, at.subject), func(other Summary) bool { return other.File == file }) {
+		return noChat(file)
+	}
+	return os.Chtimes(filepath.Join(folder(at.root), file), time.Time{}, time.Now())
+}
+
+func noChat(file string) error {
+	return fault.New(fault.NotFound, "this notebook has no chat %.80q", file).Next("pick one from its list of chats")
 }
 
 // Stop stops the turn whose reply has this ID, if that is still under way.
@@ -201,10 +221,22 @@ type Transcript struct {
 	Model    string // the built-in persona's, if the chat began with one of its own
 	Messages []Message
 	Running  string // the ID of the reply that is under way, which is among the messages as far as it has come
+	Earlier  bool   // it is not the latest chat about its notebook
+	Others   []Summary
+
+	root string
 }
 
-// Look returns the latest chat about a notebook.
-func (h *Host) Look(person op.Caller, notebook op.Path) (t Transcript, err error) {
+func (t Transcript) failed() bool {
+	if len(t.Messages) == 0 {
+		return false
+	}
+	details := t.Messages[len(t.Messages)-1].Metadata.Details
+	return details != nil && details.Error != ""
+}
+
+// Look returns a chat about a notebook, by its file's name, or the latest for "".
+func (h *Host) Look(person op.Caller, notebook op.Path, file string) (t Transcript, err error) {
 	at := placeOf(person, notebook)
 	h.mu.Lock()
 	s := *cmp.Or(h.seats[at], &seat{})
@@ -214,6 +246,14 @@ func (h *Host) Look(person op.Caller, notebook op.Path) (t Transcript, err error
 	} else if t.Path = latest(at.root, at.subject); t.Path == "" {
 		return t, nil
 	}
+	t.root, t.Others = at.root, chatsIn(at.root, at.subject)
+	if file != "" && file != filepath.Base(t.Path) {
+		if !slices.ContainsFunc(t.Others, func(other Summary) bool { return other.File == file }) {
+			return Transcript{}, noChat(file)
+		}
+		t.Path, t.Running, t.Earlier = filepath.Join(folder(at.root), file), "", true
+	}
+	t.Others = slices.DeleteFunc(t.Others, func(other Summary) bool { return other.Messages == 0 || other.File == filepath.Base(t.Path) })
 	f, err := Read(t.Path)
 	if err != nil {
 		return t, err

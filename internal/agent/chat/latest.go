@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
@@ -49,20 +52,38 @@ func latest(root string, about subject) string {
 }
 
 func latestIn(root string, about subject) (path string) {
-	var newest time.Time
+	if all := chatsIn(root, about); len(all) > 0 {
+		return filepath.Join(folder(root), all[0].File)
+	}
+	return ""
+}
+
+// A Summary is a chat in a list.
+type Summary struct {
+	File     string // its name
+	First    string // the start of its first message
+	Messages int
+	Spoken   time.Time
+
+	modified time.Time
+}
+
+// chatsIn lists the chats about a subject, the one that was last written to first.
+func chatsIn(root string, about subject) (all []Summary) {
 	renames := sync.OnceValue(func() identity.Renames { return identity.RenamesIn(workspace.Resolve(root)) })
 	entries, _ := os.ReadDir(folder(root))
-	for _, entry := range entries {
+	for _, entry := range slices.Backward(entries) {
 		info, err := entry.Info()
-		if err != nil || filepath.Ext(entry.Name()) != extension || info.ModTime().Before(newest) {
+		if err != nil || filepath.Ext(entry.Name()) != extension {
 			continue
 		}
-		file := filepath.Join(folder(root), entry.Name())
-		if s, ok := subjectIn(file, info); ok && s.Within == about.Within && (about.Notebook == "" || renames().Now(s.Notebook, s.spoken) == about.Notebook) {
-			path, newest = file, info.ModTime()
+		s, ok := subjectIn(filepath.Join(folder(root), entry.Name()), info)
+		if ok && s.Within == about.Within && (about.Notebook == "" || renames().Now(s.Notebook, s.Spoken) == about.Notebook) {
+			all = append(all, s.Summary)
 		}
 	}
-	return path
+	slices.SortStableFunc(all, func(a, b Summary) int { return b.modified.Compare(a.modified) })
+	return all
 }
 
 // bring moves a chat to the workspace that its notebook has moved to, and returns where the chat then is.
@@ -100,9 +121,8 @@ func (f *File) notebookNow(root string) string {
 
 type knownSubject struct {
 	subject
-	spoken   time.Time
-	modified time.Time
-	size     int64
+	Summary
+	size int64
 }
 
 // subjects spares a page that keeps asking for the latest chat from reading them all.
@@ -117,7 +137,11 @@ func subjectIn(path string, info os.FileInfo) (knownSubject, bool) {
 	if err != nil {
 		return knownSubject{}, false
 	}
-	known := knownSubject{f.state().subject, f.spoken(), info.ModTime(), info.Size()}
+	messages := f.Messages()
+	known := knownSubject{f.state().subject, Summary{File: info.Name(), Messages: len(messages), Spoken: f.spoken(), modified: info.ModTime()}, info.Size()}
+	if len(messages) > 0 {
+		known.First = textview.Shorten(secret.Redact(messages[0].Body), 140)
+	}
 	subjects.Store(path, known)
 	return known, true
 }

@@ -105,6 +105,9 @@ func (c *Chat) answer(ctx context.Context, q *question) *Turn {
 	}
 	if err != nil {
 		turn.Error = fault.From(err)
+		if c.state.Sessions[name].Seen == "" { // it has never answered, so it loses nothing, and a corrected key is read again
+			c.dismiss(name)
+		}
 	} else if session != nil && !session.Broken() {
 		c.state.Sessions[name] = memory{ID: session.ID, Seen: q.reply.ID}
 	}
@@ -114,7 +117,7 @@ func (c *Chat) answer(ctx context.Context, q *question) *Turn {
 		turn.Error = fault.From(err)
 	}
 	if ctx.Err() != nil && len(running) > 0 {
-		c.interrupt(context.WithoutCancel(ctx), running)
+		c.jobs().interrupt(context.WithoutCancel(ctx), running)
 		c.sumUp(turn, began)
 	}
 	return turn
@@ -122,7 +125,7 @@ func (c *Chat) answer(ctx context.Context, q *question) *Turn {
 
 // message is the turn as a chat's file keeps it.
 func (t *Turn) message(id string) Message {
-	details := &Details{Stop: t.Stop, Tools: t.Tools, Refusals: t.Refusals, Notes: t.notes, Changed: t.Changed, Usage: t.Usage}
+	details := &Details{Stop: t.Stop, Tools: t.Tools, Refusals: t.Refusals, Notes: t.notes, Changed: t.Changed, Busy: len(t.Running) > 0, Usage: t.Usage}
 	if t.Error != nil {
 		details.Error, details.Hint = secret.Redact(t.Error.Message), secret.Redact(t.Error.Hint)
 	}
@@ -147,36 +150,20 @@ func (t *Turn) record() audit.Record {
 	return record
 }
 
-// interrupt goes by job, as the kernel may be running someone else's code. The newest goes first, so that
-// none that waits for the kernel gets it.
-func (c *Chat) interrupt(ctx context.Context, running []audit.Record) {
-	for _, r := range slices.Backward(running) {
-		if request, err := c.request("wait", map[string]any{"job": r.Job, "cancel": true, "timeout": 3}); err == nil {
-			_, _ = c.options.Dispatcher.Do(ctx, request) // what runs on is named
-		}
-	}
-}
+func (c *Chat) jobs() jobs { return jobs{c.options.Dispatcher, c.options.Person, c.Root, c.ID} }
 
-// sumUp reads from the audit log what a turn did, and returns the starts of the executions that have not ended.
+// sumUp reads from the audit log what a turn did, and returns the starts of the chat's executions that have not ended.
 func (c *Chat) sumUp(turn *Turn, began time.Time) (running []audit.Record) {
-	_ = audit.Each(c.Root, func(r audit.Record, _ []byte) {
-		if r.Chat != c.ID || r.Time.Before(began.Truncate(time.Millisecond)) {
-			return
+	_ = audit.Newest(c.Root, func(r audit.Record) bool {
+		if r.Time.Before(began.Truncate(time.Millisecond)) {
+			return false
 		}
 		acts := r.Effect == string(op.Write) || r.Effect == string(op.Execute)
-		turn.Changed = turn.Changed || acts && r.Result != audit.Refused && r.Result != audit.Waiting
-		if running = slices.DeleteFunc(running, func(start audit.Record) bool { return start.Action == r.Action }); r.Result == audit.Started {
-			running = append(running, r)
-		}
+		turn.Changed = turn.Changed || r.Chat == c.ID && acts && r.Result != audit.Refused && r.Result != audit.Waiting
+		return true
 	})
-	turn.Running = nil
-	for _, r := range running {
-		for _, name := range r.Paths {
-			turn.Running = append(turn.Running, audit.File(c.Root, name))
-		}
-	}
-	slices.Sort(turn.Running)
-	turn.Running = slices.Compact(turn.Running)
+	running = c.jobs().running(c.began)
+	turn.Running = filesOf(c.Root, running)
 	return running
 }
 

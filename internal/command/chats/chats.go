@@ -36,6 +36,7 @@ func (s *Service) Ops() []*op.Op {
 		op.Define(forPages("chat show", op.Read, op.RightRead), s.show),
 		op.Define(forPages("chat send", op.Execute, op.RightExecute), s.send),
 		op.Define(forPages("chat new", op.Execute, op.RightExecute), s.begin),
+		op.Define(forPages("chat resume", op.Execute, op.RightExecute), s.resume),
 		op.Define(forPages("chat stop", op.Execute, op.RightExecute), s.stop),
 	}
 }
@@ -88,11 +89,13 @@ func (s *Service) options(call *op.Call, notebook op.Path, name string) (options
 type Subject struct {
 	Notebook op.Path `json:"path"`
 	Persona  string  `json:"persona,omitempty"`
+	Chat     string  `json:"chat,omitempty"` // for chat show and chat resume: the file's name of another chat about it
 }
 
 // Shown is the result of chat show.
 type Shown struct {
 	chat.Transcript
+	Busy      []string // the notebooks in which code of an ended turn is running
 	Personas  []string
 	Untrusted bool         // settings of the workspace are left out
 	Trouble   *fault.Error // why the chat or the personas can't be read
@@ -107,8 +110,11 @@ func (s *Shown) Render(p *textview.Page) {
 
 // show does not read the notebook, as a page asks again and again.
 func (s *Service) show(_ context.Context, call *op.Call, in *Subject) (*Shown, error) {
-	transcript, unread := s.host.Look(call.Caller, in.Notebook)
+	transcript, unread := s.host.Look(call.Caller, in.Notebook, in.Chat)
 	shown := &Shown{Transcript: transcript}
+	if transcript.Running == "" {
+		shown.Busy = transcript.Busy(s.Dispatcher, call.Caller)
+	}
 	ws, err := workspace.Find(call.Root)
 	if err == nil {
 		var roster *persona.Roster
@@ -149,13 +155,22 @@ func (s *Service) begin(_ context.Context, call *op.Call, in *Subject) (*op.Mess
 	return &op.Message{}, s.host.Begin(options)
 }
 
+func (s *Service) resume(_ context.Context, call *op.Call, in *Subject) (*op.Message, error) {
+	return &op.Message{}, s.host.Resume(call.Caller, in.Notebook, in.Chat)
+}
+
 // StopInput is the input of chat stop.
 type StopInput struct {
 	Subject
-	Reply string `json:"reply"` // the ID of the reply whose turn is to stop
+	Reply string `json:"reply,omitempty"` // the ID of the reply whose turn is to stop; with none, the code that ended turns have left running
 }
 
-func (s *Service) stop(_ context.Context, call *op.Call, in *StopInput) (*op.Message, error) {
+func (s *Service) stop(ctx context.Context, call *op.Call, in *StopInput) (*op.Message, error) {
+	if in.Reply == "" {
+		transcript, err := s.host.Look(call.Caller, in.Notebook, in.Chat)
+		transcript.Interrupt(ctx, s.Dispatcher, call.Caller)
+		return &op.Message{}, err
+	}
 	s.host.Stop(call.Caller, in.Notebook, in.Reply)
 	return &op.Message{}, nil
 }

@@ -25,6 +25,16 @@ type ApplyInput struct {
 // Parts names the commands that the edits amount to.
 func (in *ApplyInput) Parts() []string { return commandsFor(in.Edits) }
 
+// Whole lets a person who approves one replacement edit the whole resulting cell.
+func (in *ApplyInput) Whole(cell, source string) any {
+	if len(in.Edits) != 1 || in.Edits[0].OldSource == nil || commandsFor(in.Edits)[0] != "edit" {
+		return nil
+	}
+	whole, e := *in, in.Edits[0]
+	whole.Edits = []Edit{{CellID: op.CellRef(cell), NewSource: &source, CellType: e.CellType, Tags: e.Tags, IfRev: e.IfRev}}
+	return &whole
+}
+
 func commandsFor(edits []Edit) (operations []string) {
 	for _, edit := range edits {
 		if edit.Mode == "" || edit.Mode == "replace" {

@@ -139,3 +139,13 @@ func clearOp() *op.Op {
 		return apply(call, in.Path, Edit{Mode: "clear", Cells: in.Cells})
 	})
 }
+
+// Whole lets a person who approves a replacement edit the whole resulting cell.
+func (in *Input) Whole(_, source string) any {
+	if in.Old == nil {
+		return nil
+	}
+	whole := *in
+	whole.Source, whole.Old, whole.New, whole.All = &source, nil, nil, false
+	return &whole
+}

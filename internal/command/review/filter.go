@@ -10,6 +10,8 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
+	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
@@ -17,15 +19,40 @@ func (in *LogInput) reaches(seq int) bool { return in.Before == 0 || seq < in.Be
 
 func (in *LogInput) full(listed int) bool { return in.Limit > 0 && listed == in.Limit }
 
-func (in *LogInput) filter(root string, now time.Time) (func(*audit.Record) bool, error) {
+func (in *LogInput) filter(call *op.Call, root string, now time.Time) (func(*audit.Record) bool, error) {
 	since, err := moment(in.Since, now)
 	until, untilErr := moment(in.Until, now)
 	name, words := audit.Name(root, string(in.Path)), strings.Fields(strings.ToLower(in.Search))
+	touches, cellErr := in.cellFilter(call)
 	return func(r *audit.Record) bool {
-		return (in.Agent == "" || r.Who == in.Agent) && (in.Op == "" || r.Op == in.Op) && (in.Result == "" || r.Ending() == in.Result) &&
+		return touches(r) && (in.Agent == "" || r.Who == in.Agent) && (in.Op == "" || r.Op == in.Op) && (in.Result == "" || r.Ending() == in.Result) &&
 			(in.Path == "" || name == "." || r.Names(name) || slices.ContainsFunc(r.Paths, func(p string) bool { return strings.HasPrefix(p, name+"/") })) &&
 			!r.Time.Before(since) && (until.IsZero() || r.Time.Before(until)) && (len(words) == 0 || mentions(r, words))
-	}, cmp.Or(err, untilErr)
+	}, cmp.Or(err, untilErr, cellErr)
+}
+
+// cellFilter goes by the undo history, as a record names a cell only in the way that its caller did. The cell may have been deleted.
+func (in *LogInput) cellFilter(call *op.Call) (func(*audit.Record) bool, error) {
+	if in.Cell == "" {
+		return func(*audit.Record) bool { return true }, nil
+	}
+	doc, err := call.Open(in.Path)
+	if err != nil {
+		return nil, err
+	}
+	id, actions := in.Cell, map[string]bool{}
+	c, err := doc.Find(in.Cell)
+	if err == nil {
+		id = c.ID()
+	}
+	for _, e := range doc.UndoHistory().Entries() {
+		if slices.ContainsFunc(e.Changes, func(change history.Change) bool { return change.Cell == id }) {
+			actions[e.ID], err = true, nil
+		}
+	}
+	return func(r *audit.Record) bool {
+		return actions[r.Action] || slices.ContainsFunc(r.Cells, func(ran audit.Cell) bool { return ran.ID == id })
+	}, doc.Explain(err)
 }
 
 // mentions reports whether a record has all of some words in lower case. It looks a second time with secrets

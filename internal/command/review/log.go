@@ -18,6 +18,7 @@ import (
 // LogInput is the input of log.
 type LogInput struct {
 	Path   op.Path `json:"path,omitempty" arg:"NB" help:"only the records of this notebook"`
+	Cell   string  `json:"cell,omitempty" help:"only those that changed or ran this cell of the notebook, by its id or index"`
 	Agent  string  `json:"agent,omitempty" help:"only those of this agent or person"`
 	Since  string  `json:"since,omitempty" help:"only those from this time on: 2h, 3d, 2026-03-01 or '2026-03-01 14:00'"`
 	Until  string  `json:"until,omitempty" help:"only those before this time"`
@@ -53,7 +54,7 @@ func logOp() *op.Op {
 		Summary: "List who did what in this workspace, with each decision, result and cost",
 		Help:    "It has every write and execution, and agents' reads too, the newest first.",
 		Examples: "nbkeel log\nnbkeel log sales.ipynb --agent claude --since 2h\nnbkeel log --search outliers --result denied\n" +
-			"nbkeel log --turns --limit 10\nnbkeel log --verify\nnbkeel log --export > trail.jsonl",
+			"nbkeel log sales.ipynb --cell 3\nnbkeel log --turns --limit 10\nnbkeel log --verify\nnbkeel log --export > trail.jsonl",
 	}, func(_ context.Context, call *op.Call, in *LogInput) (_ *Log, err error) {
 		if err := in.check(); err != nil {
 			return nil, err
@@ -64,11 +65,11 @@ func logOp() *op.Op {
 			log.Check, err = audit.Verify(root, in.Head)
 			return log, err
 		}
-		fits, err := in.filter(root, time.Now())
+		fits, err := in.filter(call, root, time.Now())
 		if err != nil {
 			return nil, err
 		}
-		if err := log.list(root, in, fits); err != nil {
+		if err := log.list(call, root, in, fits); err != nil {
 			return nil, err
 		}
 		if !in.Turns && !in.Export && in.Before == 0 && log.Older == 0 {
@@ -90,10 +91,12 @@ func logOp() *op.Op {
 
 func (in *LogInput) check() error {
 	switch {
-	case in.Verify && (in.Export || in.Turns || in.Agent+in.Since+in.Until+in.Search+in.Op+in.Result != "" || in.Limit != 0 || in.Before != 0):
+	case in.Verify && (in.Export || in.Turns || in.Cell+in.Agent+in.Since+in.Until+in.Search+in.Op+in.Result != "" || in.Limit != 0 || in.Before != 0):
 		return fault.New(fault.Usage, "--verify checks the whole chain, and lists no records").Next("leave out --export and the filters")
 	case in.Export && (in.Turns || in.Limit != 0):
 		return fault.New(fault.Usage, "--export prints every record that fits the filters").Next("leave out --turns and --limit")
+	case in.Cell != "" && in.Path == "":
+		return fault.New(fault.Usage, "a cell is one notebook's").Next("name the notebook too")
 	case in.Limit < 0 || in.Before < 0:
 		return fault.New(fault.Usage, "--limit and --before can't be negative").Next("give a number from 1")
 	}
@@ -108,7 +111,7 @@ func (in *LogInput) Skim() {
 }
 
 // list reads the whole audit log only for what rests on all of it.
-func (l *Log) list(root string, in *LogInput, fits func(*audit.Record) bool) error {
+func (l *Log) list(call *op.Call, root string, in *LogInput, fits func(*audit.Record) bool) error {
 	l.Records = []audit.Record{}
 	add := func(r audit.Record) bool {
 		switch {
@@ -131,7 +134,7 @@ func (l *Log) list(root string, in *LogInput, fits func(*audit.Record) bool) err
 	}
 	if in.Turns {
 		l.Records = nil
-		l.listTurns(all, in, fits)
+		l.listTurns(turnsNow(call, root, all), in, fits)
 		return err
 	}
 	for _, r := range slices.Backward(audit.Fold(all)) {
@@ -153,7 +156,7 @@ func (l *Log) listEarlier(call *op.Call, root string, in *LogInput) error {
 		if err != nil {
 			return err
 		}
-		fits, _ := in.filter(other, time.Now())
+		fits, _ := in.filter(call, other, time.Now())
 		for _, r := range slices.Backward(audit.Fold(records)) {
 			if fits(&r) && !in.full(len(l.Records)) {
 				l.Records = append(l.Records, r)

@@ -16,7 +16,7 @@ func acts(r audit.Record) bool {
 // pick returns the turn to review, or nil, and the other agents whose work waits. Of each agent only
 // the last turn that did something counts, so that a second --undo never reaches further back.
 func (r *reviewer) pick() (picked *audit.Turn, others []string, err error) {
-	turns := audit.Turns(r.records)
+	turns := turnsNow(r.call, r.root, r.records)
 	if r.in.Turn != 0 {
 		i := slices.IndexFunc(turns, func(t *audit.Turn) bool { return t.Has(r.in.Turn) })
 		if i < 0 {

@@ -4,6 +4,7 @@ package review
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -161,6 +162,9 @@ func (r *reviewer) undo(ctx context.Context, review *Review) error {
 			return fault.New(fault.Conflict, "%s: %s", n.Path, n.Conflict).
 				Next("nothing was changed; undo the later change first, or keep the turn and edit the cell")
 		}
+	}
+	if len(review.Notebooks) > 0 && !slices.ContainsFunc(review.Notebooks, func(n *Notebook) bool { return n.Diff != nil }) {
+		return fault.New(fault.NotFound, "%s, so the turn can't be undone", review.Notebooks[0].Note).Next("bring the notebook back first, or keep the turn")
 	}
 	review.settling = true
 	for _, n := range review.Notebooks {

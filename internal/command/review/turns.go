@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/op/audit"
 )
 
@@ -23,10 +25,40 @@ type Turn struct {
 	audit.Total
 }
 
+// turnsNow returns the turns. One that was undone in a review is open again once any of it has been redone.
+func turnsNow(call *op.Call, root string, records []audit.Record) []*audit.Turn {
+	histories := map[string][]*history.Entry{}
+	stands := func(r audit.Record) bool {
+		return r.Action != "" && slices.ContainsFunc(r.Paths, func(name string) bool {
+			if _, read := histories[name]; !read {
+				histories[name] = historyOf(call, op.Path(audit.File(root, name)))
+			}
+			return slices.ContainsFunc(histories[name], func(e *history.Entry) bool {
+				return e.ID == r.Action && e.Op != "mark" && len(e.Reverts) == 0 && !e.Undone
+			})
+		})
+	}
+	turns := audit.Turns(records)
+	for _, t := range turns {
+		if t.Settled == audit.Undone && slices.ContainsFunc(t.Records, stands) {
+			t.Settled = ""
+		}
+	}
+	return turns
+}
+
+func historyOf(call *op.Call, path op.Path) []*history.Entry {
+	ref, err := call.Notebook(path)
+	if err != nil {
+		return nil
+	}
+	return ref.UndoHistory().Entries()
+}
+
 // listTurns lists the turns that did something and have a record that fits.
-func (l *Log) listTurns(all []audit.Record, in *LogInput, fits func(*audit.Record) bool) {
+func (l *Log) listTurns(turns []*audit.Turn, in *LogInput, fits func(*audit.Record) bool) {
 	l.Turns = []Turn{}
-	for _, t := range slices.Backward(audit.Turns(all)) {
+	for _, t := range slices.Backward(turns) {
 		if !in.reaches(t.Last()) || !slices.ContainsFunc(t.Records, acts) || !slices.ContainsFunc(t.Records, func(r audit.Record) bool { return fits(&r) }) {
 			continue
 		}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/document/history"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -65,7 +64,7 @@ func (in *Input) Preview(ctx context.Context, p *approval.Preview) error {
 		p.Follows = append(p.Follows, "the kernel goes "+ran.Plan.Rollback)
 	}
 	if below := dependants(doc, running); len(below) > 0 && !in.Try {
-		p.Follows = append(p.Follows, "these go stale if the values change: "+textview.List(below))
+		p.Follows = append(p.Follows, "these go stale if the values change: "+approval.ListCells(doc.Notebook, below))
 	}
 	return nil
 }

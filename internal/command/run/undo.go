@@ -161,8 +161,8 @@ func (r *reversal) kernelTarget(doc *document.Document) (to *session.Point, lost
 		if !held {
 			continue
 		}
-		lost = append(lost, losses(doc, others, func(*session.Point) bool { return false })...)
 		_, during := session.Between(r.spans[i].before, r.spans[i].after)
+		lost = append(lost, losses(doc, others, r.repeatsAnEntry)...)
 		lost = append(lost, losses(doc, during, func(p *session.Point) bool { return p.Who != session.Person || !r.isShared() })...)
 		for p := r.spans[i].after; p != nil && p.Action == e.ID; p = p.Parent {
 			for _, effect := range p.Effects {
@@ -172,6 +172,13 @@ func (r *reversal) kernelTarget(doc *document.Document) (to *session.Point, lost
 		at, to = r.spans[i].before, r.spans[i].before
 	}
 	return to, lost
+}
+
+// repeatsAnEntry reports whether a step only ran a cell again as one of the entries had run it.
+func (r *reversal) repeatsAnEntry(step *session.Point) bool {
+	return step.Cell != "" && slices.ContainsFunc(r.stepsSoFar(), func(p *session.Point) bool {
+		return p.Cell == step.Cell && p.Source == step.Source && slices.ContainsFunc(r.entries, func(e *history.Entry) bool { return e.ID == p.Action })
+	})
 }
 
 func (r *reversal) stepsSoFar() []*session.Point {

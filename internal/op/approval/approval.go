@@ -128,7 +128,7 @@ func (a *Approval) refresh() {
 func file(caller *op.Caller, p *Proposal, awaited string) (*Approval, error) {
 	binding, shown := p.binding(caller), secret.RedactAll(secret.Current(), *p)
 	shown.Tool, shown.Paths = p.Tool, p.Paths
-	shown.Editable = p.Editable && bytes.Equal(shown.Input, p.Input) // an edit would put the mark in the value's place
+	shown.Editable = p.Editable && bytes.Equal(shown.Input, p.Input) && bytes.Equal(shown.Whole, p.Whole) // an edit would put the mark in the value's place
 	for _, a := range All() {
 		if a.Tenant != caller.Tenant.Name || a.Session != sessionOf(caller) || a.ID != awaited && a.isClaimed() {
 			continue
@@ -265,7 +265,7 @@ func answered(caller *op.Caller, call Proposal) bool {
 // Render shows the request whole: an approval holds for all of it, so none is clipped.
 func (a *Approval) Render(p *textview.Page) {
 	p.Text(textview.Revealed(fmt.Sprintf("%s: %s asks to %s", a.ID, a.Agent, a.Title)))
-	for line := range strings.Lines(textview.Revealed(a.Shown)) {
+	for line := range strings.Lines(textview.Revealed(a.Display())) {
 		p.Text("  │ " + line)
 	}
 	for _, fact := range a.Follows {

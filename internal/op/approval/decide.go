@@ -30,6 +30,10 @@ type Proposal struct {
 	Follows []string `json:"follows,omitempty"` // the cells that go stale, the likely time, outside effects
 	// Editable is whether a person may give another Input.
 	Editable bool `json:"editable"`
+	// Whole is an input of the same effect that has the cell's whole text, where Input replaces only a part of that.
+	Whole json.RawMessage `json:"whole,omitempty"`
+	// Named has the place and first line of the cells in Shown, by id. The approval holds although they move.
+	Named map[string]NamedCell `json:"named,omitempty"`
 	// EditsCells is the operation's. Shown is then a diff, and not code or arguments.
 	EditsCells bool `json:"edits_cells,omitempty"`
 

@@ -21,7 +21,10 @@ func textIn(input map[string]any) (holder map[string]any, key string) {
 	if edits, _ := input["edits"].([]any); len(edits) == 1 {
 		input, _ = edits[0].(map[string]any)
 	}
-	for _, key := range []string{"new_source", "new", "source", "code", "command", "content"} {
+	if input["old"] != nil || input["old_source"] != nil { // the new text means nothing without the old
+		return nil, ""
+	}
+	for _, key := range []string{"new_source", "source", "code", "command", "content"} {
 		if _, ok := input[key].(string); ok {
 			return input, key
 		}
@@ -29,9 +32,16 @@ func textIn(input map[string]any) (holder map[string]any, key string) {
 	return nil, ""
 }
 
-// Text returns what a person would edit: the new source or the code if the call has one, and else its whole input.
+func (a *Approval) editedInput() map[string]any {
+	if a.Whole != nil {
+		return objectIn(a.Whole)
+	}
+	return objectIn(a.Input)
+}
+
+// Text returns what a person would edit: the cell's whole new source or the code if the call has one, and else its whole input.
 func (a *Approval) Text() string {
-	input := objectIn(a.Input)
+	input := a.editedInput()
 	if holder, key := textIn(input); holder != nil {
 		return holder[key].(string)
 	}
@@ -41,7 +51,7 @@ func (a *Approval) Text() string {
 
 // WithText returns the call's input with a person's edit of Text in it.
 func (a *Approval) WithText(text string) (json.RawMessage, error) {
-	input := objectIn(a.Input)
+	input := a.editedInput()
 	if holder, key := textIn(input); holder != nil {
 		holder[key] = text
 	} else if input = objectIn([]byte(text)); input == nil {

@@ -16,6 +16,8 @@ type (
 	toucher interface{ Touches() []op.Path }
 	// composite amounts to several operations, whose rules hold for it too.
 	composite interface{ Parts() []string }
+	// replacer may replace a part of one cell. Whole returns the input that sets all of its text instead, or nil.
+	replacer interface{ Whole(cell, source string) any }
 	// previewer shows a person what it would do. It fails if the call would.
 	previewer interface {
 		Preview(context.Context, *Preview) error

@@ -23,7 +23,7 @@ func (a *Approval) follow() {
 			a.Paths[i] = now
 		}
 	}
-	a.Input = replacePaths(a.Input, a.askedPaths, a.Paths)
+	a.Input, a.Whole = replacePaths(a.Input, a.askedPaths, a.Paths), replacePaths(a.Whole, a.askedPaths, a.Paths)
 }
 
 // binds reports whether the approval is for this very proposal, under the names that its files have now.

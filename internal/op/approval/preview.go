@@ -93,24 +93,30 @@ func (p *Proposal) showEdits(ctx context.Context, d *op.Dispatcher, r op.Request
 		}
 		if c.Before != nil {
 			p.cells = append(p.cells, c.Before.ID())
+			p.name(c.Before)
 			page.Line("@@ cell %s, %s: %s", c.Before.ID(), c.Type, strings.Join(kinds, ", "))
 		} else { // its id is drawn anew each time
 			page.Line("@@ a new %s cell", c.Type)
 		}
 		if c.Has(diff.Added) || c.Has(diff.Moved) {
-			page.Line("@ %s", placeOf(before, after, c.After))
+			page.Line("@ %s", p.placeOf(before, after, c.After))
 		}
 		diff.RenderHunks(page, diff.Lines(sourceOf(c.Before), sourceOf(c.After)))
 		if c.After != nil && (c.Has(diff.Metadata) || c.Before == nil && len(c.After.Tags()) > 0) {
 			page.Line("@ tags: %s", strings.Join(c.After.Tags(), ", "))
 		}
 		if c.Before != nil && c.Before.HasOutputs() && (c.After == nil || !c.After.HasOutputs()) {
-			p.Follows = append(p.Follows, fmt.Sprintf("the outputs of cell %s are removed", c.Before.ID()))
+			p.Follows = append(p.Follows, fmt.Sprintf("the outputs of %s are removed", textview.CellName(c.Before)))
+		}
+	}
+	if in, ok := r.Input.(replacer); ok && len(changes.Cells) == 1 && changes.Cells[0].Before != nil && changes.Cells[0].After != nil {
+		if whole := in.Whole(changes.Cells[0].Before.ID(), changes.Cells[0].After.Source()); whole != nil {
+			p.Whole, _ = json.Marshal(whole)
 		}
 	}
 	p.sums[before.File()] = before.Sum(p.cells)
 	if stale := freshness.NewlyStale(after.Notebook, after.Judge(), freshness.StaleIDs(before.Notebook, before.Judge())); len(stale) > 0 {
-		p.Follows = append(p.Follows, "these go stale: "+textview.List(stale))
+		p.Follows = append(p.Follows, "these go stale: "+ListCells(after.Notebook, stale))
 	}
 	return nil
 }
@@ -123,9 +129,10 @@ func sourceOf(c *notebook.Cell) string {
 }
 
 // placeOf goes by a cell that is there already, so that it holds while others come and go elsewhere.
-func placeOf(before, after *document.Document, c *notebook.Cell) string {
+func (p *Proposal) placeOf(before, after *document.Document, c *notebook.Cell) string {
 	for _, above := range slices.Backward(after.Cells()[:c.Index()]) {
-		if before.Cell(above.ID()) != nil {
+		if there := before.Cell(above.ID()); there != nil {
+			p.name(there)
 			return "below cell " + above.ID()
 		}
 	}
@@ -141,7 +148,8 @@ func (p *Preview) ShowCode(source string) {
 // ShowCell shows the code that a cell will run, and what it may reach.
 func (p *Preview) ShowCell(doc *document.Document, c *notebook.Cell, source string) {
 	p.Page.Line("--- cell %s\n%s", c.ID(), source)
-	p.noteOutside("cell "+c.ID(), slices.Concat(doc.Subject().OutsideEffects(c), writtenFiles(doc.Stamps.Of(c)), outsideEffects(source)))
+	p.name(c)
+	p.noteOutside(textview.CellName(c), slices.Concat(doc.Subject().OutsideEffects(c), writtenFiles(doc.Stamps.Of(c)), outsideEffects(source)))
 }
 
 func (p *Proposal) noteOutside(what string, effects []string) {

@@ -59,7 +59,7 @@ func (s *server) offer(ctx context.Context, a *approval.Approval) {
 	if s.ask(ctx, question{Text: "An agent waits for your approval.", Choices: []string{"Review"}}) == "" {
 		return
 	}
-	detail := strings.Join(append([]string{a.Shown}, a.Follows...), "\n")
+	detail := strings.Join(append([]string{a.Display()}, a.Follows...), "\n")
 	choice := s.ask(ctx, question{
 		Text: textview.Revealed(a.Agent + " asks to " + a.Title), Detail: textview.Revealed(detail), Choices: []string{"Deny", "Allow"}, Modal: true,
 	})

@@ -103,10 +103,10 @@ type approvalCard struct {
 type shownLine struct{ Class, Text string }
 
 func (v *visit) approvalCard(a *approval.Approval) approvalCard {
-	shown := textview.Revealed(a.Shown)
+	shown := textview.Revealed(a.Display())
 	card := approvalCard{
 		Approval: a, Asker: textview.Revealed(a.Agent), Asks: textview.Revealed(a.Title), MayAnswer: v.may("approvals allow"),
-		Hides: shown != strings.ReplaceAll(a.Shown, "\r\n", "\n"),
+		Hides: shown != strings.ReplaceAll(a.Display(), "\r\n", "\n"),
 	}
 	for line := range strings.Lines(shown) {
 		shown := shownLine{Text: line}

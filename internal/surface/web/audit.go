@@ -63,17 +63,22 @@ func (v *visit) choice(name, label string, values []string) choice {
 
 type auditPage struct {
 	logPage
-	Search   string
-	Choices  []choice
-	Filtered bool
-	Chain    *audit.Check
+	Search, Cell  string
+	Choices       []choice
+	Filtered      bool
+	NeedsNotebook bool
+	Chain         *audit.Check
 }
 
 func (v *visit) trail() error {
 	in := &review.LogInput{
 		Search: v.field("q"), Agent: v.field("who"), Op: v.field("op"), Result: v.field("result"), Path: op.Path(v.field("path")), Facets: true,
+		Cell: strings.TrimSpace(v.field("cell")),
 	}
-	data := auditPage{Search: in.Search, Filtered: in.Search+in.Agent+in.Op+in.Result+string(in.Path) != ""}
+	data := auditPage{Search: in.Search, Cell: in.Cell, Filtered: in.Search+in.Agent+in.Op+in.Result+string(in.Path) != ""}
+	if in.Cell != "" && in.Path == "" { // the form stays, to be completed
+		in.Cell, data.NeedsNotebook = "", true
+	}
 	var err error
 	if data.logPage, err = v.logPage(in); err != nil {
 		return err
@@ -96,6 +101,9 @@ type recallPage struct {
 	Search string
 	Kind   choice
 }
+
+// IsCut reports whether a hit has more than its excerpt.
+func (p recallPage) IsCut(hit *recall.Hit) bool { return p.Excerpt(hit) != strings.TrimSpace(hit.Text) }
 
 func (v *visit) recall() (err error) {
 	data := recallPage{Search: strings.TrimSpace(v.field("q")), Kind: v.choice("kind", "Kind", []string{"chat", "cell", "earlier", "failure", "denial"})}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"net/url"
 	"os"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -33,7 +34,7 @@ func (v *visit) chatPage() error {
 		return err
 	}
 	part, panel := v.field("part") != "", &chatView{Notebook: v.Caller.Name(string(notebook))}
-	switch shown, err := do[*chats.Shown](v, "chat show", &chats.Subject{Notebook: notebook}); {
+	switch shown, err := do[*chats.Shown](v, "chat show", &chats.Subject{Notebook: notebook, Chat: v.field("chat")}); {
 	case err == nil:
 		v.fillChat(panel, shown)
 	case part && v.Token == "": // beside a notebook that anybody may read
@@ -48,9 +49,13 @@ func (v *visit) chatPage() error {
 }
 
 func (v *visit) chatAction() (err error) {
-	subject := chats.Subject{Notebook: op.Path(v.r.PathValue("path")), Persona: v.field("persona")}
+	subject := chats.Subject{Notebook: op.Path(v.r.PathValue("path")), Persona: v.field("persona"), Chat: v.field("chat")}
 	switch {
-	case v.field("stop") != "":
+	case v.field("resume") != "":
+		if _, err = do[*op.Message](v, "chat resume", &subject); err == nil {
+			return v.done((&url.URL{Path: v.r.URL.Path}).String(), "")
+		}
+	case v.field("stop") != "" || v.field("interrupt") != "":
 		_, err = do[*op.Message](v, "chat stop", &chats.StopInput{Subject: subject, Reply: v.field("stop")})
 	case v.field("new") != "":
 		_, err = do[*op.Message](v, "chat new", &subject)

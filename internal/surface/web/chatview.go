@@ -1,6 +1,7 @@
 package web
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,9 @@ type chatView struct {
 	Running   string
 	Approvals []approvalCard
 	Total     string
+	Busy      []string // the notebooks in which its code is still running
+	File      string   // set for an earlier chat, which can only be read until it is resumed
+	Others    []chat.Summary
 }
 
 type chatMessage struct {
@@ -49,6 +53,12 @@ func (v *visit) fillChat(panel *chatView, t *chats.Shown) {
 	panel.MayChat, panel.MayReview = v.may("chat send"), v.Allow(v.app.server.Dispatcher.Registry.Get("review"), &review.Input{}) == nil
 	if panel.Trouble, panel.Personas, panel.Untrusted = t.Trouble, t.Personas, t.Untrusted; slices.Contains(t.Personas, t.Persona) {
 		panel.Persona = t.Persona
+	}
+	if panel.Others = t.Others; t.Earlier {
+		panel.File = filepath.Base(t.Path)
+	}
+	for _, file := range t.Busy {
+		panel.Busy = append(panel.Busy, v.Caller.Name(file))
 	}
 	panel.Approvals = v.approvalsIn(t.ID)
 	panel.Running, panel.Earlier = t.Running, max(len(t.Messages)-shownMessages, 0)
