@@ -69,16 +69,18 @@ assert not jsonschema.Draft202012Validator(schema).is_valid(flow)`, schema}, fil
 
 func TestDataQualityExample(t *testing.T) {
 	p := exampleFlows(t)
-	first := p.json(0, "flow", "run", "data-quality.anb")
-	equal(t, resultOf(first), "24 orders are fit for use. Known problems: 0.")
-	p.run(0, "flow", "baseline", first.text("run_id"))
+	first := p.json(4, "flow", "run", "data-quality.anb").
+		is("gates.0.value.0.problem", "has no region").is("gates.0.value.1.order", "1016").is("gates.0.editable", "true").text("run_id")
+	equal(t, resultOf(p.json(0, "flow", "gate", first, "decide", "approve", "--note", "Both are slips")), "22 of 24 orders count, for a total of 3513.")
+	p.run(0, "flow", "baseline", first)
 
-	strict := p.json(4, "flow", "replay", first.text("run_id"), "--var", "times_median=5", "--var", `required=["region"]`).
-		is("cells.1.reused", "true").is("gates.0.value.0.problem", "has no region").is("gates.0.value.1.order", "1016").text("run_id")
-	p.run(4, "flow", "diff", strict)
-	equal(t, resultOf(p.json(0, "flow", "gate", strict, "accept", "approve", "--note", "A real order")), "24 orders are fit for use. Known problems: 2.")
-	contains(t, p.run(1, "flow", "diff", strict).output(), "variable times_median: 20 -> 5", "removed  empty.1", "skipped -> completed")
-	contains(t, p.exported(strict), ">has no region</td>", "approved by", "A real order", "csv.DictReader", "orders: '{{ .cells.orders }}'")
+	lax := p.json(4, "flow", "replay", first, "--var", "times_median=20", "--var", `required=["region"]`).is("cells.1.reused", "true").text("run_id")
+	p.run(4, "flow", "diff", lax)
+	equal(t, resultOf(p.json(0, "flow", "gate", lax, "decide", "edit", "--data", "[]")), "24 of 24 orders count, for a total of 5876.")
+	contains(t, p.run(1, "flow", "diff", lax).output(), "variable times_median: 10 -> 20", "removed  empty.1")
+	clean := p.json(0, "flow", "replay", lax, "--var", "required=[]").text("run_id")
+	contains(t, p.run(1, "flow", "diff", clean).output(), "skipped -> completed")
+	contains(t, p.exported(first), ">has no region</td>", "approved by", "Both are slips", "csv.DictReader", "orders: '{{ .cells.orders }}'")
 }
 
 func TestQuarterlyExample(t *testing.T) {

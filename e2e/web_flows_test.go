@@ -56,13 +56,13 @@ func TestWebEditsAGateAndComparesTwoRuns(t *testing.T) {
 	w.click(".gate .edit summary")
 	w.fill(".gate [name=value]", `[{"item": "Mast"`)
 	w.expect("400")
-	w.click(".gate .edit button")
+	w.click(".gate [value=edit]")
 	w.sees("#messages", "the value is not JSON")
 	w.shots("run-edit")
 	w.do(chromedp.EmulateViewport(390, 844))
 	w.fill(".gate [name=value]", `[{"item": "Mast", "price": 135}]`)
 	w.click("#said")
-	w.click(".gate .edit button")
+	w.click(".gate [value=edit]")
 	w.sees(".result strong", "Mast")
 	w.do(chromedp.EmulateViewport(1280, 900))
 	w.click("#mark button")
@@ -78,7 +78,8 @@ func TestWebEditsAGateAndComparesTwoRuns(t *testing.T) {
 	w.click("#compare")
 	contains(t, w.text("#variables"), "limit", "100", "50")
 	contains(t, w.text("#cell-answer"), "Flagged Mast", "Flagged Rope, Sail, Mast")
-	contains(t, w.text("#cells table"), "reused", "$0.1200 → $0.0000")
+	contains(t, w.text("#cells table"), "reused", "$0.1200")
+	lacks(t, w.text("#cells table"), "$0.1200 →")
 	w.shots("run-diff")
 
 	w.open("/flows")
@@ -145,7 +146,7 @@ func TestWebPlansReviewsAndSteersAFlow(t *testing.T) {
 	contains(t, model.Requests()[0].Body, "Write a poem", "Effort: 3")
 	contains(t, a.pageAt(flow), "Rain", "its budget of $0.01")
 
-	shown := []string{"flow", path.Base(flow), "sum", a.hidden(flow, "sum")}
+	shown := []string{"flow", path.Base(flow), "sum", a.hidden(flow, "sum"), "read", a.hidden(flow, "read")}
 	a.submit(200, "/flows/review", append(shown, "action", "changes", "note", "Too damp")...)
 	contains(t, a.pageAt(flow), "Too damp", "does not run until")
 	a.submit(403, "/flows/run", shown...)
@@ -195,7 +196,7 @@ func TestWebFollowsAFlowsFileAndActsOnlyOnWhatItShowed(t *testing.T) {
 	contains(t, a.submit(400, "/flows/run", "flow", id, "sum", sum, "var.n", "seven"), "the variable n")
 	p.write("my flows/f#1.anb", strings.Replace(text, "First", "Second", 1))
 	a.submit(409, "/flows/run", "flow", id, "sum", sum)
-	a.submit(409, "/flows/review", "flow", id, "sum", sum, "action", "approve")
+	a.submit(409, "/flows/review", "flow", id, "read", sum, "action", "approve")
 	contains(t, a.pageAt(flow), "Its file has changed", "Second")
 	run = a.runFrom(flow, "paused")
 	contains(t, a.pageAt(run), "Second")
@@ -203,7 +204,7 @@ func TestWebFollowsAFlowsFileAndActsOnlyOnWhatItShowed(t *testing.T) {
 	a.reach("/notebooks"+run, "failed")
 
 	p.write("my flows/f#1.anb", strings.Replace(text, "First", "Third", 1))
-	a.submit(200, "/flows/review", "flow", id, "sum", a.hidden(flow, "sum"), "action", "approve")
+	a.submit(200, "/flows/review", "flow", id, "read", a.hidden(flow, "read"), "action", "approve")
 	a.call(200, "GET /notebooks/"+id, "").is("status", "approved").is("rev", "3")
 	p.write("my flows/f#1.anb", "cells: [")
 	contains(t, a.pageAt(flow), "the stored copy", "Third")
@@ -222,7 +223,8 @@ func TestWebFlowsKeepToRolesAndWorkspaces(t *testing.T) {
 	id := operator.call(200, "GET /notebooks"+run, "").text("notebook_id")
 	flow := "/flows/" + id
 	lacks(t, operator.pageAt(flow), "stored copy")
-	form := []string{"flow", id, "sum", operator.hidden(flow, "sum"), "hash", operator.hidden(run, "hash"), "action", "approve", "prompt", "Anything"}
+	sum := operator.hidden(flow, "sum")
+	form := []string{"flow", id, "sum", sum, "read", sum, "hash", operator.hidden(run, "hash"), "action", "approve", "prompt", "Anything"}
 	for _, action := range []string{"/flows/run", "/flows/review", run + "/gates/ok", run + "/cancel", run + "/resume", run + "/replay"} {
 		viewer.submit(403, action, form...)
 		editor.submit(403, action, form...)

@@ -27,6 +27,7 @@ type Expr struct {
 	text      string
 	code      *gojq.Code
 	strangers []string // what it reads that no scope has
+	onlyCell  string   // the ID, if it is just .cells.ID
 }
 
 func compile(text string) (*Expr, error) {
@@ -38,7 +39,11 @@ func compile(text string) (*Expr, error) {
 	if e.code, err = gojq.Compile(query); err != nil {
 		return nil, err
 	}
-	e.query(query)
+	if e.query(query); query.Term != nil && keyOf(query.Term.Index) == "cells" && len(query.Term.SuffixList) == 1 {
+		if suffix := query.Term.SuffixList[0]; !suffix.Iter && len(query.FuncDefs) == 0 {
+			e.onlyCell = keyOf(suffix.Index)
+		}
+	}
 	return e, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 )
 
 // YAML writes the flow as a person would, in a form that Parse reads back the same.
@@ -39,6 +41,8 @@ func tidy(node *yaml.Node) {
 			node.Value = "null"
 		}
 	case node.Value == "<<" || strings.Contains(node.Value, "\n") && strings.ContainsAny(node.Value[:1], " \t\n"): // the library writes these wrongly
+		node.Style = yaml.DoubleQuotedStyle
+	case textview.Visible(node.Value) != node.Value: // in quotes, what a terminal is shown in its place means the same
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	if node.Kind == yaml.SequenceNode && plain {

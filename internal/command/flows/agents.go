@@ -3,8 +3,6 @@ package flows
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"fmt"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
@@ -17,8 +15,6 @@ import (
 
 // flowSum is the key, among a permit's sums, of the flow that the person saw.
 const flowSum = "flow"
-
-func sumOf(f flow.Flow) string { return fmt.Sprintf("%x", sha256.Sum256(flow.Encode(f))) }
 
 // Touches puts a flow's file under the rules for paths.
 func (r *Ref) Touches() []op.Path {
@@ -61,7 +57,7 @@ func previewFlow(ctx context.Context, p *approval.Preview, ref Ref) error {
 		p.Title += " " + textview.Shorten(n.Name, 60)
 	}
 	p.Page.Text(string(n.YAML()))
-	p.Bind(flowSum, sumOf(n.Whole()))
+	p.Bind(flowSum, hashOf(n.Whole()))
 	return nil
 }
 
@@ -78,7 +74,7 @@ func previewRun(ctx context.Context, p *approval.Preview, id string, ref Ref) er
 
 // asApproved refuses a flow that has changed between a person's answer and its use.
 func (at *backendCall) asApproved(graph *flow.Graph) error {
-	if sum, bound := at.call.Permit.Sums[flowSum]; bound && at.call.Permit.Decision != "edited" && sum != sumOf(graph.Flow) {
+	if sum, bound := at.call.Permit.Sums[flowSum]; bound && at.call.Permit.Decision != "edited" && sum != hashOf(graph.Flow) {
 		return fault.New(fault.Conflict, "the flow has changed since this was approved").Next("make the call again, so that a person can see it as it is now")
 	}
 	return nil

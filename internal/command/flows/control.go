@@ -29,9 +29,14 @@ func (at *backendCall) read(ctx context.Context, id string) (*engine.Journal, er
 // steer adds to a run's journal, and sees the run on.
 func (at *backendCall) steer(ctx context.Context, id string, l Detaching, decide func(*engine.Journal) ([]scheduler.Entry, error)) (*Run, error) {
 	j, err := at.read(ctx, id)
-	if err == nil {
-		err = j.Record(ctx, func() ([]scheduler.Entry, error) { return decide(j) })
+	if err != nil {
+		return nil, err
 	}
+	return at.steerRead(ctx, j, l, decide)
+}
+
+func (at *backendCall) steerRead(ctx context.Context, j *engine.Journal, l Detaching, decide func(*engine.Journal) ([]scheduler.Entry, error)) (*Run, error) {
+	err := j.Record(ctx, func() ([]scheduler.Entry, error) { return decide(j) })
 	if err == nil && j.Cancelled() { // a run with nothing under way ends at once, with no need of a driver
 		_, err = j.Advance(ctx)
 	}
@@ -52,13 +57,20 @@ func (s *Service) resumeOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow resume", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, OnlyInStore: true,
 		Summary:  "Go on with a run that was cut off, cancelled or has failed",
-		Help:     "No cell that has ended well is repeated. One that failed is tried again as it was; to change it, use flow replay.",
+		Help:     "No cell that has ended well is repeated. One that failed is tried again as it was; after a fix to the flow, use flow replay --file.",
 		Examples: "nbkeel flow resume run_7hx2m4kqzt3a\nnbkeel flow resume run_7hx2m4kqzt3a --budget 5",
 	}, (*backendCall).resume)
 }
 
 func (at *backendCall) resume(ctx context.Context, in *ResumeInput) (*Run, error) {
-	return at.steer(ctx, in.Run, in.Detaching, func(j *engine.Journal) ([]scheduler.Entry, error) {
+	j, err := at.read(ctx, in.Run)
+	if err != nil {
+		return nil, err
+	}
+	if j.Status() != scheduler.Completed {
+		at.warnOfOldText(ctx, j)
+	}
+	return at.steerRead(ctx, j, in.Detaching, func(j *engine.Journal) ([]scheduler.Entry, error) {
 		if j.Status() != scheduler.RunFailed && in.Budgeting == (Budgeting{}) {
 			return at.funding(j, in.Budgeting), nil
 		}
@@ -100,7 +112,7 @@ func (s *Service) gateOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow gate", Group: flowGroup, Effect: op.Execute, Right: op.RightExecute, PersonOnly: true, LogsArguments: true, OnlyInStore: true,
 		Summary:  "Answer a gate, and go on with the run",
-		Help:     "After edit, the cells that follow the gate read your value in place of the one that it showed.",
+		Help:     "After edit, the cells that follow the gate read your value in place of the one that it showed. If none would, the edit is refused.",
 		Examples: "nbkeel flow gate run_7hx2m4kqzt3a ok approve\nnbkeel flow gate run_7hx2m4kqzt3a ok edit --data '[120, 135]'",
 	}, func(at *backendCall, ctx context.Context, in *GateInput) (*Run, error) {
 		if edits := in.Action == string(scheduler.Edit); edits != (in.Data.RawMessage != nil) {
@@ -155,7 +167,7 @@ func (at *backendCall) cancellation(j *engine.Journal) ([]scheduler.Entry, error
 	case j.Cancelled():
 		return nil, nil
 	case j.Status().Over():
-		return nil, fault.New(fault.Conflict, "%s has already %s", j.Head.ID, j.Status()).Next("there is nothing to stop")
+		return nil, fault.New(fault.Conflict, "%s has already ended: %s", j.Head.ID, j.Report().State()).Next("there is nothing to stop")
 	}
 	entries := []scheduler.Entry{{Kind: scheduler.Cancelled, By: at.call.Who()}}
 	for _, a := range j.Attempts() {
@@ -185,7 +197,7 @@ func (s *Service) baselineOp() *op.Op {
 				return nil, err
 			}
 			if run.Status != scheduler.Completed {
-				return nil, fault.New(fault.Conflict, "%s is %s, and a baseline must have completed", run.ID, run.Status).
+				return nil, fault.New(fault.Conflict, "%s is %s, and a baseline must have completed", run.ID, run.State()).
 					Next("see it through, or choose another from flow runs")
 			}
 			_, err = at.Store.ChangeFlow(ctx, at.tenant, run.Flow, func(f *store.Flow) error {

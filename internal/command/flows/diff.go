@@ -36,21 +36,27 @@ type Diff struct {
 	Cells     []rundiff.Cell   `json:"cells"`
 }
 
-// A Side is one of two runs, with its totals.
+// A Side is one of two runs, with its totals as if it had reused no cell.
 type Side struct {
 	store.Head
 	Status   scheduler.Status `json:"status"`
+	Reason   scheduler.Reason `json:"reason,omitempty"`
 	Baseline bool             `json:"baseline,omitempty"` // it was taken because it is the baseline
 	rundiff.Amounts
-	CostUnknown bool `json:"cost_unknown,omitempty"`
-	Reused      int  `json:"reused"`
+	CostUnknown bool            `json:"cost_unknown,omitempty"`
+	Reused      int             `json:"reused"`
+	Saved       rundiff.Amounts `json:"saved,omitzero"` // the part of the totals that reuse spared it
 }
+
+// State words its status for people.
+func (s Side) State() string { return scheduler.State(s.Status, s.Reason) }
 
 func (s *Service) diffOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow diff", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
-		Summary:  "Compare two runs, or one with its baseline, cell by cell",
-		Help:     "The exit status is 0 when statuses and outputs are the same, 1 when they differ, and 4 if a run has not ended.",
+		Summary: "Compare two runs, or one with its baseline, cell by cell",
+		Help: "The exit status is 0 when statuses and outputs are the same, 1 when they differ, and 4 if a run has not ended.\n" +
+			"A cell that a replay reused counts with the time and cost that it had when it ran.",
 		Examples: "nbkeel flow diff run_7hx2m4kqzt3a run_2bq6vw4nfk5c\nnbkeel flow diff run_2bq6vw4nfk5c --ignore summary --max-cost-rise 20",
 	}, (*backendCall).diff)
 }
@@ -80,7 +86,11 @@ func (at *backendCall) diff(ctx context.Context, in *DiffInput) (*Diff, error) {
 	if a.Flow != b.Flow && a.Name != b.Name {
 		at.call.Warn(fmt.Sprintf("these are runs of different flows, %s and %s", a.Name, b.Name))
 	}
-	d := &Diff{A: sideOf(a), B: sideOf(b), Variables: rundiff.Changes(a.Variables, b.Variables), Cells: rundiff.Cells(a.Cells, b.Cells, in.Ignore)}
+	before, savedBefore := rundiff.InFull(a.Cells, b.Cells)
+	after, savedAfter := rundiff.InFull(b.Cells, a.Cells)
+	d := &Diff{
+		A: sideOf(a, savedBefore), B: sideOf(b, savedAfter), Variables: rundiff.Changes(a.Variables, b.Variables), Cells: rundiff.Cells(before, after, in.Ignore),
+	}
 	d.A.Baseline, d.Delta = in.B == "", d.B.Less(d.A.Amounts)
 	d.Same = a.Status == b.Status && !slices.ContainsFunc(d.Cells, rundiff.Cell.Differs)
 	if in.MaxCostRise != nil {
@@ -100,9 +110,11 @@ func (at *backendCall) baselineOf(ctx context.Context, run store.Head) (string, 
 	return f.Baseline, nil
 }
 
-func sideOf(r *Run) Side {
+func sideOf(r *Run, saved scheduler.Work) Side {
 	side := Side{
-		Head: r.Head, Status: r.Status, Amounts: rundiff.Amounts{Cost: r.TotalCost, Tokens: r.TotalTokens, Seconds: r.Seconds()}, CostUnknown: r.CostUnknown,
+		Head: r.Head, Status: r.Status, Reason: r.Reason, CostUnknown: r.CostUnknown || saved.Unpriced,
+		Amounts: rundiff.Amounts{Cost: r.TotalCost + saved.Cost, Tokens: r.TotalTokens + saved.Tokens, Seconds: r.Seconds() + saved.Seconds},
+		Saved:   rundiff.Amounts{Cost: saved.Cost, Tokens: saved.Tokens, Seconds: saved.Seconds},
 	}
 	for _, t := range r.Cells {
 		if t.Reused {
@@ -176,12 +188,15 @@ func (d *Diff) Render(p *textview.Page) {
 }
 
 func (s Side) render(p *textview.Page, mark string) {
-	about := []string{string(s.Status), scheduler.Spent(s.Tokens, s.Cost, s.CostUnknown)}
+	about := []string{s.State(), scheduler.Spent(s.Tokens, s.Cost, s.CostUnknown)}
 	if s.Baseline {
 		about = append(about, "the baseline")
 	}
 	if s.Reused > 0 {
 		about = append(about, textview.Count(s.Reused, "cell")+" reused")
+	}
+	if saved := scheduler.Spent(s.Saved.Tokens, s.Saved.Cost, false); saved != "" {
+		about = append(about, "counted at what they first took ("+saved+")")
 	}
 	p.Line("%s %s of %s: %s", mark, s.ID, textview.Visible(s.Name), textview.Join(about...))
 }
@@ -192,7 +207,7 @@ func renderCell(p *textview.Page, c rundiff.Cell, width int) {
 		about = append(about, "ignored")
 	}
 	if c.A != nil && c.B != nil && c.A.Status != c.B.Status {
-		about = append(about, fmt.Sprintf("%s -> %s", c.A.Status, c.B.Status))
+		about = append(about, fmt.Sprintf("%s -> %s", c.A.State(), c.B.State()))
 	}
 	if c.B != nil && c.B.Reused {
 		about = append(about, "reused")

@@ -18,8 +18,9 @@ type EstimateInput struct {
 func (s *Service) estimateOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow estimate", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
-		Summary:  "Say what a run of a flow is likely to cost, cell by cell",
-		Help:     "It asks no model. A cell that is unchanged since the baseline, or else the last completed run, has that run's figures.",
+		Summary: "Say what a run of a flow is likely to cost, cell by cell",
+		Help: "It asks no model. A cell that is unchanged since the baseline, or else the last completed run, has that run's figures,\n" +
+			"unless what it asks rests on a variable that you change.",
 		Examples: "nbkeel flow estimate prices.anb --var limit=50",
 	}, func(at *backendCall, ctx context.Context, in *EstimateInput) (*planner.Estimate, error) {
 		f, err := at.find(ctx, in.Ref)
@@ -51,7 +52,7 @@ func (at *backendCall) past(ctx context.Context, f found) (past planner.Past, er
 	}
 	j, err := at.read(ctx, past.Run)
 	if err == nil {
-		past.Graph, past.Cells = j.Graph, j.Report().Cells
+		past.Graph, past.Cells, past.Vars = j.Graph, j.Report().Cells, j.Setup.Start.Variables
 	}
 	return past, err
 }

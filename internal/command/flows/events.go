@@ -59,5 +59,5 @@ func (l *Events) Render(p *textview.Page) {
 		about := textview.Join(e.Path, string(e.Action), e.By, string(e.Reason))
 		p.Line("%4d  %s  %s", e.Seq, e.Time.Local().Format("15:04:05"), textview.Visible(strings.TrimSpace(fmt.Sprintf("%-11s%s", e.Kind, about))))
 	}
-	p.Line("%s is %s", l.ID, l.Status)
+	p.Line("%s is %s", l.ID, l.State())
 }

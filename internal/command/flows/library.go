@@ -5,6 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
@@ -43,13 +45,36 @@ func (s *Service) listOp() *op.Op {
 				return nil, fault.New(fault.Refused, "you are in the workspace %q, not %q", at.tenant, in.Workspace).
 					Next("leave workspace out, or use a token for that one")
 			}
-			flows, total, err := at.Store.Flows(ctx, at.tenant, in.Status, cmp.Or(max(in.Limit, 0), listed))
+			flows, total, err := at.flows(ctx, in.Status, cmp.Or(max(in.Limit, 0), listed))
 			list := &List{Notebooks: append([]store.Flow{}, flows...), Total: total}
 			if in.Files && err == nil {
 				list.Unstored, err = at.unstored(ctx)
 			}
 			return list, err
 		})
+}
+
+// flows lists them with the status that their files leave them, which the store does not know.
+func (at *backendCall) flows(ctx context.Context, status string, limit int) (flows []store.Flow, total int, err error) {
+	sifted := status == store.Draft || status == store.Approved
+	if sifted {
+		flows, _, err = at.Store.Flows(ctx, at.tenant, "", math.MaxInt32)
+	} else {
+		flows, total, err = at.Store.Flows(ctx, at.tenant, status, limit)
+	}
+	for i, f := range flows {
+		if f.Status != store.Approved || f.File == "" {
+			continue
+		}
+		if whole, err := at.find(ctx, Ref{Flow: f.ID}); err == nil {
+			flows[i] = at.besideItsFile(whole).Flow
+		}
+	}
+	if sifted {
+		flows = slices.DeleteFunc(flows, func(f store.Flow) bool { return f.Status != status })
+		flows, total = flows[:min(len(flows), limit)], len(flows)
+	}
+	return flows, total, err
 }
 
 func (at *backendCall) unstored(ctx context.Context) (names []string, err error) {
@@ -83,7 +108,8 @@ func (s *Service) getOp() *op.Op {
 	return define(s, op.Spec{
 		Name: "flow get", Group: flowGroup, Effect: op.Read, Right: op.RightRead, OnlyInStore: true,
 		Summary:  "Show a flow, or with a run's ID the one that it ran",
-		Examples: "nbkeel flow get nb_4kq7zt2mwxab",
+		Help:     "What it prints is an .anb file.",
+		Examples: "nbkeel flow get nb_4kq7zt2mwxab > prices.anb",
 	},
 		func(at *backendCall, ctx context.Context, in *Ref) (*Notebook, error) {
 			if in.Source == "" && isID(in.Flow, "run_") {
@@ -92,6 +118,9 @@ func (s *Service) getOp() *op.Op {
 			f, err := at.find(ctx, *in)
 			if err != nil {
 				return nil, err
+			}
+			if in.Source == "" {
+				f = at.besideItsFile(f)
 			}
 			return f.notebook(), nil
 		})
@@ -191,43 +220,6 @@ func (s *Service) checkOp() *op.Op {
 		}
 		message := textview.Visible(f.Name) + " is ready to run: " + textview.Count(len(f.graph.Nodes), "cell")
 		return &op.Message{Message: message}, at.Executor.Check(at.actor(f.Name, at.setupFor(f)), f.graph)
-	})
-}
-
-// ReviewInput is the input of flow review.
-type ReviewInput struct {
-	Ref
-	Action string `json:"action" arg:"submit|approve|changes" enum:"submit,approve,changes" help:"ask for a review, approve the flow, or send it back"`
-	Note   string `json:"note,omitempty" help:"what is to change, or why it is fine"`
-	IfRev  int    `json:"if_rev,omitempty" help:"only if the flow is still at this revision"`
-}
-
-// NeedsMaxRight is for op.Spec.Needs.
-func (in *ReviewInput) NeedsMaxRight() bool { return in.Action == "approve" || in.Action == "changes" }
-
-func (s *Service) reviewOp() *op.Op {
-	return define(s, op.Spec{
-		Name: "flow review", Group: flowGroup, Effect: op.Write, Right: op.RightWrite, MaxRight: op.RightExecute, OnlyInStore: true,
-		Summary:  "Ask for a flow's review, approve it or send it back",
-		Help:     "A flow that is in review, or has been sent back, does not run. A change to an approved one makes it a draft again.",
-		Examples: "nbkeel flow review prices.anb submit\nnbkeel flow review prices.anb changes --note 'Put a gate before the last call'",
-	}, func(at *backendCall, ctx context.Context, in *ReviewInput) (*Notebook, error) {
-		if in.Action != "submit" && at.call.Agent != "" {
-			return nil, fault.New(fault.Refused, "only a person can review a flow, and this call comes from %s", at.call.Agent).Next("submit it, and ask them")
-		}
-		f, err := at.keep(ctx, in.Ref)
-		if err != nil {
-			return nil, err
-		}
-		stored, err := at.Store.ChangeFlow(ctx, at.tenant, f.ID, func(old *store.Flow) error {
-			old.Status = map[string]string{"submit": store.InReview, "approve": store.Approved, "changes": store.ChangesRequested}[in.Action]
-			old.ReviewedBy, old.ReviewNote = at.call.Who(), in.Note
-			return checkRev(old, cmp.Or(in.IfRev, f.Rev))
-		})
-		if err != nil {
-			return nil, err
-		}
-		return found{*stored, f.graph}.notebook(), nil
 	})
 }
 

@@ -3,7 +3,6 @@ package flows
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/engine"
@@ -75,7 +74,7 @@ func (at *backendCall) driveForCell(ctx context.Context, head store.Head) (*Run,
 	run, err := at.driveOrDetach(ctx, head, Detaching{})
 	for err == nil && run.Status == scheduler.Paused {
 		for _, g := range run.Gates {
-			at.call.Progress(fmt.Sprintf("waits at a gate; answer with: nbkeel flow gate %s %s approve, or reject", run.ID, g.Cell))
+			at.call.Progress("waits at a gate; answer with: " + HowToAnswer(run.ID, g))
 		}
 		if err = at.await(ctx, head.ID, scheduler.Paused); err == nil {
 			run, err = at.driveOrDetach(ctx, head, Detaching{})

@@ -11,6 +11,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
+	"github.com/nbkeel/nbkeel/internal/diff"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/llm"
 	"github.com/nbkeel/nbkeel/internal/flow/planner"
@@ -59,6 +60,9 @@ type Planned struct {
 	*Notebook
 	Planning Planning `json:"planning"`
 	Written  string   `json:"written,omitempty"`
+	// Of a revision: the lines that differ, and the copy of the file as it was.
+	Changes []diff.Hunk `json:"changes,omitempty"`
+	Backup  string      `json:"backup,omitempty"`
 }
 
 // Planning is who planned a flow, and at what cost.
@@ -74,18 +78,28 @@ func (p *Planned) Spent() (int, *float64) { return p.Planning.Figures() }
 // Render implements op.Result.
 func (p *Planned) Render(page *textview.Page) {
 	p.Notebook.Render(page)
-	page.Gap()
+	if len(p.Changes) > 0 {
+		var lines textview.Page
+		diff.RenderHunks(&lines, p.Changes)
+		comment(page, "what has changed:\n%s", lines.String())
+	}
+	if p.Backup != "" {
+		comment(page, "the old text is in %s", p.Backup)
+	}
 	var repairs string
 	if p.Planning.Repairs > 0 {
 		repairs = textview.Count(p.Planning.Repairs, "repair")
 	}
-	page.Text(textview.Join("planned by "+textview.Visible(p.Planning.Agent), repairs,
-		scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
+	comment(page, "%s", textview.Join("planned by "+p.Planning.Agent, repairs, scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
 	name := p.ID
 	if p.Written != "" {
 		name = textview.Word(p.Written)
 	}
-	page.Line("  nothing has run; next: nbkeel flow estimate %s, or nbkeel flow run %s", name, name)
+	if p.Status == store.InReview {
+		comment(page, "nothing has run, and it waits for its review")
+	} else {
+		comment(page, "nothing has run; next: nbkeel flow estimate %[1]s, or nbkeel flow run %[1]s", name)
+	}
 }
 
 func (s *Service) planOp() *op.Op {
@@ -105,14 +119,10 @@ func (at *backendCall) plan(ctx context.Context, in *PlanInput) (*Planned, error
 	case in.Effort < 0 || in.Effort > 10:
 		return nil, fault.New(fault.Usage, "effort can't be %d", in.Effort).Next("give a number from 1 to 10")
 	}
-	draft := found{store.Flow{File: in.file}, &flow.Graph{}}
-	p := planner.Planner{Executor: at.Executor, Caller: at.actor("plan", at.setupFor(draft))}
-	p.Caller.Budget = at.call.Budget
-	var err error
-	if p.Client, err = at.planner(p.Caller, in.Agent); err != nil {
+	p, err := at.planner(found{store.Flow{File: in.file}, &flow.Graph{}}, in.Agent)
+	if err != nil {
 		return nil, err
 	}
-	at.call.Progress("planning with " + p.Client.Name)
 	graph, answer, err := p.Plan(ctx, llm.Question{Text: in.Prompt, Context: in.Context, Effort: in.Effort, Tell: at.call.Progress})
 	if err != nil {
 		return nil, unplanned(p.Client.Name, answer, err)
@@ -124,8 +134,18 @@ func (at *backendCall) plan(ctx context.Context, in *PlanInput) (*Planned, error
 	return &Planned{Notebook: f.notebook(), Planning: Planning{p.Client.Name, answer.Tries - 1, answer.Usage}}, nil
 }
 
-// planner falls back on the default, as clients of the HTTP API send the name of a persona of their own.
-func (at *backendCall) planner(caller op.Caller, name string) (*llm.Client, error) {
+// planner returns one that works from the flow's folder.
+func (at *backendCall) planner(f found, name string) (p planner.Planner, err error) {
+	p = planner.Planner{Executor: at.Executor, Caller: at.actor("plan", at.setupFor(f))}
+	p.Caller.Budget = at.call.Budget
+	if p.Client, err = at.planningClient(p.Caller, name); err == nil {
+		at.call.Progress("planning with " + p.Client.Name)
+	}
+	return p, err
+}
+
+// planningClient falls back on the default, as clients of the HTTP API send the name of a persona of their own.
+func (at *backendCall) planningClient(caller op.Caller, name string) (*llm.Client, error) {
 	client, err := llm.Find(caller, name)
 	if name == "" || llm.IsModel(name) || !fault.Is(err, fault.NotFound) || llm.Known(caller, name) {
 		return client, err

@@ -3,11 +3,13 @@ package flows
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/engine"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
@@ -51,8 +53,16 @@ func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error
 	if err != nil {
 		return nil, err
 	}
-	graph, err := at.changed(original, in)
+	graph, err := at.parse("the new flow", cmp.Or(in.Source, string(original.Setup.Definition)))
 	if err != nil {
+		return nil, err
+	}
+	origin := hashOf(graph.Flow)
+	if in.Source == "" {
+		origin = originOf(original)
+		at.warnOfOldText(ctx, original)
+	}
+	if graph, err = at.changed(graph, in); err != nil {
 		return nil, err
 	}
 	f := found{store.Flow{Name: graph.Name}, graph}
@@ -66,7 +76,7 @@ func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error
 	if _, err := at.call.Resolve(op.Path(at.absolute(original.Setup.Confined))); err == nil {
 		setup.Dir, setup.Confined = original.Setup.Dir, original.Setup.Confined
 	}
-	setup.Start.Mode, setup.Start.Rerun = original.Setup.Start.Mode, in.Rerun
+	setup.Origin, setup.Start.Mode, setup.Start.Rerun = origin, original.Setup.Start.Mode, in.Rerun
 	usual := original.Report().Budget
 	if in.Source != "" {
 		usual = graph.Budget
@@ -77,13 +87,7 @@ func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error
 	if err := cmp.Or(at.notDenied(f), at.withinBudget(setup.Start.Budget, original.Report().Budget)); err != nil {
 		return nil, err
 	}
-	given := map[string]any{}
-	for name, value := range original.Setup.Start.Variables { // what was a default follows the file
-		_, declared := graph.Variables[name]
-		if (declared || len(graph.Variables) == 0) && !slices.Equal(flow.Encode(value), flow.Encode(original.Graph.Variables[name])) {
-			given[name] = value
-		}
-	}
+	given := CarriedOver(original.Setup.Start.Variables, original.Graph.Variables, graph.Variables)
 	maps.Copy(given, in.Variables)
 	if setup.Start.Variables, err = at.bind(graph, given); err != nil {
 		return nil, err
@@ -99,13 +103,40 @@ func (at *backendCall) replay(ctx context.Context, in *ReplayInput) (*Run, error
 	return at.drive(ctx, run.Head, in.Detaching)
 }
 
-// changed returns the flow of a replay.
-func (at *backendCall) changed(original *engine.Journal, in *ReplayInput) (*flow.Graph, error) {
-	graph, err := at.parse("the new flow", cmp.Or(in.Source, string(original.Setup.Definition)))
-	if err == nil {
-		err = at.asApproved(graph)
+// CarriedOver returns the variables that a replay takes from its original, given the defaults then and now. What was a default follows the file.
+func CarriedOver(original, then, now map[string]any) map[string]any {
+	given := map[string]any{}
+	for name, value := range original {
+		if _, declared := now[name]; (declared || len(now) == 0) && !slices.Equal(flow.Encode(value), flow.Encode(then[name])) {
+			given[name] = value
+		}
 	}
+	return given
+}
+
+// originOf returns the hash of the flow that a run was made from.
+func originOf(j *engine.Journal) string { return cmp.Or(j.Setup.Origin, hashOf(j.Graph.Flow)) }
+
+// warnOfOldText tells whoever goes on with a run's own copy of its flow that the flow has changed.
+func (at *backendCall) warnOfOldText(ctx context.Context, j *engine.Journal) {
+	ref, _, err := at.current(ctx, Ref{Flow: j.Head.Flow})
 	if err != nil {
+		return
+	}
+	now, err := at.find(ctx, ref)
+	if err != nil || slices.Contains([]string{originOf(j), hashOf(j.Graph.Flow)}, hashOf(now.graph.Flow)) {
+		return
+	}
+	how := fmt.Sprintf("nbkeel flow replay %s --file %s", j.Head.ID, textview.Word(ref.Flow))
+	if ref.Source == "" {
+		how = fmt.Sprintf("nbkeel flow get %s > new.anb, and then nbkeel flow replay %s --file new.anb", now.ID, j.Head.ID)
+	}
+	at.call.Warn(fmt.Sprintf("the flow has changed since %s, and this uses the old text; for the new: %s", j.Head.ID, how))
+}
+
+// changed makes a replay's changes to its flow.
+func (at *backendCall) changed(graph *flow.Graph, in *ReplayInput) (*flow.Graph, error) {
+	if err := at.asApproved(graph); err != nil {
 		return nil, err
 	}
 	for _, id := range in.Rerun {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
-	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/cells"
@@ -155,7 +154,7 @@ func (at *backendCall) admit(f found, setup store.Setup) error {
 		return fault.New(fault.Refused, "%s waits for its review", f.Name).Next("a person approves it with: nbkeel flow review %s approve", f.ID)
 	case f.Status == store.ChangesRequested:
 		return fault.New(fault.Refused, "%s was sent back by %s: %s", f.Name, f.ReviewedBy, cmp.Or(f.ReviewNote, "they gave no reason")).
-			Next("change it, and ask again with: nbkeel flow review %s submit", cmp.Or(textview.Word(f.File), f.ID))
+			Next("have the planner change it: nbkeel flow revise %[1]s\nor change it yourself, and ask again: nbkeel flow review %[1]s submit", nameOf(f.Flow))
 	case setup.Depth > at.ws.Limits.Delegation:
 		return fault.New(fault.Refused, "this run would be inside %d others, and the limit is %d", setup.Depth, at.ws.Limits.Delegation).
 			Next("check that the flow does not start itself, or raise limits.delegation in nbkeel.toml")

@@ -37,8 +37,8 @@ type Client interface {
 // Ops returns the operations.
 func (s *Service) Ops() []*op.Op {
 	return []*op.Op{
-		s.planOp(), s.listOp(), s.getOp(), s.saveOp(), s.deleteOp(), s.checkOp(), s.reviewOp(),
-		s.estimateOp(),
+		s.planOp(), s.reviseOp(), s.listOp(), s.getOp(), s.saveOp(), s.deleteOp(), s.checkOp(), s.reviewOp(),
+		s.estimateOp(), s.textOp(), s.rewriteOp(),
 		s.runOp(), s.resumeOp(), s.runsOp(), s.statusOp(), s.traceOp(), s.eventsOp(), s.gateOp(), s.cancelOp(), s.baselineOp(), s.replayOp(),
 		s.diffOp(), s.exportOp(),
 		schemaOp(),

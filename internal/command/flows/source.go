@@ -3,6 +3,8 @@ package flows
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -111,8 +113,8 @@ func (at *backendCall) find(ctx context.Context, r Ref) (f found, err error) {
 		}
 	}
 	definition := string(flow.Encode(f.graph.Flow))
-	if f.Status == store.Approved && definition != f.Definition {
-		f.Status, f.ReviewedBy, f.ReviewNote = store.Draft, "", ""
+	if definition != f.Definition {
+		f.Outdate()
 	}
 	f.Name, f.Definition = f.graph.Name, definition
 	return f, nil
@@ -147,19 +149,27 @@ func (at *backendCall) put(ctx context.Context, f found) (_ found, err error) {
 	return found{*stored, f.graph}, nil
 }
 
+// nameOf is what to call a flow in a command.
+func nameOf(f store.Flow) string { return textview.Word(cmp.Or(f.File, f.ID)) }
+
 // A Notebook is a flow with what the store knows of it. The HTTP API's clients call it that.
 type Notebook struct {
 	Stored
 	flow.Flow        //nolint:govet // both have a name, and the one below stands for the two
 	Name      string `json:"name"`
+	Hash      string `json:"hash"` // names its text
 }
+
+func hashOf(f flow.Flow) string { return hashOfText(string(flow.Encode(f))) }
+
+func hashOfText(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
 // Stored is embedded under another name than the definition's.
 type Stored = store.Flow
 
 func (f found) notebook() *Notebook {
 	f.Definition = ""
-	n := &Notebook{Stored: f.Flow, Flow: f.graph.Flow, Name: f.Name}
+	n := &Notebook{Stored: f.Flow, Flow: f.graph.Flow, Name: f.Name, Hash: hashOf(f.graph.Flow)}
 	if n.Tags == nil {
 		n.Tags = []string{}
 	}
@@ -176,15 +186,28 @@ func (n *Notebook) Whole() flow.Flow {
 // YAML writes the flow as a file.
 func (n *Notebook) YAML() []byte { return n.Whole().YAML() }
 
-// Render implements op.Result.
+// Render implements op.Result. What it prints is a flow's file, so all else is in comments.
 func (n *Notebook) Render(p *textview.Page) {
-	p.Line("%s (%s, %s)", textview.Visible(n.Name), cmp.Or(n.ID, "not stored"), strings.ReplaceAll(n.Status, "_", " "))
+	comment(p, "%s (%s, %s)", n.Name, cmp.Or(n.ID, "not stored"), strings.ReplaceAll(n.Status, "_", " "))
 	if n.ReviewNote != "" {
-		p.Line("%s: %s", textview.Visible(n.ReviewedBy), textview.Visible(n.ReviewNote))
+		comment(p, "%s: %s", n.ReviewedBy, n.ReviewNote)
 	}
 	if n.Baseline != "" {
-		p.Line("baseline: %s", n.Baseline)
+		comment(p, "baseline: %s", n.Baseline)
+	}
+	switch name := nameOf(n.Stored); {
+	case n.FileChanged:
+		comment(p, "this is the stored copy, and its file has changed since: nbkeel flow get %s", name)
+	case n.Status == store.InReview:
+		comment(p, "to approve this text and no other: nbkeel flow review %s approve --hash %s", name, n.Hash)
 	}
 	p.Gap()
 	p.Text(textview.Visible(string(n.YAML())))
+}
+
+// comment adds lines that YAML passes over, whatever line ends their text has.
+func comment(p *textview.Page, format string, args ...any) {
+	for line := range strings.Lines(textview.Revealed(fmt.Sprintf(format, args...))) {
+		p.Text("# " + line)
+	}
 }

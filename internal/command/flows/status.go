@@ -22,6 +22,7 @@ type Run struct {
 	store.Head
 	Variables map[string]any `json:"variables"`
 	Mode      string         `json:"mode"`
+	FlowHash  string         `json:"flow_hash"`         // of the flow that it was made from, before a replay's own changes
 	Stalled   bool           `json:"stalled,omitempty"` // it is running, and its process has gone
 	scheduler.Report
 
@@ -42,7 +43,7 @@ func (at *backendCall) report(ctx context.Context, head store.Head) (*Run, error
 }
 
 func runOf(j *engine.Journal) *Run {
-	return &Run{Head: j.Head, Variables: j.Setup.Start.Variables, Mode: j.Setup.Start.Mode, Report: j.Report()}
+	return &Run{Head: j.Head, Variables: j.Setup.Start.Variables, Mode: j.Setup.Start.Mode, FlowHash: originOf(j), Report: j.Report()}
 }
 
 func (s *Service) statusOp() *op.Op {
@@ -67,7 +68,7 @@ func (r *Run) Outcome() op.Outcome {
 
 // Describe implements audit.Describer. In the audit log, a call that waits is one that has not been done.
 func (r *Run) Describe(record *audit.Record) {
-	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.Status); record.Result == audit.Waiting {
+	if record.Text += fmt.Sprintf(" → %s: %s", r.ID, r.State()); record.Result == audit.Waiting {
 		record.Result = audit.OK
 	}
 }
@@ -76,7 +77,7 @@ func (r *Run) Describe(record *audit.Record) {
 func (r *Run) Render(p *textview.Page) {
 	const most = 40
 	p.Text(textview.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name,
-		textview.Join(string(r.Status), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
+		textview.Join(r.State(), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
 	var rows []scheduler.Trace
 	width, depths := 0, map[string]int{"": 0}
 	for i, t := range r.Cells {
@@ -87,7 +88,7 @@ func (r *Run) Render(p *textview.Page) {
 		}
 	}
 	for _, t := range rows {
-		line := fmt.Sprintf("%-*s  %-14s  %-9s", width, strings.Repeat("  ", depths[t.ID])+t.ID, t.Type, t.Status)
+		line := fmt.Sprintf("%-*s  %-14s  %-9s", width, strings.Repeat("  ", depths[t.ID])+t.ID, t.Type, t.State())
 		if t.Status == scheduler.Completed && t.Type != flow.Result {
 			line += "  " + textview.Shorten(flow.Text(flow.Value(t.Output)), 48)
 		}
@@ -115,7 +116,10 @@ func (r *Run) renderNext(p *textview.Page) {
 		if value := string(g.Value); value != "null" && !strings.Contains(g.Message, flow.Text(flow.Value(g.Value))) {
 			p.Line("  about: %s", textview.Visible(textview.Clip(value, 500, "; flow trace has it all")))
 		}
-		p.Line("  answer with: nbkeel flow gate %s %s approve, or reject, or edit --data VALUE", r.ID, g.Cell)
+		for _, earlier := range g.Rejections {
+			p.Line("  earlier %s", textview.Visible(earlier.String()))
+		}
+		p.Line("  answer with: %s", HowToAnswer(r.ID, g))
 	}
 	switch {
 	case r.Failure != nil:
@@ -123,12 +127,22 @@ func (r *Run) renderNext(p *textview.Page) {
 		p.Text(textview.Visible(strings.ReplaceAll(r.Failure.Text(), "flow resume RUN", "nbkeel flow resume "+r.ID)))
 		if r.Reason == scheduler.CellFailed {
 			p.Line("  to try it again and go on: nbkeel flow resume %s", r.ID)
+			p.Line("  after a fix to the flow: nbkeel flow replay %s --file FILE", r.ID)
 		}
 	case r.Stalled:
 		p.Line("its process has gone; to go on: nbkeel flow resume %s", r.ID)
 	case r.Status == scheduler.Running:
 		p.Line("it goes on; follow it with: nbkeel flow status %s", r.ID)
 	}
+}
+
+// HowToAnswer gives the command for a gate, with the answers that it takes.
+func HowToAnswer(run string, g scheduler.Gate) string {
+	command := fmt.Sprintf("nbkeel flow gate %s %s approve, or reject", run, g.Cell)
+	if g.Editable {
+		command += ", or edit --data VALUE"
+	}
+	return command
 }
 
 // TraceInput is the input of flow trace.
@@ -169,7 +183,10 @@ func (t *Trace) Render(p *textview.Page) {
 		p.Gap()
 		p.Text(title + ":\n" + textview.Visible(text))
 	}
-	p.Text(textview.Visible(fmt.Sprintf("%s (%s): %s", t.ID, t.Type, textview.Join(string(t.Status), t.Facts(), t.Note))))
+	p.Text(textview.Visible(fmt.Sprintf("%s (%s): %s", t.ID, t.Type, textview.Join(t.State(), t.Facts(), t.Note))))
+	for _, earlier := range t.Rejections {
+		p.Line("earlier %s", textview.Visible(earlier.String()))
+	}
 	if t.Inputs != nil {
 		section("inputs", string(t.Inputs))
 	}
@@ -226,12 +243,15 @@ func (s *Service) runsOp() *op.Op {
 // Render implements op.Result.
 func (r *Runs) Render(p *textview.Page) {
 	for _, run := range r.Runs {
-		var replay string
+		var replay, why string
+		if run.Reason == scheduler.Rejected && run.Failure != nil {
+			why = textview.Shorten(run.Failure.Message, 100)
+		}
 		if run.ReplayOf != "" {
 			replay = "a replay of " + run.ReplayOf
 		}
-		about := textview.Join(run.Name, scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), replay)
-		p.Line("%s  %s  %-9s  %s", run.ID, run.CreatedAt.Local().Format("2006-01-02 15:04"), run.Status, textview.Visible(about))
+		about := textview.Join(run.Name, scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), replay, why)
+		p.Line("%s  %s  %-9s  %s", run.ID, run.CreatedAt.Local().Format("2006-01-02 15:04"), run.State(), textview.Visible(about))
 	}
 	if len(r.Runs) == 0 {
 		p.Text("no runs")

@@ -48,7 +48,7 @@ type request struct {
 // Do implements flows.Client.
 func (c *client) Do(ctx context.Context, operation string, input, result any) error {
 	r := request{http.MethodPost, "/ops/" + strings.ReplaceAll(operation, " ", "/"), flow.Encode(input), rand.Text(), usualTimeout}
-	if operation == "flow plan" {
+	if operation == "flow plan" || operation == "flow revise" {
 		r.timeout = planningTimeout
 	}
 	return c.call(ctx, r, result)

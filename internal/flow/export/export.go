@@ -78,7 +78,7 @@ func variableTable(variables map[string]any) string {
 func summary(run *Run) []string {
 	cost := cmp.Or(scheduler.Spent(run.TotalTokens, run.TotalCost, run.CostUnknown), "nothing")
 	row := []string{
-		"`" + run.ID + "`", string(run.Status), run.Started.UTC().Format("2006-01-02 15:04 UTC"), inline(run.By), fmt.Sprintf("%.1f s",
+		"`" + run.ID + "`", run.State(), run.Started.UTC().Format("2006-01-02 15:04 UTC"), inline(run.By), fmt.Sprintf("%.1f s",
 			run.Seconds()), inline(cost),
 	}
 	paragraphs := []string{table([]string{"Run", "Status", "Started", "By", "Time at work", "Cost"}, [][]string{row}, 1)}
@@ -89,7 +89,7 @@ func summary(run *Run) []string {
 		paragraphs = append(paragraphs, labelled("Waiting at `"+g.Cell+"`", brief(g.Message)))
 	}
 	if run.Failure != nil {
-		paragraphs = append(paragraphs, labelled("Failed", brief(run.Failure.Message)))
+		paragraphs = append(paragraphs, labelled("Why it stopped", brief(run.Failure.Message)))
 	}
 	return paragraphs
 }

@@ -20,7 +20,7 @@ func (b *book) section(n *flow.Node, traces []scheduler.Trace) {
 	if len(traces) > 0 {
 		t = traces[max(slices.IndexFunc(traces, needsAttention), 0)]
 	}
-	state := textview.Join(string(t.Status), inline(t.Facts()))
+	state := textview.Join(t.State(), inline(t.Facts()))
 	if len(traces) > 1 {
 		state, which, turns = "", "In full, `"+t.ID+"`:", turnTable(traces)
 	}
@@ -35,7 +35,7 @@ func (b *book) section(n *flow.Node, traces []scheduler.Trace) {
 	case t.Status == scheduler.Completed && len(n.Blocks) == 0 && t.Action != scheduler.Approve:
 		b.markdown("**Output**", shown(flow.Value(t.Output), n.Type.Asks()))
 	}
-	if t.Failure != nil && n.Type != flow.Script {
+	if t.Failure != nil && n.Type != flow.Script && t.Action != scheduler.Reject {
 		b.markdown("**Failure**", fence("text", clip(t.Failure.Text())))
 	}
 }
@@ -123,7 +123,7 @@ func turnTable(traces []scheduler.Trace) string {
 		} else if t.Output != nil {
 			output = brief(flow.Value(t.Output))
 		}
-		rows = append(rows, []string{"`" + t.ID + "`", textview.Join(string(t.Status), inline(t.Facts())), output})
+		rows = append(rows, []string{"`" + t.ID + "`", textview.Join(t.State(), inline(t.Facts())), output})
 	}
 	return table([]string{"Turn", "Status", "Output"}, rows, len(traces))
 }

@@ -29,6 +29,7 @@ type Past struct {
 	Run   string
 	Graph *flow.Graph
 	Cells []scheduler.Trace
+	Vars  map[string]any
 }
 
 type estimator struct {
@@ -38,12 +39,16 @@ type estimator struct {
 	scope  flow.Scope // with the outputs that take no task to work out
 	past   Past
 	traces map[string][]scheduler.Trace // of the cells that completed in it, by id
+
+	changed []string // the variables that it had otherwise
+	varying map[*flow.Node]bool
 }
 
 // EstimateRun estimates a run of a flow with these variables. It asks no model.
 func EstimateRun(ctx context.Context, caller op.Caller, graph *flow.Graph, vars map[string]any, past Past) *Estimate {
 	e := &estimator{caller: caller, graph: graph, scope: flow.Scope{Vars: vars, Cells: map[string]any{}}, past: past, traces: map[string][]scheduler.Trace{}}
 	e.Estimate = Estimate{Name: graph.Name, Budget: graph.Budget, Cells: []CellEstimate{}, Unknown: []string{}}
+	e.changed, e.varying = changedVariables(vars, past.Vars), map[*flow.Node]bool{}
 	for _, t := range past.Cells {
 		if t.Status == scheduler.Completed {
 			e.traces[t.Cell] = append(e.traces[t.Cell], t)
@@ -126,7 +131,9 @@ func (e *estimator) turns(ctx context.Context, n *flow.Node) Range {
 		return Range{float64(len(list)), float64(len(list))}
 	}
 	if traces := e.traces[n.ID]; len(traces) > 0 {
-		e.Past = e.past.Run
+		if e.Past = e.past.Run; n.Has("until") && e.varies(n) || n.Has("over") && e.readsChange(n.ReadsOf("over"), n.ReadsOf("over").Cells) {
+			e.unknown("how many turns %s takes with these variables; those of %s are counted", n.ID, e.Past)
+		}
 		return span(traces, func(t scheduler.Trace) float64 {
 			outputs, _ := flow.Value(t.Output).([]any)
 			return float64(len(outputs))
@@ -158,7 +165,7 @@ func (e *estimator) task(ctx context.Context, n *flow.Node, times Range) {
 	switch tool, _ := n.Config["tool"].(string); {
 	case n.Type.Asks() && !measured:
 		cell = e.guessed(ctx, n)
-	case !measured && slices.Contains([]string{"flow run", "flow replay", "flow resume", "flow plan", "notebook execute", "notebook plan"},
+	case !measured && slices.Contains([]string{"flow run", "flow replay", "flow resume", "flow plan", "flow revise", "notebook execute", "notebook plan"},
 		strings.ReplaceAll(tool, "_", " ")):
 		e.unknown("what %s spends in %s", n.ID, tool)
 		return
@@ -173,10 +180,13 @@ func (e *estimator) task(ctx context.Context, n *flow.Node, times Range) {
 	e.Cells = append(e.Cells, cell)
 }
 
-// measured gives what one go at a cell took in the past run, if the cell is still the same.
+// measured gives what one go at a cell took in the past run, if the cell and what it is asked are still the same.
 func (e *estimator) measured(n *flow.Node) (cell CellEstimate, ok bool) {
 	traces := slices.DeleteFunc(slices.Clone(e.traces[n.ID]), func(t scheduler.Trace) bool { return t.Reused })
 	if len(traces) == 0 || e.past.Graph.Spec.Model != e.graph.Spec.Model || !bytes.Equal(flow.Encode(e.past.Graph.Node(n.ID).Config), flow.Encode(n.Config)) {
+		return cell, false
+	}
+	if n.Type.Asks() && e.varies(n) {
 		return cell, false
 	}
 	cell = CellEstimate{Measured: true, Tokens: span(traces, func(t scheduler.Trace) float64 { return float64(t.Tokens) })}
@@ -230,12 +240,17 @@ func (e *estimator) withClient(ctx context.Context, n *flow.Node) *flow.Node {
 
 func (e *estimator) promptSize(ctx context.Context, n *flow.Node) Range {
 	config, missing := n.Config, e.missing(n.Reads)
-	if missing == 0 {
-		if filled, err := n.Fill(ctx, e.scope); err == nil {
-			config = filled
-		}
-	}
 	var parts []any
+	if missing > 0 { // it can't be filled in, but some of what goes into it is known
+		for _, name := range n.Reads.Vars {
+			parts = append(parts, e.scope.Vars[name])
+		}
+		for _, id := range n.Reads.Cells {
+			parts = append(parts, e.scope.Cells[id])
+		}
+	} else if filled, err := n.Fill(ctx, e.scope); err == nil {
+		config = filled
+	}
 	for _, key := range []string{"prompt", "task", "system", "context", "schema"} {
 		parts = append(parts, config[key])
 	}

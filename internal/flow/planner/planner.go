@@ -21,11 +21,22 @@ type Planner struct {
 }
 
 // Plan returns a flow for the task that the question states. The answer says what that took, even with an error.
-func (p *Planner) Plan(ctx context.Context, q llm.Question) (graph *flow.Graph, answer llm.Answer, err error) {
+func (p *Planner) Plan(ctx context.Context, q llm.Question) (*flow.Graph, llm.Answer, error) {
+	q.Text = "Write a flow for this task:\n\n" + q.Text
+	return p.ask(ctx, q)
+}
+
+// Revise is Plan for a question that states a change to a flow.
+func (p *Planner) Revise(ctx context.Context, old flow.Flow, q llm.Question) (*flow.Graph, llm.Answer, error) {
+	q.Text = "Here is a flow:\n\n" + string(old.YAML()) + "\nGive the whole flow again with this change, and keep its ids and all else as they are:\n\n" + q.Text
+	return p.ask(ctx, q)
+}
+
+func (p *Planner) ask(ctx context.Context, q llm.Question) (graph *flow.Graph, answer llm.Answer, err error) {
 	if q.System, err = p.systemPrompt(ctx); err != nil {
 		return nil, answer, err
 	}
-	q.Text, q.Repairs, q.Version = "Write a flow for this task:\n\n"+q.Text, repairs, p.Executor.Version
+	q.Repairs, q.Version = repairs, p.Executor.Version
 	q.Check = func(text string) (err error) {
 		if graph, err = flow.Parse("", []byte(llm.Unfence(text)), p.Caller.Limits().FlowCells); err != nil {
 			return err

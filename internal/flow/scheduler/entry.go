@@ -48,7 +48,8 @@ type Entry struct {
 	Unread   bool   `json:"unread,omitempty"`
 	Evidence string `json:"evidence,omitempty"` // as in flow.Outcome
 	// From is the path, in the run that is replayed, of the cell that is reused. A Started attempt is to check its evidence first.
-	From string `json:"from,omitempty"`
+	From  string `json:"from,omitempty"`
+	Saved *Work  `json:"saved,omitempty"` // what that task took when it last ran
 
 	Request  string     `json:"request,omitempty"` // joins a Reserved entry and its Settled one
 	Reserved flow.Usage `json:"reserved,omitzero"` // what is set aside for the request from now on
@@ -64,6 +65,12 @@ type Entry struct {
 	Reason Reason       `json:"reason,omitempty"`
 }
 
+// Work is what a task took.
+type Work struct {
+	Seconds float64 `json:"seconds"`
+	flow.Usage
+}
+
 // An Action is a person's answer at a gate.
 type Action string
 
@@ -77,7 +84,7 @@ const (
 // A Status is that of a run or a cell.
 type Status string
 
-// A run is Running, Paused, Completed or Broken. A cell may be any but Paused.
+// A run is Running, Paused, Completed or RunFailed. A cell may be any but Paused.
 const (
 	Running   Status = "running"
 	Paused    Status = "paused"

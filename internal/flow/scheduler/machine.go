@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -36,6 +37,7 @@ type Machine struct {
 	stop     *Entry // what the Ended entry will say, once no task is under way
 	end      *Entry
 	guards   map[*flow.Node]guard
+	editUses flow.EditUses
 	varsSum  string
 
 	reservations map[string]reservation // by request
@@ -79,7 +81,7 @@ func New(graph *flow.Graph, start Start, past *Past) *Machine {
 	m := &Machine{
 		graph: graph, start: start, past: past, cells: map[string]*cell{}, count: map[Status]int{},
 		running: map[*cell]bool{}, retrying: map[*cell]bool{}, guards: map[*flow.Node]guard{}, varsSum: sum(flow.Encode(start.Variables)),
-		reservations: map[string]reservation{},
+		reservations: map[string]reservation{}, editUses: graph.EditUses(),
 	}
 	m.top = m.newFrame(graph.Top, nil, "", nil)
 	return m
@@ -187,7 +189,7 @@ func (m *Machine) fail(c *cell, e *Entry) {
 			Path: c.path, Reason: CellFailed, Error: &fault.Error{Code: e.Error.Code, Message: "cell " + c.path + ": " + e.Error.Message, Hint: e.Error.Hint},
 		}
 		if e.Action == Reject {
-			m.stop.Reason = Rejected
+			m.stop.Reason, m.stop.Error.Message = Rejected, fmt.Sprintf("%s rejected it at the gate %s: %s", e.By, c.path, whyRejected(e.Note))
 		}
 	}
 }
@@ -207,6 +209,9 @@ func (m *Machine) resume(e Entry) {
 func (m *Machine) finish(c *cell, e *Entry) {
 	if c.done = e; e.Hash == "" && c.begun != nil {
 		e.Hash, e.Key = c.begun.Hash, c.begun.Key
+	}
+	if e.From != "" && e.Attempt > 0 { // the attempt found that its evidence holds
+		e.Saved = c.begun.Saved
 	}
 	m.set(c, Completed)
 	m.past.take(e.From)
@@ -229,17 +234,13 @@ func (m *Machine) finish(c *cell, e *Entry) {
 
 // standIn has what a gate passed on, as a person edited it, stand in for the outputs that it was made of.
 func (c *cell) standIn(gate *flow.Node, output json.RawMessage) {
-	if _, own := c.node.Config["value"]; c.node.Type != flow.Checkpoint || own {
+	shown := c.node.Shows()
+	if len(shown) == 0 {
 		return
 	}
-	parts := map[string]json.RawMessage{}
-	if len(c.node.Needs) == 1 {
-		parts[c.node.Needs[0].ID] = output
-	} else {
-		_ = json.Unmarshal(output, &parts)
-	}
-	for _, need := range c.node.Needs {
-		if other, part := c.frame.cells[need.Index], parts[need.ID]; part != nil {
+	parts := partsOf(output)
+	for _, key := range slices.Sorted(maps.Keys(shown)) {
+		if other, part := c.frame.cells[shown[key].Index], parts[key]; part != nil {
 			other.edits = append(other.edits, edit{gate, part})
 			other.standIn(gate, part)
 		}

@@ -1,7 +1,6 @@
 package scheduler
 
 import (
-	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
@@ -45,10 +44,21 @@ type Trace struct {
 	Cost        float64      `json:"cost"`
 	CostUnknown bool         `json:"cost_unknown,omitempty"`
 	Reused      bool         `json:"reused,omitempty"`
+	Saved       *Work        `json:"saved,omitempty"` // what a reused task took when it last ran
 	Failure     *fault.Error `json:"failure,omitempty"`
+	Reason      Reason       `json:"reason,omitempty"` // rejected, if that is why it has failed
+	Rejections  []Rejection  `json:"rejections,omitempty"`
 	Action      Action       `json:"action,omitempty"` // at a gate
 	By          string       `json:"by,omitempty"`
 	Note        string       `json:"note,omitempty"`
+}
+
+// Work returns what a task took when it last ran, or nil for one that was reused with no record of that.
+func (t Trace) Work() *Work {
+	if t.Reused {
+		return t.Saved
+	}
+	return &Work{t.Seconds, flow.Usage{Tokens: t.Tokens, Cost: t.Cost, Unpriced: t.CostUnknown}}
 }
 
 // A Try is one attempt at a task, once it has ended.
@@ -97,7 +107,7 @@ func (m *Machine) traces(list []Trace, c *cell) []Trace {
 			t, part := &list[at], list[first]
 			t.Seconds, t.Tokens, t.Cost, t.CostUnknown = t.Seconds+part.Seconds, t.Tokens+part.Tokens, t.Cost+part.Cost, t.CostUnknown || part.CostUnknown
 			if part.Status == RunFailed || part.Status == Waiting && t.Status == Running {
-				t.Status = part.Status
+				t.Status, t.Reason = part.Status, part.Reason
 			}
 		}
 	}
@@ -141,6 +151,11 @@ func (m *Machine) trace(c *cell) Trace {
 		}
 		t.Started, t.Failure, t.Action, t.By, t.Note, t.Reused, t.Inputs = e.Time, e.Error, e.Action, e.By, e.Note, e.From != "", e.Input
 	}
+	if t.Rejections = c.rejections(); t.Action == Reject && c.status == RunFailed {
+		t.Reason = Rejected
+	} else if t.Action == Reject { // it is asked again
+		t.Failure, t.Action, t.By, t.Note = nil, "", "", ""
+	}
 	t.Tokens, t.Cost, t.CostUnknown = c.usage.Tokens, c.usage.Cost, c.usage.Unpriced
 	if c.begun != nil {
 		t.Started, t.Inputs = c.begun.Time, c.begun.Input
@@ -156,7 +171,9 @@ func (m *Machine) trace(c *cell) Trace {
 	if len(c.ends) > 0 && t.Inputs == nil && len(n.Blocks) == 0 {
 		t.Inputs = flow.Encode(n.Config)
 	}
-	t.Output = cmp.Or(c.done, &Entry{}).Output
+	if c.done != nil {
+		t.Output, t.Saved = c.done.Output, c.done.Saved
+	}
 	return t
 }
 

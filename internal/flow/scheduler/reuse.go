@@ -186,7 +186,11 @@ type Past struct {
 func (m *Machine) Past() *Past {
 	p := &Past{byPath: map[string]*Entry{}, byHash: map[string][]*Entry{}}
 	m.top.each(func(c *cell) {
-		if e := c.done; e != nil && e.Hash != "" {
+		if c.done != nil && c.done.Hash != "" {
+			e := new(*c.done)
+			if c.node.Type.IsTask() {
+				e.Saved = m.trace(c).Work()
+			}
 			name := c.node.ID + " " + e.match()
 			p.byPath[c.path], p.byHash[name] = e, append(p.byHash[name], e)
 		}
@@ -258,10 +262,10 @@ func (m *Machine) reuse(c *cell, e *Entry) bool {
 	case old == nil:
 	case restsOnInputs(c.node, old, e):
 		e.Kind, e.Attempt, e.From, e.Output, e.Unread, e.Evidence = Done, 0, old.Path, old.Output, old.Unread, old.Evidence
-		e.Action, e.By, e.Note = old.Action, old.By, old.Note
+		e.Action, e.By, e.Note, e.Saved = old.Action, old.By, old.Note, old.Saved
 		return true
 	case old.Evidence != "":
-		e.From = old.Path
+		e.From, e.Saved = old.Path, old.Saved
 	}
 	return false
 }

@@ -1,6 +1,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/nbkeel/nbkeel/internal/base/textview"
@@ -18,6 +19,25 @@ func Spent(tokens int, cost float64, unknown bool) string {
 	}
 	return textview.Count(tokens, "token") + ", " + textview.Dollars(cost)
 }
+
+// State words a status for people, to whom a run or a gate that a person has stopped did not fail.
+func State(status Status, reason Reason) string {
+	if status == RunFailed && (reason == Rejected || reason == WasCancelled) {
+		return string(reason)
+	}
+	return string(status)
+}
+
+// State words the run's status.
+func (r Report) State() string { return State(r.Status, r.Reason) }
+
+// State words the cell's status.
+func (t Trace) State() string { return State(t.Status, t.Reason) }
+
+// String says who and why.
+func (r Rejection) String() string { return "rejected by " + r.By + ": " + whyRejected(r.Note) }
+
+func whyRejected(note string) string { return cmp.Or(note, "they gave no reason") }
 
 // Past words an answer that has been given.
 func (a Action) Past() string {

@@ -32,7 +32,22 @@ type Flow struct {
 	ReviewedBy string    `json:"reviewed_by,omitempty"`
 	ReviewNote string    `json:"review_note,omitempty"`
 	Definition string    `json:"-"` // JSON; a list of flows leaves it out
+
+	FileChanged bool `json:"file_changed,omitempty"` // its file was looked at, and holds another flow; this is not stored
 }
+
+// Outdate takes back what was said of the flow's text, which is now another. One in review stays held, and nobody has submitted it as it is.
+func (f *Flow) Outdate() {
+	switch f.Status {
+	case Approved:
+		f.Status, f.ReviewedBy, f.ReviewNote = Draft, "", ""
+	case InReview:
+		f.ReviewedBy, f.ReviewNote = "", ""
+	}
+}
+
+// ChangedInReview reports whether its text is no longer the one that was submitted.
+func (f Flow) ChangedInReview() bool { return f.Status == InReview && f.ReviewedBy == "" }
 
 const flowColumns = `id, name, status, workspace, file, rev, created_at, created_by, updated_at, baseline, reviewed_by, review_note`
 
@@ -110,9 +125,8 @@ func (s *Store) ChangeFlow(ctx context.Context, workspace, id string, change fun
 			}
 		}
 		if f.UpdatedAt = now(); f.Definition != before {
-			if f.Rev++; f.Status == Approved {
-				f.Status, f.ReviewedBy, f.ReviewNote = Draft, "", ""
-			}
+			f.Rev++
+			f.Outdate()
 		}
 		_, err := tx.ExecContext(ctx,
 			`UPDATE flows SET name = $2, status = $3, rev = $4, updated_at = $5, baseline = $6, reviewed_by = $7, review_note = $8, `+

@@ -31,6 +31,8 @@ type Run struct {
 	Head
 	UpdatedAt   time.Time        `json:"updated_at"`
 	Status      scheduler.Status `json:"status"`
+	Reason      scheduler.Reason `json:"reason,omitempty"`
+	Failure     *fault.Error     `json:"failure,omitempty"`
 	Gates       int              `json:"gates_waiting"`
 	TotalTokens int              `json:"total_tokens"`
 	TotalCost   float64          `json:"total_cost"`
@@ -38,10 +40,14 @@ type Run struct {
 	Seq         int              `json:"seq"` // how many entries its journal has
 }
 
+// State words its status for people.
+func (r Run) State() string { return scheduler.State(r.Status, r.Reason) }
+
 // A Setup is all that a process needs to take a run over. It holds no credential.
 type Setup struct {
 	Definition json.RawMessage `json:"definition"`
 	Start      scheduler.Start `json:"start"`
+	Origin     string          `json:"origin,omitempty"` // of a replay: the hash of its flow before prompts and models were changed
 	// Dir is what its paths start from. It is relative to the workspace's root if it is inside.
 	Dir      string   `json:"dir"`
 	Confined string   `json:"confined,omitempty"` // the folder, given likewise, that its paths may not leave
@@ -55,10 +61,26 @@ type Setup struct {
 
 const runColumns = `id, flow, name, workspace, replay_of, created_at, created_by, updated_at, status, gates, tokens, cost, unpriced, seq`
 
+// endingColumn is the entry that ended a run which has failed. It is the journal's last, or nearly.
+const endingColumn = `CASE WHEN status = 'failed' THEN
+	(SELECT entry FROM journal WHERE journal.run = runs.id AND entry LIKE '{"kind":"ended"%' ORDER BY journal.seq DESC LIMIT 1) END`
+
+// An ending scans that.
+type ending struct{ into *Run }
+
+func (e ending) Scan(value any) error {
+	var text sql.NullString
+	var entry scheduler.Entry
+	if text.Scan(value) == nil && json.Unmarshal([]byte(text.String), &entry) == nil {
+		e.into.Reason, e.into.Failure = entry.Reason, entry.Error
+	}
+	return nil
+}
+
 func (r *Run) fields() []any {
 	return []any{
 		&r.ID, &r.Flow, &r.Name, &r.Workspace, &r.ReplayOf, stamp{&r.CreatedAt}, &r.CreatedBy, stamp{&r.UpdatedAt},
-		&r.Status, &r.Gates, &r.TotalTokens, &r.TotalCost, &r.CostUnknown, &r.Seq,
+		&r.Status, &r.Gates, &r.TotalTokens, &r.TotalCost, &r.CostUnknown, &r.Seq, ending{r},
 	}
 }
 
@@ -100,7 +122,7 @@ func (s *Store) Runs(ctx context.Context, f Filter) ([]Run, error) {
 	if f.AtGate {
 		tests = append(tests, `status IN ('paused', 'running') AND gates > 0`)
 	}
-	query := `SELECT ` + runColumns + ` FROM runs WHERE ` + strings.Join(tests, " AND ") + ` ORDER BY created_at DESC`
+	query := `SELECT ` + runColumns + `, ` + endingColumn + ` FROM runs WHERE ` + strings.Join(tests, " AND ") + ` ORDER BY created_at DESC`
 	if f.Limit > 0 {
 		query += fmt.Sprint(" LIMIT ", f.Limit)
 	}

@@ -45,17 +45,18 @@ func (s *Server) flowRoutes() []route {
 		s.forward("POST /notebooks/{id}/execute", mapping{
 			op: "flow run", path: "flow", takes: "variables mode" + budgets, set: set{"detach": true}, under: "run", summary: "Start a run, and answer at once",
 		}),
+		s.forward("POST /notebooks/{id}/revise", mapping{op: "flow revise", path: "flow", takes: "change agent context", under: "notebook", adapt: adaptPlan}),
 		s.forward("GET /notebooks/{id}/runs", mapping{op: "flow runs", path: "flow", takes: "status at_gate limit"}),
 		s.forward("GET /notebooks/{id}/estimate", mapping{op: "flow estimate", path: "flow", takes: "variables"}),
 		s.forward("GET /notebooks/{id}/export", mapping{op: "flow export", path: "flow", takes: "run", only: "notebook"}),
 		s.forward("POST /notebooks/{id}/review", mapping{
-			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "submit"}, summary: "Ask for a flow's review",
+			op: "flow review", path: "flow", takes: "note if_rev hash", set: set{"action": "submit"}, summary: "Ask for a flow's review",
 		}),
 		s.forward("POST /notebooks/{id}/review/approve", mapping{
-			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "approve"}, summary: "Approve a flow",
+			op: "flow review", path: "flow", takes: "note if_rev hash", set: set{"action": "approve"}, summary: "Approve a flow",
 		}),
 		s.forward("POST /notebooks/{id}/review/changes", mapping{
-			op: "flow review", path: "flow", takes: "note if_rev", set: set{"action": "changes"}, summary: "Send a flow back",
+			op: "flow review", path: "flow", takes: "note if_rev hash", set: set{"action": "changes"}, summary: "Send a flow back",
 		}),
 	}, s.editingRoutes())
 }

@@ -64,7 +64,7 @@ func summarise(fields map[string]any, run *flows.Run) {
 		if t := run.Cells[i]; t.Type == flow.Result && t.Status == scheduler.Completed {
 			fields["result"] = trace["output"]
 		}
-		for _, key := range []string{"cell", "inputs", "tries", "started_at"} {
+		for _, key := range []string{"cell", "inputs", "tries", "started_at", "saved"} {
 			delete(trace, key)
 		}
 		for _, key := range []string{"attempts", "seconds", "tokens", "cost"} {
@@ -75,8 +75,8 @@ func summarise(fields map[string]any, run *flows.Run) {
 	}
 	switch {
 	case len(run.Gates) > 0:
-		fields["next"] = fmt.Sprintf("a person must answer the gate, and you can't: tell them what it asks. They run: nbkeel flow gate %s %s approve "+
-			"(or reject, or edit --data VALUE). Then call notebook_run_status", run.ID, run.Gates[0].Cell)
+		fields["next"] = "a person must answer the gate, and you can't: tell them what it asks. They run: " + flows.HowToAnswer(run.ID, run.Gates[0]) +
+			". Then call notebook_run_status"
 	case run.Stalled:
 		fields["next"] = fmt.Sprintf("its process has gone; to go on: notebook_execute(notebook_id=%q)", run.ID)
 	case run.Status == scheduler.Running:

@@ -21,6 +21,7 @@ type App struct {
 	tickets sync.Map // see Ticket
 	tasks   sync.Map // by taskKey
 	logged  sync.Map // loggedRuns, by the audit log's file
+	plans   planQueue
 }
 
 // Mount adds the pages to a server.

@@ -1,10 +1,8 @@
 package web
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/sha256"
-	"fmt"
+	"html/template"
 	"path/filepath"
 	"strings"
 
@@ -26,11 +24,6 @@ type currentFlow struct {
 	Unreadable *fault.Error // why the stored copy stands in for the file
 }
 
-// Sum names the definition, so that a form acts only on the one that was shown.
-func (c currentFlow) Sum() string {
-	return fmt.Sprintf("%.12x", sha256.Sum256(definitionOf(c.Notebook)))
-}
-
 func (v *visit) currentFlow(name string) (c currentFlow, err error) {
 	if !strings.HasPrefix(name, "nb_") && !strings.EqualFold(filepath.Ext(name), ".anb") {
 		return c, fault.New(fault.NotFound, "there is no flow %.200q", name).Next("choose one under Flows")
@@ -42,25 +35,30 @@ func (v *visit) currentFlow(name string) (c currentFlow, err error) {
 	if c.Address = name; c.ID != name || c.File == "" {
 		return c, nil
 	}
-	file := flows.Ref{Flow: filepath.FromSlash(c.File)}
-	if !filepath.IsAbs(file.Flow) {
-		file.Flow = filepath.Join(workspace.RootOf(v.app.server.Authenticator.Root), file.Flow)
-	}
+	file := flows.Ref{Flow: v.pathOf(c.Stored)}
 	if name, err := filepath.Rel(v.Folder, file.Flow); err == nil {
 		file.Flow = name
 	}
 	if now, err := do[*flows.Notebook](v, "flow get", new(file)); err != nil {
 		c.Unreadable = failureOf(err)
-	} else if now.ID == c.ID && !bytes.Equal(definitionOf(now), definitionOf(c.Notebook)) {
+	} else if now.ID == c.ID && now.Hash != c.Hash {
 		c.Notebook, c.Ref, c.Changed = now, file, true
 	}
 	return c, nil
 }
 
+// pathOf returns where a stored flow's file is.
+func (v *visit) pathOf(f store.Flow) string {
+	if path := filepath.FromSlash(f.File); filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(workspace.RootOf(v.app.server.Authenticator.Root), filepath.FromSlash(f.File))
+}
+
 // shownFlow returns the flow that a form is about, unless it has changed since the form was shown.
 func (v *visit) shownFlow() (currentFlow, error) {
 	c, err := v.currentFlow(v.field("flow"))
-	if err == nil && c.Sum() != v.field("sum") {
+	if err == nil && c.Hash != v.field("sum") {
 		err = fault.New(fault.Conflict, "%s has changed since this page showed it", c.Name).Next("read it again")
 	}
 	return c, err
@@ -73,13 +71,19 @@ func (c configuredCell) Settings() []setting { return configOf(c.Node) }
 
 type flowPage struct {
 	currentFlow
-	Drawings                     []drawnBlock
-	Cells                        cellPage[configuredCell]
-	Fields                       []variableField
-	Runs                         []listedRun
-	Estimate                     string
-	Held                         bool // by its review
-	MayRun, MaySubmit, MayReview bool
+	Drawings []drawnBlock
+	Cells    cellPage[configuredCell]
+	Fields   []variableField
+	Runs     []listedRun
+	Estimate string
+	Held     bool // by its review
+	// Read is the hash of the text with which the page was opened. The page keeps it as it follows the flow, so a review is of no other.
+	Read      string
+	Live, URL string // where the page asks for itself with that, and where it begins anew
+	Plans     []planJob
+	Revision  template.HTML // what the planner has just changed
+
+	MayRun, MayEdit, MayReview, MayRevise bool
 }
 
 func (v *visit) flowPage() error {
@@ -96,13 +100,12 @@ func (v *visit) flowPage() error {
 		return err
 	}
 	data := flowPage{
-		currentFlow: c, Fields: variableFields(c.Variables), Runs: listedRuns(runs.Runs, c.Stored),
+		currentFlow: c, Fields: variableFields("start", c.Variables), Runs: listedRuns(runs.Runs, c.Stored), Estimate: v.estimateOf(c),
 		Held:   c.Status == store.InReview || c.Status == store.ChangesRequested,
-		MayRun: v.may("flow run"), MaySubmit: v.may("flow save"), MayReview: v.may("flow review") && v.may("flow save"),
+		MayRun: v.may("flow run"), MayEdit: v.may("flow rewrite"), MayReview: v.may("flow review"), MayRevise: v.may("flow revise"),
+		Read: cmp.Or(v.field("read"), c.Hash), URL: flowURL(c.Address), Plans: v.unfinishedPlans(c.Address), Revision: v.revisionOf(c.Notebook),
 	}
-	if estimate, err := do[*planner.Estimate](v, "flow estimate", &flows.EstimateInput{Ref: c.Ref}); err == nil {
-		data.Estimate = textview.Clip(textOf(estimate), 1500, "; flow estimate has it all")
-	}
+	data.Live = v.here("read", data.Read)
 	cells := make([]configuredCell, len(graph.Nodes))
 	for i, n := range graph.Nodes {
 		cells[i].Node = n
@@ -138,21 +141,44 @@ func (v *visit) runFlow() error {
 	return v.done("/runs/"+run.ID, "")
 }
 
-func (v *visit) reviewFlow() error {
-	c, err := v.shownFlow()
-	if err == nil && c.Ref.Flow != c.ID { // a review is bound to a revision, and the file has none yet
-		c.Notebook, err = do[*flows.Notebook](v, "flow save", &flows.SaveInput{Ref: c.Ref})
-		if err == nil && c.Sum() != v.field("sum") {
-			err = fault.New(fault.Conflict, "%s has just changed", c.Name).Next("read it again")
-		}
-	}
+// estimateFlow answers the run form's script with text, which is the reason if the variables won't do.
+func (v *visit) estimateFlow() error {
+	c, err := v.currentFlow(v.field("flow"))
 	if err != nil {
 		return err
 	}
-	in := &flows.ReviewInput{Ref: flows.Ref{Flow: c.ID}, Action: v.field("action"), Note: strings.TrimSpace(v.field("note")), IfRev: c.Rev}
-	if _, err := do[*flows.Notebook](v, "flow review", in); err != nil {
+	v.w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, _ = v.w.Write([]byte(v.estimateOf(c)))
+	return nil
+}
+
+func (v *visit) estimateOf(c currentFlow) string {
+	var estimate *planner.Estimate
+	variables, err := v.editedVariables(c.Variables)
+	if err == nil {
+		estimate, err = do[*planner.Estimate](v, "flow estimate", &flows.EstimateInput{Ref: c.Ref, Variables: variables})
+	}
+	if err != nil {
+		return textview.Visible(failureOf(err).Text())
+	}
+	return textview.Clip(textOf(estimate), 1500, "; flow estimate has it all")
+}
+
+func (v *visit) reviewFlow() error {
+	c, err := v.currentFlow(v.field("flow"))
+	in := &flows.ReviewInput{Ref: c.Ref, Action: v.field("action"), Note: strings.TrimSpace(v.field("note")), Hash: v.field("read")}
+	switch {
+	case err != nil:
+		return err
+	case in.Action == "":
+		return errNoButton()
+	case in.Hash != c.Hash:
+		return fault.New(fault.Conflict, "%s has changed since you opened this page", c.Name).Next("read it again")
+	}
+	reviewed, err := do[*flows.Notebook](v, "flow review", in)
+	if err != nil {
 		return err
 	}
 	said := map[string]string{"submit": "It waits for its review, and won't run until then.", "approve": "Approved.", "changes": "Sent back."}
-	return v.done("/flows/"+c.ID, said[in.Action])
+	return v.done(flowURL(reviewed.ID), said[in.Action])
 }

@@ -93,17 +93,17 @@ func outputOf(kind flow.Type, output json.RawMessage) template.HTML {
 
 // A variableField is a variable in a form: text as it is, and any other value as JSON.
 type variableField struct {
-	Name, Draft string
-	IsText      bool
+	ID, Name, Draft string
+	IsText          bool
 }
 
 // Long reports whether it needs more than a line.
 func (f variableField) Long() bool { return len(f.Draft) > 60 || strings.ContainsAny(f.Draft, "\r\n") }
 
-func variableFields(variables map[string]any) (fields []variableField) {
+func variableFields(form string, variables map[string]any) (fields []variableField) {
 	for _, name := range slices.Sorted(maps.Keys(variables)) {
 		_, isText := variables[name].(string)
-		fields = append(fields, variableField{name, flow.Text(variables[name]), isText})
+		fields = append(fields, variableField{form + "-var-" + url.QueryEscape(name), name, flow.Text(variables[name]), isText})
 	}
 	return fields
 }
@@ -116,7 +116,7 @@ func (v *visit) edited(name, draft string) (string, bool) {
 // editedVariables leaves out those that were not touched, as what the form showed may have been redacted.
 func (v *visit) editedVariables(shown map[string]any) (flows.Assignments, error) {
 	changed := flows.Assignments{}
-	for _, f := range variableFields(shown) {
+	for _, f := range variableFields("", shown) {
 		if text, ok := v.edited("var."+f.Name, f.Draft); ok {
 			value, err := editedValue(text, f.IsText)
 			if err != nil {
@@ -126,6 +126,11 @@ func (v *visit) editedVariables(shown map[string]any) (flows.Assignments, error)
 		}
 	}
 	return changed, nil
+}
+
+// errNoButton answers a form that a key has sent, where only a button can say what is meant.
+func errNoButton() error {
+	return fault.New(fault.Usage, "nothing was sent, as no key gives this answer").Next("press the button that you mean")
 }
 
 // numberField reads a field that may be left empty.

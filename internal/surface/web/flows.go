@@ -1,7 +1,6 @@
 package web
 
 import (
-	"cmp"
 	"mime"
 	"net/url"
 	"path/filepath"
@@ -13,7 +12,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/flow/export"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
 	"github.com/nbkeel/nbkeel/internal/flow/store"
-	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/internal/surface/httpserver"
 )
 
@@ -22,6 +20,13 @@ const mostFlows = 1000
 func (a *App) flowRoutes() {
 	a.handle("GET /flows", func(v *visit) error { return v.flowsPage(nil) })
 	a.handle("POST /flows", (*visit).planFlow)
+	a.handle("POST /flows/revise", (*visit).reviseFlow)
+	a.handle("POST /flows/plans/{id}", (*visit).steerPlan)
+	a.handle("GET /flows/edit", func(v *visit) error { return v.flowEditor(nil) })
+	a.handle("POST /flows/edit", (*visit).saveFlow)
+	a.handle("POST /flows/delete", (*visit).deleteFlow)
+	a.handle("POST /flows/estimate", (*visit).estimateFlow)
+	a.handle("GET /flows/download", (*visit).downloadFlow)
 	a.handle("GET /flows/export", (*visit).exportFlow)
 	a.handle("GET /flows/{flow...}", (*visit).flowPage)
 	a.handle("POST /flows/run", (*visit).runFlow)
@@ -62,6 +67,7 @@ type flowsPage struct {
 	Flows   []listedFlow
 	More    int
 	Files   []link
+	Plans   []planJob
 	Runs    []listedRun
 	MayPlan bool
 	Typed   url.Values
@@ -78,7 +84,7 @@ func (v *visit) flowsPage(failure error) error {
 	if err != nil {
 		return err
 	}
-	data := flowsPage{More: list.Total - len(list.Notebooks), MayPlan: v.may("flow plan"), Typed: v.r.PostForm}
+	data := flowsPage{More: list.Total - len(list.Notebooks), MayPlan: v.may("flow plan"), Typed: v.r.PostForm, Plans: v.unfinishedPlans("")}
 	data.Runs = listedRuns(recent.Runs[:min(len(recent.Runs), 15)], list.Notebooks...)
 	for _, f := range list.Notebooks {
 		row := listedFlow{Flow: f}
@@ -88,7 +94,7 @@ func (v *visit) flowsPage(failure error) error {
 		data.Flows = append(data.Flows, row)
 	}
 	for _, name := range list.Unstored[:min(len(list.Unstored), mostFlows)] {
-		data.Files = append(data.Files, link{(&url.URL{Path: "/flows/" + filepath.ToSlash(name)}).EscapedPath(), name})
+		data.Files = append(data.Files, link{flowURL(name), name})
 	}
 	p := page{Template: "flows", Title: "Flows", Section: "/flows", Data: &data}
 	if failure != nil {
@@ -97,25 +103,14 @@ func (v *visit) flowsPage(failure error) error {
 	return v.show(p)
 }
 
-func (v *visit) planFlow() error {
-	planned, err := v.plan()
-	switch {
-	case err != nil && !v.scripted() && strings.Contains(v.r.Header.Get("Accept"), "html"):
-		return v.flowsPage(err)
-	case err != nil:
-		return err
-	}
-	cost := scheduler.Spent(planned.Planning.Tokens, planned.Planning.Cost, planned.Planning.Unpriced)
-	return v.done("/flows/"+planned.ID, "Planned by "+strings.TrimSuffix(planned.Planning.Agent+": "+cost, ": ")+". Nothing has run.")
+// flowURL is the page of a flow, given by its ID or its file.
+func flowURL(name string) string {
+	return (&url.URL{Path: "/flows/" + filepath.ToSlash(name)}).EscapedPath()
 }
 
-func (v *visit) plan() (*flows.Planned, error) {
-	effort, err := numberField[int](v, "effort")
-	if err != nil {
-		return nil, err
-	}
-	in := &flows.PlanInput{Prompt: v.field("prompt"), Agent: strings.TrimSpace(v.field("agent")), Effort: *cmp.Or(effort, new(0))}
-	return doTelling[*flows.Planned](v, "flow plan", in, func(op.Event) {})
+// leavesPage reports whether a form was sent by a browser with no script, which needs it back to keep what was typed.
+func (v *visit) leavesPage() bool {
+	return !v.scripted() && strings.Contains(v.r.Header.Get("Accept"), "html")
 }
 
 func (v *visit) exportFlow() error {

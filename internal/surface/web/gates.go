@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
 	"github.com/nbkeel/nbkeel/internal/flow"
 	"github.com/nbkeel/nbkeel/internal/flow/scheduler"
@@ -22,17 +23,20 @@ type gateCard struct {
 	scheduler.Gate
 	Run       store.Head
 	MayAnswer bool
-	Editable  bool
+	TooLarge  bool   // to be edited here
 	Draft     string // the value, to be edited
 	IsText    bool
 	More      int // on the last card, how many gates are left out
 }
 
+// Readers names the cells that an edit goes to.
+func (c gateCard) Readers() string { return textview.List(c.ReadBy) }
+
 func (v *visit) gateCards(run *flows.Run) []gateCard {
 	cards := make([]gateCard, min(len(run.Gates), mostGates))
 	for i := range cards {
 		c := gateCard{Gate: run.Gates[i], Run: run.Head, MayAnswer: v.may("flow gate")}
-		if c.Editable = len(c.Value) <= mostEditable; c.Editable {
+		if c.TooLarge = len(c.Value) > mostEditable; c.Editable && !c.TooLarge {
 			value := flow.Value(c.Value)
 			if c.Draft, c.IsText = value.(string); !c.IsText {
 				c.Draft = flow.Pretty(value)
@@ -53,6 +57,9 @@ func (v *visit) answerGate() (err error) {
 	in.Detach = true
 	if in.Hash == "" {
 		return fault.New(fault.Usage, "the answer does not say what it was asked").Next("load the page again")
+	}
+	if in.Action == "" {
+		return errNoButton()
 	}
 	if in.Action == string(scheduler.Edit) {
 		if in.Data.RawMessage, err = editedValue(v.field("value"), v.field("as") == "text"); err != nil {

@@ -75,7 +75,7 @@ func (p *homePage) got(err error) bool {
 func (p *homePage) addRuns(v *visit) {
 	if runs, err := do[*flows.Runs](v, "flow runs", &flows.RunsInput{Limit: recentRuns}); p.got(err) {
 		for _, r := range runs.Runs {
-			p.Runs = append(p.Runs, recentRun{r.Name, "/runs/" + r.ID, "flow", r.CreatedBy, string(r.Status), r.CreatedAt})
+			p.Runs = append(p.Runs, recentRun{r.Name, "/runs/" + r.ID, "flow", r.CreatedBy, r.State(), r.CreatedAt})
 		}
 	}
 	if v.may("log") {

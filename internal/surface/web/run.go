@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/http"
+	"os"
 	"slices"
 	"time"
 
@@ -45,8 +46,10 @@ type runPage struct {
 	Counts                        map[scheduler.Status]int
 	Picked                        *pickedCell
 	Fields                        []variableField
-	Replay                        *replayForm
+	Replays                       []replayForm
+	Now                           *laterFlow
 	MayCancel, MayResume, MayMark bool
+	MayEdit                       bool
 }
 
 func (v *visit) runPage() error {
@@ -58,14 +61,15 @@ func (v *visit) runPage() error {
 		return err
 	}
 	data := runPage{
-		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields(run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
+		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields("", run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
 		Facts: textview.Join(run.Mode,
 			scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
 		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.RunFailed && v.may("flow resume"),
 		MayMark: run.Status == scheduler.Completed && of.Baseline != run.ID && of.Status != "deleted" && v.may("flow baseline"),
 	}
+	data.Now, data.MayEdit = v.laterFlow(run, of), of.Status != "deleted" && v.may("flow rewrite")
 	if v.may("flow replay") {
-		data.Replay = replayFormOf(graph)
+		data.Replays = replayForms(run, graph, data.Now)
 	}
 	turns := map[string][]scheduler.Trace{}
 	for _, t := range run.Cells {
@@ -86,7 +90,7 @@ func (v *visit) runPage() error {
 	if data.Drawings == nil || data.Only != "" {
 		data.List = v.listOfCells(run.Cells, data.Only)
 	}
-	return v.show(page{Template: "run", Title: fmt.Sprintf("%s, %s", run.Name, run.Status), Section: "/flows", Wide: true, Data: data})
+	return v.show(page{Template: "run", Title: fmt.Sprintf("%s, %s", run.Name, run.State()), Section: "/flows", Wide: true, Data: data})
 }
 
 // runUnchanged answers a page that asks again without reading the run's journal, which may be long.
@@ -100,7 +104,13 @@ func (v *visit) runUnchanged() (bool, error) {
 		return false, err
 	}
 	list.Notebooks = slices.DeleteFunc(list.Notebooks, func(f store.Flow) bool { return f.ID != head.Flow })
-	tag := fmt.Sprintf(`"%.12x"`, sha256.Sum256(flow.Encode([]any{head.Seq, list.Notebooks, v.Role, v.CanExecute, time.Now().Unix() / 60})))
+	state := []any{head.Seq, list.Notebooks, v.Role, v.CanExecute, time.Now().Unix() / 60}
+	for _, f := range list.Notebooks {
+		if info, err := os.Stat(v.pathOf(f)); f.File != "" && err == nil {
+			state = append(state, info.ModTime(), info.Size())
+		}
+	}
+	tag := fmt.Sprintf(`"%.12x"`, sha256.Sum256(flow.Encode(state)))
 	if v.w.Header().Set("ETag", tag); !v.scripted() || v.r.Header.Get("If-None-Match") != tag {
 		return false, nil
 	}
@@ -160,7 +170,7 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 	var facts []string
 	if first.ID != first.Cell {
 		facts = append(facts, fmt.Sprintf("%d/%d turns", done, len(turns)))
-	} else if first.Action != "" {
+	} else if first.Action != "" && first.Action != scheduler.Reject {
 		facts = append(facts, first.Action.Past())
 	}
 	facts = append(facts, scheduler.Trace{Reused: sum.Reused, Seconds: sum.Seconds}.Facts())
@@ -169,7 +179,7 @@ func (v *visit) captionOf(turns []scheduler.Trace) caption {
 	} else if sum.Cost > 0 {
 		facts = append(facts, fmt.Sprintf("$%.4f", sum.Cost))
 	}
-	return caption{URL: v.traced(first).URL, Status: string(first.Status), Facts: textview.Join(facts...)}
+	return caption{URL: v.traced(first).URL, Status: first.State(), Facts: textview.Join(facts...)}
 }
 
 // pickedCell returns the cell in the query, or else the one that failed, or nil.
