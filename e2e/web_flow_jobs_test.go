@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -101,6 +102,7 @@ func TestWebPlansWhileYouAreAwayAndRevisesWhatWasSentBack(t *testing.T) {
 	w.ctrlEnter()
 	w.sees("#messages", "line 1")
 	w.fill("#flow-editor textarea", greeting("Good day"))
+	w.sees("#flow-line", "Line 4")
 	w.shots("flow-edit")
 	w.ctrlEnter()
 	w.sees("#cell-say", "Good day")
@@ -236,6 +238,10 @@ func TestWebEditsOnlyFlowsAndOnlyAsTheyWereShown(t *testing.T) {
 	editor.submit(403, "/flows/revise", "flow", id, "sum", editor.call(200, "GET /notebooks/"+id, "").text("hash"), "prompt", "Anything")
 	viewer.submit(403, "/flows/delete", "flow", id)
 
+	p.write("risk/broken.anb", "name: mine\ncells: [")
+	broken, _ := editor.visitPage(422, "GET /flows/broken.anb", nil)
+	contains(t, broken, "it is not YAML", "name: mine\ncells: [</textarea>")
+
 	for _, name := range []string{"private.txt", "link.anb"} {
 		viewer.visitPage(404, "GET /flows/download?flow="+name, nil)
 	}
@@ -243,4 +249,51 @@ func TestWebEditsOnlyFlowsAndOnlyAsTheyWereShown(t *testing.T) {
 	editor.submit(200, "/flows/edit", "flow", named, "hash", editor.hidden("/flows/edit?flow="+named, "hash"), "text", greeting("other"))
 	contains(t, viewer.pageAt("/flows/download?flow="+named), "other")
 	equal(t, p.read("risk/private.txt"), "not a flow")
+}
+
+func TestWebRunsTheExampleByKeysAlone(t *testing.T) {
+	costly(t)
+	w := exampleFlows(t).ui()
+	w.open("/flows")
+	w.pressByKeys(`a[href="/flows/data-quality.anb"]`)
+	w.text("#start")
+	w.shots("example-flow")
+	w.pressByKeys("#start button")
+	w.sees(".gate", "has no region")
+	w.shots("example-gate")
+	w.pressByKeys(".gate [value=approve]")
+	w.sees(".result", "22 of 24 orders")
+	w.pressByKeys("#mark button")
+	w.sees("#about", "baseline")
+	w.pressByKeys("#replay summary")
+	w.tabTo(`#replay [name="var.times_median"]`)
+	w.press("20" + kb.Enter)
+	w.sees(".gate", "has no region")
+	w.pressByKeys(".gate [value=approve]")
+	w.sees(".result", "23 of 24 orders")
+	w.pressByKeys("[data-cell=outliers]")
+	w.sees("#trace", "statistics.median")
+	w.pressByKeys("#compare")
+	w.sees("#variables", "10 → 20")
+	w.shots("example-diff")
+}
+
+func TestWebStopsAPlanForItsSenderAlone(t *testing.T) {
+	p := newProject(t)
+	model := p.withModel("", modeltest.Turn{Text: "name", Hang: true})
+	server := p.serveAPI()
+	sender, other := server.as(p.newToken("operator", "--name", "sender")), server.as(p.newToken("operator", "--name", "other"))
+	answered := make(chan struct{})
+	go func() {
+		defer close(answered)
+		form := strings.NewReader("prompt=Greet")
+		_ = sender.with("Nbkeel-Page", "1", "Content-Type", "application/x-www-form-urlencoded").send("POST /flows", form).Body.Close()
+	}()
+	eventually(t, "the planner is asked", func() bool { return len(model.Requests()) == 1 })
+	stop := regexp.MustCompile(`/flows/plans/\w+`).FindString(sender.pageAt("/flows"))
+	lacks(t, other.pageAt("/flows"), "Greet")
+	other.submit(404, stop, "do", "drop")
+	sender.submit(200, stop, "do", "drop")
+	<-answered
+	contains(t, sender.pageAt("/flows"), "No flows yet")
 }

@@ -88,7 +88,9 @@ type flowPage struct {
 
 func (v *visit) flowPage() error {
 	c, err := v.currentFlow(v.r.PathValue("flow"))
-	if err != nil {
+	if fault.Is(err, fault.BadFlow) && v.leavesPage() { // all that can be done with it is to fix it
+		return v.editFlow(v.r.PathValue("flow"), "/flows", err)
+	} else if err != nil {
 		return err
 	}
 	graph, err := graphOf(c.Notebook)

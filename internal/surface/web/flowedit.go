@@ -16,26 +16,30 @@ type flowEditor struct {
 	Failure         *fault.Error
 }
 
-func (v *visit) textInput() flows.TextInput {
-	return flows.TextInput{Ref: flows.Ref{Flow: v.field("flow")}}
-}
+func textInput(flow string) flows.TextInput { return flows.TextInput{Ref: flows.Ref{Flow: flow}} }
 
-// flowEditor shows a failure to save, for a browser with no script, with what was typed.
-func (v *visit) flowEditor(failure error) error {
+// editFlow shows the editor, and may say what is wrong with the text: the file's, or what a browser with no script has sent.
+func (v *visit) editFlow(flow, back string, failure error) error {
 	if err := v.Allow(v.app.server.Dispatcher.Registry.Get("flow rewrite"), nil); err != nil {
-		return err
+		return cmp.Or(failure, err)
 	}
-	text, err := do[*flows.Text](v, "flow text", new(v.textInput()))
+	text, err := do[*flows.Text](v, "flow text", new(textInput(flow)))
 	if err != nil {
-		return err
+		return cmp.Or(failure, err)
 	}
-	data := flowEditor{Text: text, Flow: v.field("flow"), Run: v.field("run"), Back: v.afterEditing(v.field("flow"))}
+	if v.r.PostForm.Has("text") {
+		text.Text, text.Hash = v.field("text"), v.field("hash")
+	}
+	data := flowEditor{Text: text, Flow: flow, Run: v.field("run"), Back: back}
 	p := page{Template: "flowedit", Title: "Edit " + cmp.Or(text.File, "a flow"), Section: "/flows", Data: &data}
 	if failure != nil {
 		data.Failure, p.status = failureOf(failure), httpserver.StatusOf(failure)
-		text.Text, text.Hash = v.field("text"), v.field("hash")
 	}
 	return v.show(p)
+}
+
+func (v *visit) flowEditorPage(failure error) error {
+	return v.editFlow(v.field("flow"), v.afterEditing(v.field("flow")), failure)
 }
 
 func (v *visit) afterEditing(flow string) string {
@@ -46,10 +50,10 @@ func (v *visit) afterEditing(flow string) string {
 }
 
 func (v *visit) saveFlow() error {
-	saved, err := do[*flows.Notebook](v, "flow rewrite", &flows.RewriteInput{TextInput: v.textInput(), Text: v.field("text"), Hash: v.field("hash")})
+	saved, err := do[*flows.Notebook](v, "flow rewrite", &flows.RewriteInput{TextInput: textInput(v.field("flow")), Text: v.field("text"), Hash: v.field("hash")})
 	switch {
 	case err != nil && v.leavesPage():
-		return v.flowEditor(err)
+		return v.flowEditorPage(err)
 	case err != nil:
 		return err
 	}
@@ -57,7 +61,7 @@ func (v *visit) saveFlow() error {
 }
 
 func (v *visit) downloadFlow() error {
-	text, err := do[*flows.Text](v, "flow text", new(v.textInput()))
+	text, err := do[*flows.Text](v, "flow text", new(textInput(v.field("flow"))))
 	if err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (a *App) flowRoutes() {
 	a.handle("POST /flows", (*visit).planFlow)
 	a.handle("POST /flows/revise", (*visit).reviseFlow)
 	a.handle("POST /flows/plans/{id}", (*visit).steerPlan)
-	a.handle("GET /flows/edit", func(v *visit) error { return v.flowEditor(nil) })
+	a.handle("GET /flows/edit", func(v *visit) error { return v.flowEditorPage(nil) })
 	a.handle("POST /flows/edit", (*visit).saveFlow)
 	a.handle("POST /flows/delete", (*visit).deleteFlow)
 	a.handle("POST /flows/estimate", (*visit).estimateFlow)
@@ -108,7 +108,7 @@ func flowURL(name string) string {
 	return (&url.URL{Path: "/flows/" + filepath.ToSlash(name)}).EscapedPath()
 }
 
-// leavesPage reports whether a form was sent by a browser with no script, which needs it back to keep what was typed.
+// leavesPage reports whether the browser itself asks, and will show the answer in place of its page and all that was typed there.
 func (v *visit) leavesPage() bool {
 	return !v.scripted() && strings.Contains(v.r.Header.Get("Accept"), "html")
 }

@@ -32,3 +32,9 @@
     });
   }
 }
+
+// A flow's mistakes are told by their lines, which a textarea does not number.
+document.addEventListener("selectionchange", () => {
+  const field = document.querySelector("#flow-editor textarea:focus");
+  if (field) document.getElementById("flow-line").textContent = "Line " + field.value.slice(0, field.selectionStart).split("\n").length;
+});
