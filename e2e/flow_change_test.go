@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
@@ -39,7 +38,7 @@ func TestAReviewIsOfTheTextThatWasRead(t *testing.T) {
 
 func TestReviseRewritesAFlowThatWasSentBack(t *testing.T) {
 	p := newProject(t)
-	model := p.withModel("", saying(greeting("Good morning"), greeting("Good evening"), strings.Replace(greeting("Hello"), "cells", "budget: {usd: 9}\ncells", 1))...)
+	model := p.withModel("", saying(greeting("Good morning"), greeting("Good evening"), greeting("Hello")+"budget: {usd: 9}")...)
 	const mine = "# My own words\n"
 	p.write("f.anb", mine+greeting("Hi"))
 	p.run(2, "flow", "revise", "f.anb")
@@ -115,7 +114,8 @@ func TestCostsAreOfLikeWithLike(t *testing.T) {
 	first := p.json(0, "flow", "run", "f.anb").text("run_id")
 	p.run(0, "flow", "baseline", first)
 	p.json(0, "flow", "estimate", "f.anb").is("cells.1.measured", "true")
-	p.json(0, "flow", "estimate", "f.anb", "--var", "model=lab:big").is("cells.0.measured", "true").is("cells.1.measured", "false").is("cells.1.model", "lab:big")
+	p.json(0, "flow", "estimate", "f.anb", "--var", "model=lab:big").
+		is("cells.0.measured", "true").is("cells.1.measured", "false").is("cells.1.model", "lab:big")
 
 	dearer := p.json(0, "flow", "replay", first, "--var", "model=lab:big").is("total_tokens", "110").text("run_id")
 	again := p.json(0, "flow", "replay", dearer).is("total_tokens", "0").text("run_id")

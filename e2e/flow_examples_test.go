@@ -75,7 +75,7 @@ func TestDataQualityExample(t *testing.T) {
 	p.run(0, "flow", "baseline", first)
 
 	lax := p.json(4, "flow", "replay", first, "--var", "times_median=20", "--var", `required=["region"]`).is("cells.1.reused", "true").text("run_id")
-	p.run(4, "flow", "diff", lax)
+	p.json(4, "flow", "diff", lax).is("cells.1.delta.seconds", "0") // the reused script counts as it first ran
 	equal(t, resultOf(p.json(0, "flow", "gate", lax, "decide", "edit", "--data", "[]")), "24 of 24 orders count, for a total of 5876.")
 	contains(t, p.run(1, "flow", "diff", lax).output(), "variable times_median: 10 -> 20", "removed  empty.1")
 	clean := p.json(0, "flow", "replay", lax, "--var", "required=[]").text("run_id")

@@ -27,6 +27,7 @@ var (
 		},
 		"execute": {
 			"POST /notebooks/plan", "POST /notebooks/{id}/execute", "POST /notebooks/{id}/review/approve", "POST /notebooks/{id}/review/changes",
+			"POST /notebooks/{id}/revise",
 			"POST /notebooks/runs/{run}/gate/{cell}", "POST /notebooks/runs/{run}/cancel",
 			"POST /notebooks/runs/{run}/resume", "POST /notebooks/runs/{run}/replay",
 		},
@@ -38,7 +39,7 @@ var (
 		"write": "new edit insert delete move convert clear apply rename split join replace export " +
 			"upgrade recover mark restore merge flow/save flow/delete flow/review flow/baseline",
 		"execute": "run eval verify undo redo kernel/interrupt kernel/restart kernel/stop approvals/allow approvals/deny approvals/revoke " +
-			"flow/plan flow/run flow/resume flow/gate flow/cancel flow/replay",
+			"flow/plan flow/run flow/resume flow/gate flow/cancel flow/replay flow/revise",
 		"manage": "token/create token/list token/revoke",
 	}
 )

@@ -91,14 +91,17 @@ func (u EditUses) At(gate *Node) EditUse {
 	if known {
 		return use
 	}
-	for n := gate; n != nil; n = n.In.Parent {
+	for n := gate; ; n = n.In.Parent {
 		use.Readers = append(use.Readers, u.readers(n, n.carriers(map[string]bool{}), gate)...)
 		outer := n.In.Parent
 		if outer == nil {
 			use.Used = !slices.ContainsFunc(n.In.Nodes, func(other *Node) bool { return other != n && !n.Sees(other) })
-		} else if outer.Type != ParallelBlock && n.Index < len(n.In.Nodes)-1 {
 			break
-		} else if outer.Has("until") && !outer.Has("over") { // it is the next turn's item
+		}
+		if outer.Type != ParallelBlock && n.Index < len(n.In.Nodes)-1 {
+			break
+		}
+		if outer.Has("until") && !outer.Has("over") { // it is the next turn's item
 			use.Readers = append(use.Readers, outer.ID)
 		}
 	}

@@ -89,7 +89,8 @@ func (at *backendCall) diff(ctx context.Context, in *DiffInput) (*Diff, error) {
 	before, savedBefore := rundiff.InFull(a.Cells, b.Cells)
 	after, savedAfter := rundiff.InFull(b.Cells, a.Cells)
 	d := &Diff{
-		A: sideOf(a, savedBefore), B: sideOf(b, savedAfter), Variables: rundiff.Changes(a.Variables, b.Variables), Cells: rundiff.Cells(before, after, in.Ignore),
+		A: sideOf(a, savedBefore), B: sideOf(b, savedAfter),
+		Variables: rundiff.Changes(a.Variables, b.Variables), Cells: rundiff.Cells(before, after, in.Ignore),
 	}
 	d.A.Baseline, d.Delta = in.B == "", d.B.Less(d.A.Amounts)
 	d.Same = a.Status == b.Status && !slices.ContainsFunc(d.Cells, rundiff.Cell.Differs)

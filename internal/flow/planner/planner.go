@@ -28,7 +28,8 @@ func (p *Planner) Plan(ctx context.Context, q llm.Question) (*flow.Graph, llm.An
 
 // Revise is Plan for a question that states a change to a flow.
 func (p *Planner) Revise(ctx context.Context, old flow.Flow, q llm.Question) (*flow.Graph, llm.Answer, error) {
-	q.Text = "Here is a flow:\n\n" + string(old.YAML()) + "\nGive the whole flow again with this change, and keep its ids and all else as they are:\n\n" + q.Text
+	q.Text = "Here is a flow:\n\n" + string(old.YAML()) +
+		"\nGive the whole flow again with this change, and keep its ids and all else as they are:\n\n" + q.Text
 	return p.ask(ctx, q)
 }
 

@@ -50,7 +50,8 @@ func (v *visit) afterEditing(flow string) string {
 }
 
 func (v *visit) saveFlow() error {
-	saved, err := do[*flows.Notebook](v, "flow rewrite", &flows.RewriteInput{TextInput: textInput(v.field("flow")), Text: v.field("text"), Hash: v.field("hash")})
+	in := &flows.RewriteInput{TextInput: textInput(v.field("flow")), Text: v.field("text"), Hash: v.field("hash")}
+	saved, err := do[*flows.Notebook](v, "flow rewrite", in)
 	switch {
 	case err != nil && v.leavesPage():
 		return v.flowEditorPage(err)

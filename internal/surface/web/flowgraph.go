@@ -32,7 +32,9 @@ type caption struct {
 
 // Sign is the one that the class "state" shows.
 func (c caption) Sign() string {
-	signs := map[string]string{"completed": "✓", "waiting": "◆", "failed": "✕", "rejected": "✕", "running": "●", "retrying": "●", "skipped": "–", "pending": "○"}
+	signs := map[string]string{
+		"completed": "✓", "waiting": "◆", "failed": "✕", "rejected": "✕", "running": "●", "retrying": "●", "skipped": "–", "pending": "○",
+	}
 	return signs[c.Status]
 }
 
