@@ -25,6 +25,7 @@ const mostFiles = 256
 type place struct {
 	disk            evidence.Disk
 	dir, root, file string // with links followed, as the kernel's own folder has
+	script          string // that holds its cells, which nbkeel reads at each save
 	namedDir, home  string
 	ahead           time.Duration // of this machine's clock
 }
@@ -35,7 +36,10 @@ func placeOf(doc *document.Document) place {
 		return place{disk: disk, dir: there.Dir, root: there.Root, namedDir: there.Dir, home: there.Home, ahead: there.Ahead}
 	}
 	home, _ := os.UserHomeDir()
-	return place{dir: workspace.Resolve(doc.Dir()), root: workspace.Resolve(doc.Workspace.Root), file: doc.File(), namedDir: doc.Dir(), home: home}
+	return place{
+		dir: workspace.Resolve(doc.Dir()), root: workspace.Resolve(doc.Workspace.Root), file: doc.File(), script: doc.ScriptFile(),
+		namedDir: doc.Dir(), home: home,
+	}
 }
 
 func below(dir, file string) bool {
@@ -64,7 +68,7 @@ func (p place) pathFor(f probe.File) string {
 	if rest, err := filepath.Rel(p.namedDir, file); err == nil && filepath.IsLocal(rest) {
 		file = filepath.Join(p.dir, rest)
 	}
-	if file == p.file {
+	if file == p.file || file == p.script {
 		return ""
 	}
 	if rel, err := filepath.Rel(p.dir, file); err == nil && (!f.Absolute || p.holds(file)) {

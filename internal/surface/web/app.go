@@ -21,6 +21,7 @@ type App struct {
 	tickets sync.Map // see Ticket
 	queues  queues
 	logged  sync.Map // loggedRuns, by the audit log's file
+	plans   planQueue
 }
 
 // Mount adds the pages to a server.
