@@ -37,21 +37,15 @@ func (w *webTab) pressByKeys(selector string) {
 
 func (w *webTab) ctrlEnter() {
 	w.t.Helper()
-	w.do(chromedp.KeyEvent(kb.Enter, chromedp.KeyModifiers(kb.ModifierCtrl)))
+	w.keys("Ctrl", kb.Enter)
 }
 
 // secondClick is the second half of a double click, on an element that is ready for a first. It returns how many forms that sent.
 func (w *webTab) secondClick(selector string) int {
 	w.t.Helper()
-	w.until(selector+" takes clicks", `(e => {
-		e.scrollIntoView({block: "center", behavior: "instant"});
-		const box = e.getBoundingClientRect();
-		window.aim = {x: Math.round(box.left + box.width / 2), y: Math.round(box.top + box.height / 2)};
-		return e === document.elementFromPoint(aim.x, aim.y);
-	})(`+element(selector)+")")
+	x, y := w.aim(selector)
 	w.script(`window.sent = 0; addEventListener("submit", () => sent++, true)`)
-	aim := w.eval("window.aim")
-	w.do(chromedp.MouseClickXY(float64(aim.number("x")), float64(aim.number("y")), chromedp.ClickCount(2)))
+	w.do(chromedp.MouseClickXY(float64(x), float64(y), chromedp.ClickCount(2)))
 	return w.eval("window.sent").number("")
 }
 

@@ -7,7 +7,10 @@ export function watchApprovals(): void {
   const cards = (): HTMLElement[] => all(".approval[id], #requests .gate[id]");
   const answered = new WeakSet<Element>();
   let before: HTMLElement[] = [];
-  addEventListener("submit", (event) => answered.add(within(event, ".approval, .gate") ?? document.body));
+  addEventListener("submit", (event) => {
+    answered.add(within(event, ".approval, .gate") ?? document.body);
+    if (within(event, ".gate")) all(".gate .answers").forEach(shield); // a touch screen may not count its taps
+  });
   addEventListener("nbkeel:showing", () => (before = cards()));
   addEventListener("nbkeel:shown", () => {
     const gone = before.filter((card) => !card.isConnected); // one that holds typed text stays, and tells of it itself

@@ -8,8 +8,12 @@ export function shield(element: Element): void {
 }
 
 export function stopStrayClicks(): void {
+  const sends = (event: Event): boolean => within(event, "button:not([type=button])") !== null;
   addEventListener("click", (event) => {
-    if (event.detail > 1 && within(event, "button:not([type=button])")) event.preventDefault(); // the rest of a double click
+    if (event.detail > 1 && sends(event)) event.preventDefault(); // the rest of a double click
+  }, true);
+  addEventListener("keydown", (event) => {
+    if (event.repeat && event.key === "Enter" && sends(event)) event.preventDefault();
   }, true);
 
   let before: HTMLElement[] = []; // Stop takes the place of Send, and Interrupt may take that of Run

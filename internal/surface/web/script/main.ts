@@ -10,6 +10,7 @@
 import { watchApprovals } from "./approvals";
 import { startChat } from "./chat";
 import { stopStrayClicks } from "./clicks";
+import { startFlows } from "./flows";
 import { sendForms } from "./forms";
 import { sizeFrames } from "./frames";
 import { takeKeys } from "./keys";
@@ -26,5 +27,6 @@ addEventListener("DOMContentLoaded", () => {
   takeKeys();
   watchApprovals();
   startChat();
+  startFlows();
   startNotebook();
 });

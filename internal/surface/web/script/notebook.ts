@@ -124,6 +124,8 @@ class Notebook {
       this.inTurn(() => { this.runOrSave(shiftKey); });
     } else if (!isPlain(event) || (onControl && (key === " " || key === "Enter"))) {
       return;
+    } else if (event.repeat && isPending()) {
+      // a key that is held down would go on acting long after it is let go
     } else if (key === "Escape") {
       this.inTurn(() => { this.escape(); });
     } else if (key.length === 1 && this.editor && !isPending()) {
