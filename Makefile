@@ -112,7 +112,7 @@ fuzz:
 	done; exit $$status; }
 
 # The tests in which processes or clients work at once.
-RACE_TESTS ?= ^Test(Soak|AgentReads|AgentUndoes|Cancelled|TwoAgents|OwnEdits|EditsDuring|RunsQueue|SaveInTheMiddle|ClientsThatStart|EndOfTheKernel|DetachedRun|FullDisk|Upgrade|Behaviour|ServerRuns|ServerStreams|ServerDoes|RunsInARoom|EditsInARoom|SharedKernel|ChatSwitches)
+RACE_TESTS ?= ^Test(Soak|AgentReads|AgentUndoes|Cancelled|TwoAgents|OwnEdits|EditsDuring|RunsQueue|SaveInTheMiddle|ClientsThatStart|EndOfTheKernel|DetachedRun|FullDisk|Upgrade|Behaviour|ServerRuns|ServerStreams|ServerDoes|RunsInARoom|EditsInARoom|SharedKernel|ChatSwitches|WebInterrupts)
 
 # SHARE=4 takes one in four of the packages and of those tests. Which ones changes with the commit.
 SHARE ?= 1

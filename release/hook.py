@@ -52,7 +52,7 @@ class Hook(BuildHookInterface):  # type: ignore[type-arg]
                     build_data["shared_data"][str(file)] = Path(target, file.relative_to(built)).as_posix()
             build_data["force_include"][SERVER_MODULE] = Path(SERVER_MODULE).name
         else:
-            self.app.display_warning("There is no `npm` on PATH, so nbkeel lacks its extensions, charts and CodeMirror.")
+            self.app.display_warning("There is no `npm` on PATH, so nbkeel has no extensions, charts or CodeMirror.")
         self.scratch = tempfile.TemporaryDirectory(prefix="nbkeel-wheel-")
         program = Path(self.scratch.name, "nbkeel" + go.setting("GOEXE"))
         go.build(program)
