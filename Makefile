@@ -50,9 +50,10 @@ $(MANAGERS)/.installed:
 	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)" --override-channels -c conda-forge pixi=$(PIXI_VERSION) poetry=$(POETRY_VERSION)
 	touch $@
 
-# The web app's main tests. Firefox takes its system libraries, such as GTK, from the machine, where Chromium has brought them.
+# The web app's main tests, one at a time, as Enter presses no button in a window of Firefox that another has covered.
+# It takes system libraries such as GTK from the machine, where Chromium has brought them.
 test-firefox: .venv/.installed firefox scripts
-	NBKEEL_THOROUGH=1 NBKEEL_FIREFOX="$(CURDIR)/$(FIREFOX)/bin/firefox" go test -vet=off -count 1 -parallel 2 -timeout 20m ./e2e \
+	NBKEEL_THOROUGH=1 NBKEEL_FIREFOX="$(CURDIR)/$(FIREFOX)/bin/firefox" go test -vet=off -count 1 -parallel 1 -timeout 20m ./e2e \
 		-run '^TestWeb(Page[A-Z]|Catches|FollowsARun|RunsNoScript|ChatTakes|DeniesAllows|EditsAGate)'
 
 firefox: $(FIREFOX)/.installed

@@ -12,10 +12,10 @@ import (
 
 const escapeKey = "\x1b"
 
-// openNotebook returns once the page takes keys.
-func (w *webTab) openNotebook(name string) {
+// openNotebook opens a.ipynb, and returns once the page takes keys.
+func (w *webTab) openNotebook() {
 	w.t.Helper()
-	w.open("/nb/" + name)
+	w.open("/nb/a.ipynb")
 	w.until("the page has loaded", `document.readyState === "complete" && !!document.getElementById("notebook")`)
 }
 
@@ -42,14 +42,14 @@ func (w *webTab) lacks(selector string) {
 	w.until(selector+" is not there", element(selector)+" === null")
 }
 
-// awaitCells waits until the file has these cells, each given as the first letter of its type, a colon and its text.
-func (p *project) awaitCells(name string, want ...string) {
+// awaitCells waits until a.ipynb has these cells, each given as the first letter of its type, a colon and its text.
+func (p *project) awaitCells(want ...string) {
 	p.t.Helper()
 	var got []string
 	defer func() { equal(p.t, got, want) }()
 	eventually(p.t, "the notebook is saved", func() bool {
 		got = nil
-		for _, c := range p.stored(name).at("cells").list() {
+		for _, c := range p.stored("a.ipynb").at("cells").list() {
 			got = append(got, c.text("cell_type")[:1]+":"+c.text("source"))
 		}
 		return strings.Join(got, "\n") == strings.Join(want, "\n")
@@ -62,7 +62,7 @@ func TestWebPageKeepsADraft(t *testing.T) {
 			p := newProject(t)
 			p.notebook("a.ipynb", "x = 1", "y = 2")
 			w := p.ui()
-			w.openNotebook("a.ipynb")
+			w.openNotebook()
 			if box == "textarea" { // as in a build without Node.js
 				w.script(`delete document.getElementById("drafts").dataset.library`)
 			}
@@ -86,7 +86,7 @@ func TestWebPageKeepsADraft(t *testing.T) {
 
 			w.open("/")
 			p.run(0, "edit", "a.ipynb", "c0", "--source", "x = 5")
-			w.openNotebook("a.ipynb")
+			w.openNotebook()
 			w.editorHas(draft)
 			w.sees("#conflict", "Somebody has changed this cell")
 			w.awaitCodeMirror()
@@ -94,7 +94,7 @@ func TestWebPageKeepsADraft(t *testing.T) {
 			w.sees("#conflict", "no longer there")
 			w.press("!")
 			w.click("#conflict button")
-			p.awaitCells("a.ipynb", "c:y = 2", "c:"+draft+"!")
+			p.awaitCells("c:y = 2", "c:"+draft+"!")
 			w.lacks(".nb-editor")
 			w.eval("localStorage.length").is("", "0")
 		})
@@ -103,9 +103,10 @@ func TestWebPageKeepsADraft(t *testing.T) {
 
 func TestWebPageRearrangesCells(t *testing.T) {
 	p := newProject(t)
-	p.notebookOf("a.ipynb", storedCell("text", "markdown", "# Title\n\n"+strings.Repeat("word ", 60)), storedCell("x", "code", "x"), storedCell("y", "code", "y"))
+	p.notebookOf("a.ipynb", storedCell("text", "markdown", "# Title\n\n"+strings.Repeat("word ", 60)),
+		storedCell("x", "code", "x"), storedCell("y", "code", "y"))
 	w := p.ui()
-	w.openNotebook("a.ipynb")
+	w.openNotebook()
 	w.click("#cell-text [data-act=e]")
 	w.retype("one")
 	w.shots("notebook-editor")
@@ -117,29 +118,29 @@ func TestWebPageRearrangesCells(t *testing.T) {
 		w.click("#cell-" + cell + " [data-act=" + act + "]")
 	}
 	choose("y", "K")
-	p.awaitCells("a.ipynb", "m:one", "c:y", "c:x")
+	p.awaitCells("m:one", "c:y", "c:x")
 	choose("x", "m")
-	p.awaitCells("a.ipynb", "m:one", "c:y", "m:x")
+	p.awaitCells("m:one", "c:y", "m:x")
 	choose("y", "d")
-	p.awaitCells("a.ipynb", "m:one", "m:x")
+	p.awaitCells("m:one", "m:x")
 	choose("text", "a")
 	w.retype("top")
 	w.click("#save")
-	p.awaitCells("a.ipynb", "c:top", "m:one", "m:x")
+	p.awaitCells("c:top", "m:one", "m:x")
 
 	// Keys may come faster than the page, and each acts on what the one before has left.
 	w.press("JJm")
-	p.awaitCells("a.ipynb", "m:one", "m:x", "m:top")
+	p.awaitCells("m:one", "m:x", "m:top")
 	w.press("d")
-	p.awaitCells("a.ipynb", "m:one", "m:x")
+	p.awaitCells("m:one", "m:x")
 	w.press("yk")
-	p.awaitCells("a.ipynb", "m:one", "c:x")
+	p.awaitCells("m:one", "c:x")
 	w.press("u")
-	p.awaitCells("a.ipynb", "m:one", "m:x")
+	p.awaitCells("m:one", "m:x")
 	w.press("bnew")
 	w.editorHas("new")
 	w.press(escapeKey + "\t\r")
-	p.awaitCells("a.ipynb", "m:one", "c:new", "m:x")
+	p.awaitCells("m:one", "c:new", "m:x")
 	w.gives("the new cell has the focus", "document.activeElement.dataset.index", "1")
 }
 
@@ -160,7 +161,7 @@ func TestWebPageTellsEqualCellsApart(t *testing.T) {
 	p := newProject(t)
 	p.withoutIDs("a.ipynb", "a", "same", "b", "same", "c", "far")
 	w := p.ui()
-	w.openNotebook("a.ipynb")
+	w.openNotebook()
 	w.click("[data-index='1'] [data-act=e]")
 	w.retype("mine")
 	p.withoutIDs("a.ipynb", "a", "theirs", "b", "same", "c", "far")

@@ -35,14 +35,15 @@ func TestWebPageDrawsChartsWidgetsAndStyledTables(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb",
 		"import plotly.graph_objects as go\ngo.Figure(go.Bar(y=[1, 3, 2], marker_color='#ff00ff'), dict(height=300, meta='x' * 300_000))",
-		"import altair as alt, pandas as pd\ndf = pd.DataFrame({'k': list('abc'), 'v': [1, 3, 2]})\nalt.Chart(df).mark_bar(color='#00ffff').encode(x='k', y='v')",
+		"import altair as alt, pandas as pd\ndf = pd.DataFrame({'k': list('abc'), 'v': [1, 3, 2]})\n"+
+			"alt.Chart(df).mark_bar(color='#00ffff').encode(x='k', y='v')",
 		"df.style.highlight_max(color='#ffff00')",
 		"import ipywidgets\nipywidgets.IntSlider(7, description='Depth')",
 		"from tqdm.auto import tqdm\nfor i in tqdm(range(4), mininterval=0):\n    if i == 2:\n        exec("+fmt.Sprintf("%q", hold("half"))+")")
 	run := p.start("run", "a.ipynb")
 	w := p.ui()
 	p.await("half")
-	w.openNotebook("a.ipynb")
+	w.openNotebook()
 	w.sees("#cell-c4 .widget", "2/4")
 	p.release("half")
 	run.wait(0)
@@ -70,7 +71,7 @@ func TestWebPageShowsTextAsItIsOnAPhone(t *testing.T) {
 	p.notebookOf("a.ipynb", storedCell("text", "markdown", "It was $5 and $10, so $x$ grew."), storedCell("long", "code", "long()", stream))
 	w := p.ui()
 	w.resize(320, 640)
-	w.openNotebook("a.ipynb")
+	w.openNotebook()
 	w.sees("#cell-text", "It was $5 and $10, so")
 	w.eval(`document.querySelectorAll("math").length`).is("", "1")
 	shown := w.text("#cell-long .terminal")

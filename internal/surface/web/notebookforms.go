@@ -157,7 +157,8 @@ func (v *visit) control(action string) (message string, err error) {
 
 func (v *visit) run(how, cell string) error {
 	in := &run.Input{
-		Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force", Consent: v.consent(), Detaching: op.Detaching{Detach: true},
+		Path: v.notebook(), Stale: how == "stale", Refresh: how == "refresh", Force: how == "force",
+		Consent: v.consent(), Detaching: op.Detaching{Detach: true},
 	}
 	if cell != "" {
 		in.Cells, in.IfReady = []op.CellRef{byID(cell)}, how == "run"
