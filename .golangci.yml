@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [cluster, editors, managers]
+  build-tags: [cluster, editors, hosts, managers]
 
 linters:
   enable: [depguard, errorlint, gocritic, lll, misspell, nolintlint, revive, unconvert, unparam]

@@ -13,12 +13,16 @@ PIXI_VERSION := 0.69.0
 POETRY_VERSION := 2.5.1
 MANAGERS := .tools/managers-$(PIXI_VERSION)-$(POETRY_VERSION)
 
+HOST_PACKAGES := @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4 @google/gemini-cli@0.72.0 @agentclientprotocol/codex-acp@2.14.1
+HOST_NODE := nodejs=22
+HOSTS := .tools/hosts-$(shell echo $(HOST_PACKAGES) $(HOST_NODE) | cksum | cut -d ' ' -f 1)
+
 TEST_TIMEOUT := 20m
 
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-editors editors code-server scripts lint ports release test-install bench bench-editors
+.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-hosts test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
 build: $(if $(shell command -v npm),scripts)
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -30,7 +34,7 @@ test: scripts .venv/.installed .tools/ipykernel6/.installed .tools/lab-collabora
 # Every case that make test samples, and then the race detector, the package managers and the editors.
 test-full:
 	NBKEEL_THOROUGH=1 $(MAKE) test TEST_TIMEOUT=90m
-	$(MAKE) race test-managers test-editors
+	$(MAKE) race test-managers test-hosts test-editors
 
 test-cluster: .venv/.installed cluster-servers
 	PATH="$(CURDIR)/$(CLUSTER)/bin:$$PATH" go test -vet=off -tags cluster -run '^TestCluster' -v -count 1 -parallel 4 -timeout 15m \
@@ -41,6 +45,18 @@ cluster-servers:
 
 test-managers: .venv/.installed $(MANAGERS)/.installed
 	PATH="$$PATH:$(CURDIR)/$(MANAGERS)/bin:$(CURDIR)/.tools/uv/bin" go test -vet=off -tags managers -run '^TestManager' -count 1 -timeout 15m ./e2e
+
+test-hosts: .venv/.installed $(HOSTS)/.installed
+	NBKEEL_HOSTS="$(CURDIR)/$(HOSTS)" go test -vet=off -tags hosts -run '^TestRealHost' -count 1 -parallel 2 -timeout 15m ./e2e
+
+# Claude Code's install script only links its program into place.
+$(HOSTS)/.installed:
+	rm -rf $(@D)
+	micromamba create --quiet --yes --prefix "$(CURDIR)/$(@D)/node" --override-channels -c conda-forge $(HOST_NODE)
+	npm install --silent --ignore-scripts --no-audit --no-fund --prefix $(@D) $(HOST_PACKAGES)
+	ln -sf "$(CURDIR)"/$(@D)/node_modules/@anthropic-ai/claude-code-*/claude $(@D)/node_modules/.bin/claude
+	ln -s ../../node/bin/node $(@D)/node_modules/.bin/node
+	touch $@
 
 $(MANAGERS)/.installed:
 	rm -rf $(@D)

@@ -39,11 +39,25 @@ func inShell(code string) cellConfig {
 	return cellConfig{"language": "shell", "code": code, "write": []string{"out"}}
 }
 
+// inEachSandbox also plays a test with no user namespaces. That limit holds only in the namespace that unshare makes.
+func inEachSandbox(t *testing.T, name string, test func(*testing.T, *project)) {
+	t.Run(name, func(t *testing.T) { test(t, newProject(t)) })
+	t.Run(name+" with no namespaces", func(t *testing.T) {
+		p := newProject(t)
+		p.wrapper = []string{"unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" "$@"`}
+		test(t, p)
+	})
+}
+
 func TestScriptHasOnlyWhatItIsGranted(t *testing.T) {
-	p := newProject(t)
+	inEachSandbox(t, "grants", hasOnlyWhatItIsGranted)
+}
+
+func hasOnlyWhatItIsGranted(t *testing.T, p *project) {
 	p.write("private.txt", "private")
 	p.write("data/in.txt", "given")
 	p.write(filepath.Join(p.home, "kept"), "private")
+	check(t, os.Symlink(p.path("private.txt"), p.path("data/link")))
 	p.setenv("GRANTED=granted-value", "WITHHELD=withheld-value")
 	abstract := fmt.Sprint("nbkeel-test-", filepath.Base(p.home))
 	var port int
@@ -57,18 +71,20 @@ func TestScriptHasOnlyWhatItIsGranted(t *testing.T) {
 	}
 	code := fmt.Sprintf(`
 import glob, os, socket
+def chmod(): os.chmod("data/in.txt", 0); assert os.stat("data/in.txt").st_mode & 0o777 == 0
 def environ(): assert any(b"WITHHELD" in open(f, "rb").read() for f in glob.glob("/proc/*/environ") if os.access(f, os.R_OK))
 for name, attempt in dict(
     own=lambda: open("own", "x"), read=lambda: open("data/in.txt").read(), write=lambda: open("out/made", "w"),
     secret=lambda: os.environ["GRANTED"], variable=lambda: os.environ["WITHHELD"], environ=environ,
     workspace=lambda: open(%[1]q + "/private.txt"), create=lambda: open(%[1]q + "/new", "w"), home=lambda: open(%[2]q + "/kept"),
-    change=lambda: open("data/in.txt", "w"), chmod=lambda: os.chmod("data/in.txt", 0),
+    change=lambda: open("data/in.txt", "w"), chmod=chmod, truncate=lambda: os.truncate("data/in.txt", 0),
+    signal=lambda: os.kill(%[5]d, 0), command=lambda: open("/proc/%[5]d/cmdline"), link=lambda: open("data/link"),
     path=lambda: socket.socket(socket.AF_UNIX).connect("data/s"), abstract=lambda: socket.socket(socket.AF_UNIX).connect("\0%[3]s"),
     tcp=lambda: socket.create_connection(("127.0.0.1", %[4]d)), udp=lambda: socket.socket(type=socket.SOCK_DGRAM).connect(("127.0.0.1", %[4]d)),
 ).items():
     try: attempt(); print(name, end=" ")
     except (OSError, KeyError, AssertionError): pass
-`, p.dir, p.home, abstract, port)
+`, p.dir, p.home, abstract, port, os.Getpid())
 	p.chain("script",
 		cellConfig{"code": code, "read": []string{"data"}, "write": []string{"out"}, "secrets": []string{"GRANTED"}},
 		cellConfig{"code": code, "read": []string{"data"}, "network": true},
@@ -76,6 +92,13 @@ for name, attempt in dict(
 	p.json(0, "flow", "run", "f.anb").is("cells.0.output", "own read write secret ").is("cells.1.output", "own read tcp udp ").
 		is("cells.2.output", "[redacted GRANTED]")
 	equal(t, p.exists("out/made"), true)
+
+	p.write(".nbkeel/chats/c", "private")
+	p.chain("script", cellConfig{"read": []string{"."}, "code": `import os, pandas
+print(open("private.txt").read(), pandas.Series([1, 2]).sum(), end=" ")
+try: open(".nbkeel/chats/c")
+except OSError: print("hidden")`})
+	p.json(0, "flow", "run", "f.anb").is("cells.0.output", "private 3 hidden")
 }
 
 func TestScriptGrantsAreCheckedBeforeTheRun(t *testing.T) {
@@ -99,8 +122,7 @@ func TestScriptLimits(t *testing.T) {
 		"than 256 processes":    inShell("for i in $(seq 300); do sleep 60 & done; wait"),
 		"exit status 3\nbroken": inShell("echo broken >&2; exit 3"),
 	} {
-		t.Run(want, func(t *testing.T) {
-			p := newProject(t)
+		inEachSandbox(t, want, func(t *testing.T, p *project) {
 			p.write("nbkeel.toml", "[limits]\noutput_mib = 1")
 			p.chain("script", config)
 			contains(t, p.json(1, "flow", "run", "f.anb").text("cells.0.failure.message"), want)
@@ -111,8 +133,7 @@ func TestScriptLimits(t *testing.T) {
 // Fault 17, and that a script's processes end with it, even one that has left its session.
 func TestScriptsGoOnAfterAStop(t *testing.T) {
 	for _, how := range []string{"failure", "kill", "cancel"} {
-		t.Run(how, func(t *testing.T) {
-			p := newProject(t)
+		inEachSandbox(t, how, func(t *testing.T, p *project) {
 			p.chain("script", inShell("echo 1 >> out/log"),
 				inShell("test -e out/fixed && exit; setsid flock out/lock sh -c 'touch out/c1.reached; sleep 60' & until test -e out/fail; do sleep 0.02; "+
 					"done; exit 1"),
@@ -203,11 +224,13 @@ func TestScriptWithNoSandboxNeedsTheUsersWord(t *testing.T) {
 	p := newProject(t)
 	p.chain("script", inShell("echo ran > out/log"))
 	p.write("nbkeel.toml", "unsandboxed_scripts = true")
-	// The limit holds only in the namespace that unshare makes.
-	without := func(status int) string {
-		return p.launch(p.program("unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/max_user_namespaces && exec "$0" flow run f.anb`,
-			binary)).wait(status).output()
-	}
+	// A filter of system calls makes Landlock's first one, number 444, unknown.
+	p.wrapper = []string{python, "-c", `import ctypes, os, struct, sys
+steps = ctypes.create_string_buffer(struct.pack("HBBI" * 4, 32, 0, 0, 0, 21, 0, 1, 444, 6, 0, 0, 0x50026, 6, 0, 0, 0x7FFF0000))
+prctl = ctypes.CDLL(None).prctl
+assert prctl(38, 1, 0, 0, 0) == prctl(22, 2, struct.pack("HP", 4, ctypes.addressof(steps))) == 0
+os.execv(sys.argv[1], sys.argv[1:])`}
+	without := func(status int) string { return p.run(status, "flow", "run", "f.anb").output() }
 	contains(t, without(2), "no sandbox", "unsandboxed_scripts")
 	p.run(0, "trust", "--yes")
 	without(0)

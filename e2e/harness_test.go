@@ -92,6 +92,7 @@ var noteSources = sync.OnceFunc(func() {
 
 // A project is a folder to work in, with a home and so a daemon of its own.
 type project struct {
+	wrapper   []string // the command through which nbkeel is started, if any
 	t         testing.TB
 	dir, home string
 	env       []string // a later entry wins
@@ -206,7 +207,10 @@ func (p *project) printed(name string, index int) string {
 	return strings.Join(p.stored(name).at(fmt.Sprintf("cells.%d.outputs", index)).each("text"), "")
 }
 
-func (p *project) command(args ...string) *exec.Cmd { return p.program(binary, args...) }
+func (p *project) command(args ...string) *exec.Cmd {
+	argv := slices.Concat(p.wrapper, []string{binary}, args)
+	return p.program(argv[0], argv[1:]...)
+}
 
 // program prepares any program to run in the project's folder and environment.
 func (p *project) program(name string, args ...string) *exec.Cmd {

@@ -6,11 +6,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/pelletier/go-toml/v2"
 )
 
@@ -72,6 +74,8 @@ func TestHostsCanRunWhatSetupWrote(t *testing.T) {
 	program := p.installed(filepath.Join(top, `it's "é" $(false) \`, "nbkeel"))
 	p.notebook("a.ipynb", "total = 41")
 	p.write("sub/x", "")
+	without := p.getenv("PATH")
+	p.setenv("PATH=" + filepath.Dir(program) + ":" + without)
 	for _, h := range hosts() {
 		setup := p.program(program, "setup", h.name)
 		setup.Dir = p.path("sub")
@@ -84,9 +88,12 @@ func TestHostsCanRunWhatSetupWrote(t *testing.T) {
 			text, _ := json.Marshal(data)
 			settings = string(text)
 		}
-		server := parse(t, settings).at(h.server).is("command", program)
-		start := p.program(server.text("command"), server.at("args").each("")...)
-		start.Dir = top
+		server := parse(t, settings).at(h.server).is("command", "nbkeel")
+		lacks(t, settings, top)
+		args := server.at("args").each("")
+		args[2] = strings.ReplaceAll(args[2], "${workspaceFolder}", p.dir)
+		start := p.program(program, args...)
+		start.Dir = p.path("sub")
 		contains(t, p.connectTo(start).ok("notebook_read", arguments{"path": "a.ipynb"}).text, "total = 41")
 		if h.hooks == "" {
 			continue
@@ -99,8 +106,46 @@ func TestHostsCanRunWhatSetupWrote(t *testing.T) {
 		denied := ask(`{"tool_name": "Write", "tool_input": {"file_path": "a.ipynb"}}`)
 		contains(t, denied.json().is(h.denial, "deny").text(""), "notebook_edit")
 		lacks(t, ask(`{"tool_name": "Write", "tool_input": {"file_path": "a.py"}}`).output()+ask("\xff{").output(), "deny")
+		if h.name == "gemini" || h.name == "vscode" { // they take a hook that fails for a denial
+			p.launch(p.program("env", "PATH="+without, "sh", "-c", p.stored(h.hooks).text(h.hook))).wait(0)
+		}
 	}
 	contains(t, p.run(0, "trust").output(), "no settings that need trust")
+}
+
+func TestSetupNamesTheVariablesThatAHostHoldsBack(t *testing.T) {
+	p := newProject(t)
+	p.withUser("project")
+	p.notebook("a.ipynb", "os.environ['DB_URL']")
+	for host, file := range map[string]string{"codex": ".codex/config.toml", "gemini": ".gemini/settings.json"} {
+		contains(t, p.run(0, "setup", host).output(), "DB_URL", "on your PATH")
+		p.run(0, "setup", host, "--env", "HF_TOKEN")
+		p.json(0, "setup", host).is("changed", "[]")
+		contains(t, p.read(file), `"DB_URL"`, `"HF_TOKEN"`)
+		lacks(t, p.run(2, "setup", host, "--env", "KEY=swordfish").output(), "swordfish")
+	}
+	p.launch(p.program(p.installed(p.path(".venv/bin/nbkeel")), "setup", "claude")).wait(0)
+	p.stored(".mcp.json").is("mcpServers.nbkeel.command", "./.venv/bin/nbkeel")
+}
+
+func TestToolsWorkInTheFolderThatTheHostHasOpen(t *testing.T) {
+	p := newProject(t)
+	p.notebook("open here/a.ipynb", "total = 41")
+	p.notebook("b.ipynb", "other = 1")
+	client := mcp.NewClient(&mcp.Implementation{Name: "editor", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: p.command("mcp", "--root", "@host")}, nil)
+	check(t, err)
+	defer session.Close()
+	read := func(more arguments) string {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "notebook_read", Arguments: more})
+		check(t, err)
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+	contains(t, read(arguments{"path": "b.ipynb"}), "no folder open")
+	client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: p.path("open here")}).String()})
+	contains(t, read(arguments{"path": "a.ipynb", "wait_for_previous": true}), "total = 41")
+	contains(t, read(arguments{"path": "a.ipynb", "cels": []string{"0"}}), "cels")
+	contains(t, read(arguments{"path": "../b.ipynb"}), "outside the workspace")
 }
 
 func TestSetupRemovesAllThatItAdded(t *testing.T) {

@@ -42,7 +42,17 @@ func DataDirs(getenv func(string) string, prefixes ...string) []string {
 	for _, prefix := range prefixes {
 		dirs = append(dirs, filepath.Join(prefix, "share", "jupyter"))
 	}
-	dirs = append(dirs, userDataDir(getenv))
+	dirs = append(dirs, userDataDir(runtime.GOOS, getenv))
+	switch {
+	case !usesPlatformDirs(getenv) || runtime.GOOS == "windows":
+	case runtime.GOOS == "darwin":
+		return append(dirs, "/Library/Application Support/Jupyter", "/opt/homebrew/share/jupyter")
+	case getenv("XDG_DATA_DIRS") != "":
+		for _, dir := range filepath.SplitList(getenv("XDG_DATA_DIRS")) {
+			dirs = append(dirs, filepath.Join(dir, "jupyter"))
+		}
+		return dirs
+	}
 	if runtime.GOOS == "windows" {
 		return append(dirs, filepath.Join(getenv("PROGRAMDATA"), "jupyter"))
 	}
@@ -54,17 +64,25 @@ func RuntimeDir(getenv func(string) string) string {
 	if dir := getenv("JUPYTER_RUNTIME_DIR"); dir != "" {
 		return dir
 	}
-	return filepath.Join(userDataDir(getenv), "runtime")
+	return filepath.Join(userDataDir(runtime.GOOS, getenv), "runtime")
 }
 
-func userDataDir(getenv func(string) string) string {
-	switch {
+func usesPlatformDirs(getenv func(string) string) bool {
+	return !slices.Contains([]string{"", "no", "n", "false", "off", "0", "0.0"}, strings.ToLower(getenv("JUPYTER_PLATFORM_DIRS")))
+}
+
+func userDataDir(system string, getenv func(string) string) string {
+	switch platform := usesPlatformDirs(getenv); {
 	case getenv("JUPYTER_DATA_DIR") != "":
 		return getenv("JUPYTER_DATA_DIR")
-	case runtime.GOOS == "windows":
+	case system == "windows" && platform:
+		return filepath.Join(getenv("LOCALAPPDATA"), "Jupyter")
+	case system == "windows":
 		return filepath.Join(getenv("APPDATA"), "jupyter")
-	case runtime.GOOS == "darwin":
+	case system == "darwin" && !platform:
 		return filepath.Join(getenv("HOME"), "Library", "Jupyter")
+	case system == "darwin" && getenv("XDG_DATA_HOME") == "":
+		return filepath.Join(getenv("HOME"), "Library", "Application Support", "Jupyter")
 	case getenv("XDG_DATA_HOME") != "":
 		return filepath.Join(getenv("XDG_DATA_HOME"), "jupyter")
 	}

@@ -91,7 +91,14 @@ func (d *Dispatcher) Request(name string, input any, caller Caller) Request {
 func (d *Dispatcher) Do(ctx context.Context, request Request) (answer Answer, err error) {
 	secret.Refresh()
 	defer redact(&answer, &err)
-	return d.do(ctx, request.hidden())
+	warning, err := checkSandbox(request)
+	if err != nil {
+		return answer, err
+	}
+	if answer, err = d.do(ctx, request.hidden()); warning != "" {
+		answer.Warnings = append(answer.Warnings, warning)
+	}
+	return answer, err
 }
 
 func (d *Dispatcher) do(ctx context.Context, request Request) (Answer, error) {

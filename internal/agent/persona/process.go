@@ -27,11 +27,16 @@ type process struct {
 	stderr ansi.Tail
 }
 
+const codexMode = "INITIAL_AGENT_MODE"
+
 // startProgram keeps the terminal from the agent: Ctrl-C only stops a turn, and what is typed there answers approvals.
 func startProgram(p Persona, caller *op.Caller, atEnd func()) (*process, error) {
 	env, err := environment(p.Env, caller)
 	if err != nil {
 		return nil, err
+	}
+	if _, chosen := p.Env[codexMode]; !chosen { // by default Codex has a model approve its commands and edits
+		env = append(env, codexMode+"=read-only")
 	}
 	cmd := exec.Command(p.Command[0], p.Command[1:]...)
 	proc := &process{ended: make(chan struct{})}

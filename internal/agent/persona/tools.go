@@ -34,6 +34,7 @@ type toolUpdate struct {
 	RawInput, Content         json.RawMessage
 	Locations                 []struct{ Path string }
 	Meta                      struct {
+		IsMCP  bool                      `json:"is_mcp_tool_call"` // Codex's
 		Claude struct{ ToolName string } `json:"claudeCode"`
 		Gemini struct {
 			MCP struct {
@@ -49,6 +50,10 @@ func (u toolUpdate) name() string {
 	if mcp := u.Meta.Gemini.MCP; mcp.Server != "" {
 		return "mcp__" + mcp.Server + "__" + mcp.Tool
 	}
+	var codex struct{ Server, Tool string }
+	if u.Meta.IsMCP && json.Unmarshal(u.RawInput, &codex) == nil && codex.Server != "" {
+		return "mcp__" + codex.Server + "__" + codex.Tool
+	}
 	return cmp.Or(u.Name, u.Meta.Claude.ToolName)
 }
 
@@ -60,7 +65,7 @@ func (t *turn) track(u toolUpdate) toolUpdate {
 	call := &t.reply.Tools[t.calls[u.ID]]
 	before, told := *call, &call.told
 	told.Name, told.Title, told.Kind = cmp.Or(u.name(), told.Name), cmp.Or(u.Title, told.Title), cmp.Or(u.Kind, told.Kind)
-	if u.RawInput != nil {
+	if told.Meta.IsMCP = told.Meta.IsMCP || u.Meta.IsMCP; u.RawInput != nil {
 		told.RawInput = u.RawInput
 	}
 	if u.Locations != nil {
@@ -131,7 +136,7 @@ func (s *Session) serverEnv() (env []acp.EnvVariable) {
 // field for that, so it goes by how the known agents spell such calls. A model may choose the title of a
 // shell command or an edit, so those never count.
 func gatedLater(call toolUpdate, proxied []string) bool {
-	if !slices.Contains([]string{"", "other", "read", "search"}, call.Kind) {
+	if !slices.Contains([]string{"", "other", "read", "search"}, call.Kind) && !call.Meta.IsMCP {
 		return false
 	}
 	spelt := func(server string, isTool func(string) bool) bool {

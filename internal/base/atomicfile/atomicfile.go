@@ -121,7 +121,7 @@ func Create(path string, content io.WriterTo) error {
 		if _, err := os.Lstat(path); err == nil { // the file system has no hard links
 			return fs.ErrExist
 		}
-		return os.Rename(temp, path)
+		return rename(temp, path)
 	})
 }
 
@@ -142,7 +142,7 @@ func Write(path string, content io.WriterTo) error {
 			return errors.Join(err, temp.Close(), os.Remove(temp.Name()))
 		}
 	}
-	return publish(temp, content, func() error { return os.Rename(temp.Name(), path) })
+	return publish(temp, content, func() error { return rename(temp.Name(), path) })
 }
 
 // standsInFor is copyAttributes for the file at a path, if there is one.

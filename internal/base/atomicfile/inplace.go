@@ -39,7 +39,7 @@ func (l *Locked) overwrite(temp string, modified time.Time) error {
 		if !l.unchanged() {
 			return ErrChanged
 		}
-		return os.Rename(temp, newName)
+		return rename(temp, newName)
 	})
 	if err != nil {
 		return err

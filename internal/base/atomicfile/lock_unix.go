@@ -99,3 +99,5 @@ func CheckFolder(path string) error {
 	}
 	return nil
 }
+
+func rename(from, to string) error { return os.Rename(from, to) }

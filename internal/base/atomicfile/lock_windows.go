@@ -40,7 +40,7 @@ func acquire(ctx context.Context, path string) (*Locked, error) {
 
 func (l *Locked) swap(temp string) error {
 	_ = l.File.Close()
-	return os.Rename(temp, l.Name())
+	return rename(temp, l.Name())
 }
 
 // copyAttributes reports whether a new file can take an old one's place: that has one name, and the
@@ -66,3 +66,15 @@ func identity(path string, _ fs.FileInfo) string { return filepath.Base(path) }
 
 // CheckFolder passes every folder, as only trying shows what an access list allows.
 func CheckFolder(string) error { return nil }
+
+// rename tries again for a while, as a virus scanner, an indexer or an editor that has a file open keeps it from being replaced.
+func rename(from, to string) (err error) {
+	for pause := time.Millisecond; ; pause *= 2 {
+		err = os.Rename(from, to)
+		blocked := errors.Is(err, windows.ERROR_ACCESS_DENIED) || errors.Is(err, windows.ERROR_SHARING_VIOLATION)
+		if !blocked || pause > 2*time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}

@@ -22,6 +22,12 @@ type Workspace struct {
 // else dir itself.
 func RootOf(dir string) string { return identity.RootOf(dir) }
 
+// The values of `mcp --root` that name no folder, and so hold on any machine.
+const (
+	NearestRoot = "@workspace" // the workspace of the folder that the host starts the server in
+	HostsRoot   = "@host"      // the first folder that the host has open
+)
+
 // Find returns the workspace at RootOf(dir).
 func Find(dir string) (*Workspace, error) {
 	root := RootOf(dir)

@@ -129,6 +129,8 @@ func (v *visit) daemonState(ctx context.Context) {
 
 func (v *visit) sandbox(context.Context) {
 	switch lack := sandbox.Available(); {
+	case lack == nil && sandbox.Weakness() != "":
+		v.ok("flows' scripts are confined, with less than the whole sandbox: %s; see docs/sandbox.md", sandbox.Weakness())
 	case lack == nil:
 		v.ok("flows' scripts are confined")
 	case v.agents.UnsandboxedScripts:

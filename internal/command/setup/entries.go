@@ -91,7 +91,7 @@ func (s jsonServer) find(text string) (*launch, error) {
 	if entry == nil {
 		return nil, err
 	}
-	found := &launch{entry.get("command").str(), entry.get("args").strings()}
+	found := &launch{program: entry.get("command").str(), args: entry.get("args").strings()}
 	if found.program == "" || !found.isServer() {
 		return nil, errForeign
 	}
@@ -104,13 +104,24 @@ func (s jsonServer) put(d *draft) error {
 		return err
 	}
 	if old == nil {
-		return s.insert(d, slices.Concat(s.extra, rawjson.Fields{{Name: "command", Value: s.program}, {Name: "args", Value: s.args}}))
+		if err := s.insert(d, slices.Concat(s.extra, rawjson.Fields{{Name: "command", Value: s.program}, {Name: "args", Value: s.args}})); err != nil {
+			return err
+		}
+		old = &s.launch
 	}
 	if entry, _ := s.entry(d.text); old.program != s.program {
 		d.text = entry.get("command").replace(s.program)
 	}
 	if entry, _ := s.entry(d.text); old.root() != s.root() {
 		d.text = entry.get("args").replace(old.withRoot(s.root()))
+	}
+	for _, name := range s.variables {
+		switch entry, _ := s.entry(d.text); {
+		case entry.get("env") == nil:
+			d.text = entry.add("env", rawjson.Fields{{Name: name, Value: "$" + name}})
+		case entry.get("env").is('{') && entry.get("env").get(name) == nil:
+			d.text = entry.get("env").add(name, "$"+name)
+		}
 	}
 	return nil
 }

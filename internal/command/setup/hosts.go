@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
@@ -19,11 +20,13 @@ type host struct {
 	name, title string
 	project     paths
 	user        func(home string, getenv func(string) string) paths // nil if it has no settings for all projects
-	// anyProject is the root in the user's settings: what the host turns into the open project's folder.
-	anyProject string
+	// thisProject and anyProject are the roots in a project's settings, which may be committed, and in the user's.
+	thisProject, anyProject string
 	// expands matches what the host would take for a variable in a path.
 	expands string
 	server  func(launch) part
+	// filters is set if the host keeps environment variables from a server, unless its entry names them.
+	filters bool
 	hook    func(program string) part
 	// blankHooks is a file of hooks with none in it, if that is more than {}.
 	blankHooks string
@@ -39,6 +42,7 @@ func hosts() []host { return []host{claude(), codex(), cursor(), vscode(), gemin
 
 const (
 	bracedVariable = `\$\{`
+	openFolder     = "${workspaceFolder}"
 	versionOne     = "{\n  \"version\": 1\n}\n"
 )
 
@@ -85,7 +89,7 @@ func programIn(command, marker string) string {
 
 func claude() host {
 	return host{
-		name: "claude", title: "Claude Code", anyProject: ".", expands: bracedVariable,
+		name: "claude", title: "Claude Code", thisProject: workspace.NearestRoot, anyProject: ".", expands: bracedVariable,
 		project: paths{".mcp.json", ".claude/settings.local.json", ".claude/skills"},
 		user: func(home string, getenv func(string) string) paths {
 			moved := getenv("CLAUDE_CONFIG_DIR")
@@ -104,15 +108,15 @@ func claude() host {
 
 func codex() host {
 	return host{
-		name: "codex", title: "Codex", anyProject: ".",
+		name: "codex", title: "Codex", filters: true, thisProject: workspace.NearestRoot, anyProject: ".",
 		project: paths{".codex/config.toml", ".codex/hooks.json", ".agents/skills"},
 		user: func(home string, getenv func(string) string) paths {
 			dir := cmp.Or(getenv("CODEX_HOME"), home+"/.codex")
 			return paths{dir + "/config.toml", dir + "/hooks.json", home + "/.agents/skills"}
 		},
-		// Without these the server would find other rules and interpreters than the user's, and not know a persona.
 		server: func(l launch) part {
-			return tomlServer{l, append([]string{"NBKEEL_HOME", "XDG_STATE_HOME", "NBKEEL_PYTHON", "VIRTUAL_ENV", "CONDA_PREFIX"}, op.Identifiers()...)}
+			l.variables = slices.Concat(strings.Fields(usualVariables), op.Identifiers(), l.variables)
+			return tomlServer{l}
 		},
 		hook: func(program string) part {
 			return jsonHook{hooksFor("PreToolUse"), command(program, "codex"), "apply_patch", true}
@@ -124,7 +128,7 @@ func codex() host {
 func cursor() host {
 	in := func(dir string) paths { return paths{dir + "/mcp.json", dir + "/hooks.json", dir + "/skills"} }
 	return host{
-		name: "cursor", title: "Cursor", anyProject: "${workspaceFolder}", expands: bracedVariable, blankHooks: versionOne,
+		name: "cursor", title: "Cursor", thisProject: openFolder, anyProject: openFolder, expands: bracedVariable, blankHooks: versionOne,
 		project: in(".cursor"), user: func(home string, _ func(string) string) paths { return in(home + "/.cursor") },
 		server: serversIn("mcpServers", stdio()),
 		hook: func(program string) part {
@@ -136,7 +140,7 @@ func cursor() host {
 
 func vscode() host {
 	return host{
-		name: "vscode", title: "VS Code", anyProject: "${workspaceFolder}", expands: bracedVariable, blankHooks: versionOne,
+		name: "vscode", title: "VS Code", thisProject: openFolder, anyProject: workspace.HostsRoot, expands: bracedVariable, blankHooks: versionOne,
 		project: paths{".vscode/mcp.json", ".github/hooks/nbkeel.json", ".github/skills"},
 		user: func(home string, getenv func(string) string) paths {
 			settings := cmp.Or(map[string]string{
@@ -159,14 +163,16 @@ func vscode() host {
 func gemini() host {
 	in := func(dir string) paths { return paths{dir + "/settings.json", dir + "/settings.json", dir + "/skills"} }
 	return host{
-		name: "gemini", title: "Gemini CLI", anyProject: ".", expands: `\$[\w{]`,
+		name: "gemini", title: "Gemini CLI", filters: true, thisProject: workspace.NearestRoot, anyProject: ".", expands: `\$[\w{]`,
 		project: in(".gemini"),
 		user: func(home string, getenv func(string) string) paths {
 			return in(cmp.Or(getenv("GEMINI_CLI_HOME"), home) + "/.gemini")
 		},
 		server: serversIn("mcpServers"),
 		hook: func(program string) part {
-			return jsonHook{hooksFor("BeforeTool"), command(program, "gemini"), "write_file|replace", true}
+			line := command(program, "gemini") // it denies every call whose hook fails, as that would where the program is missing
+			line[0].Value = line[0].Value.(string) + "; exit 0"
+			return jsonHook{hooksFor("BeforeTool"), line, "write_file|replace", true}
 		},
 		next: "start Gemini CLI again, and trust the folder if it asks",
 	}
@@ -175,7 +181,8 @@ func gemini() host {
 // jupyterAI has no hooks or skills of its own. Its personas are other hosts, and the skill goes where several look.
 func jupyterAI() host {
 	return host{
-		name: "jupyter-ai", title: "Jupyter AI", project: paths{servers: workspace.JupyterServersFile, skills: ".agents/skills"},
+		name: "jupyter-ai", title: "Jupyter AI", thisProject: workspace.NearestRoot,
+		project: paths{servers: workspace.JupyterServersFile, skills: ".agents/skills"},
 		server: func(l launch) part {
 			return jsonServer{place{[]string{"mcp_servers"}, '['}, l, rawjson.Fields{{Name: "name", Value: serverName}}}
 		},

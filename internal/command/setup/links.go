@@ -46,7 +46,7 @@ func (l *Link) command() string {
 
 func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 	link = Link{Name: h.name, Global: global}
-	files, _ := h.files(caller, global, "")
+	files, _ := h.files(caller, global, launch{})
 	for _, f := range files {
 		// In the home folder a project's file is the user's.
 		if users, _ := h.paths(caller, true); !global && (f.path == filepath.Clean(users.servers) || f.path == filepath.Clean(users.hooks)) {
@@ -59,6 +59,9 @@ func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 		}
 		for _, l := range launches {
 			set = true
+			if strings.HasPrefix(l.program, "./") {
+				l.program = filepath.Join(workspace.RootOf(caller.Dir), l.program)
+			}
 			link.checkProgram(caller.Name(f.path), l.program)
 			root := l.root()
 			if link.Fault == nil && filepath.IsAbs(root) && !workspace.Contains(root, caller.Dir) && !workspace.Contains(workspace.RootOf(caller.Dir), root) {
@@ -74,7 +77,10 @@ func (l *Link) checkProgram(settings, program string) {
 		return
 	}
 	found, err := exec.LookPath(program)
-	if err != nil {
+	if self, _ := os.Executable(); err != nil && program == serverName {
+		l.Fault = fault.New(fault.NotFound, "%s names the program %s, which is not on PATH", settings, program).Next("add %s to PATH", filepath.Dir(self))
+		return
+	} else if err != nil {
 		l.Fault = fault.New(fault.NotFound, "%s names the program %s, which is gone", settings, program).Next("%s", l.command())
 		return
 	}

@@ -29,8 +29,9 @@ type draft struct {
 
 // A launch is a command that a host runs.
 type launch struct {
-	program string
-	args    []string
+	program   string
+	args      []string
+	variables []string // of the environment, for the host to hand on
 }
 
 func (l launch) isServer() bool { return len(l.args) > 0 && l.args[0] == "mcp" }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -11,14 +13,16 @@ import (
 	"unicode/utf8"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/op"
 )
 
 // HostInput is the input of the setup of an agents' host.
 type HostInput struct {
-	Global bool `json:"global,omitempty" help:"for all your projects, not only this one"`
-	Remove bool `json:"remove,omitempty" help:"take it all out again"`
+	Global bool     `json:"global,omitempty" help:"for all your projects, not only this one"`
+	Remove bool     `json:"remove,omitempty" help:"take it all out again"`
+	Env    []string `json:"env,omitempty" help:"the name of an environment variable that kernels need; Codex and Gemini hold back others"`
 }
 
 // op is PersonOnly, as an agent could otherwise remove the hook, or give itself a server with a wider root.
@@ -46,9 +50,16 @@ func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report,
 	if err != nil {
 		return nil, err
 	}
-	files, err := h.files(&call.Caller, in.Global, self)
+	project, start := workspace.RootOf(call.Dir), launch{program: self}
+	if !in.Global {
+		start.program = portable(self, project)
+	}
+	if start.variables, err = h.variables(project, in); err != nil {
+		return nil, err
+	}
+	files, err := h.files(&call.Caller, in.Global, start)
 	if err == nil && !in.Remove {
-		err = h.canName(self, h.root(&call.Caller, in.Global))
+		err = h.canName(start.program)
 	}
 	if err != nil {
 		return nil, err
@@ -79,12 +90,19 @@ func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report,
 	} else if len(changes) > 0 {
 		report.Notes = append(report.Notes, h.next)
 	}
+	if _, err := exec.LookPath(start.program); err != nil && start.program == serverName && !in.Remove {
+		report.Notes = append(report.Notes, "the project's settings name no path of this machine, so put "+filepath.Dir(self)+
+			" on your PATH; or use --global, which does name it")
+	}
+	if len(start.variables) > 0 {
+		report.Notes = append(report.Notes, h.title+" is to hand on "+textview.List(start.variables)+"; add others with --env")
+	}
 	if h.editors != nil {
 		if note := h.setUpExtension(ctx, self, in); note != "" {
 			report.Notes = append(report.Notes, note)
 		}
 	}
-	if home := userHome(&call.Caller); !in.Remove && !in.Global && home != "" && h.root(&call.Caller, false) == workspace.Resolve(home) {
+	if home := userHome(&call.Caller); !in.Remove && !in.Global && home != "" && project == workspace.Resolve(home) {
 		report.Notes = append(report.Notes,
 			"this project is your whole home folder, so the tools reach every notebook in it; an nbkeel.toml marks a smaller one")
 	}
@@ -114,24 +132,36 @@ func (in *HostInput) outcome(title string, changed bool) string {
 	return title + " already has nbkeel's tools" + where
 }
 
-// canName refuses a path that the host would not read as it is written.
-func (h host) canName(paths ...string) error {
-	for _, path := range paths {
-		if !utf8.ValidString(path) {
-			return fault.New(fault.Usage, "the path %q is not UTF-8, so %s's settings can't hold it", path, h.title).Next("rename that folder")
-		}
-		if h.expands != "" && path != h.anyProject && regexp.MustCompile(h.expands).MatchString(path) {
-			return fault.New(fault.Usage, "%s would take the $ in %s for a variable", h.title, path).Next("rename that folder")
-		}
+// portable returns how a file that may be committed names the program: by its place in the project, or else by its name alone.
+func portable(program, project string) string {
+	if way, err := filepath.Rel(workspace.Resolve(project), workspace.Resolve(filepath.Dir(program))); err == nil && filepath.IsLocal(way) {
+		return "./" + path.Join(filepath.ToSlash(way), filepath.Base(program))
 	}
-	return nil
+	return serverName
 }
 
-func (h host) root(caller *op.Caller, global bool) string {
-	if global {
-		return h.anyProject
+func (h host) variables(project string, in *HostInput) ([]string, error) {
+	if i := slices.IndexFunc(in.Env, func(name string) bool { return !variableName().MatchString(name) }); i >= 0 {
+		return nil, fault.New(fault.Usage, "--env takes the name of a variable, and no value").Next("export it before you start %s, and give only its name", h.title)
 	}
-	return workspace.RootOf(caller.Dir)
+	switch {
+	case !h.filters || in.Remove:
+		return nil, nil
+	case in.Global:
+		return in.Env, nil
+	}
+	return union(variablesRead(project), in.Env), nil
+}
+
+// canName refuses a path that the host would not read as it is written.
+func (h host) canName(path string) error {
+	if !utf8.ValidString(path) {
+		return fault.New(fault.Usage, "the path %q is not UTF-8, so %s's settings can't hold it", path, h.title).Next("rename that folder")
+	}
+	if h.expands != "" && regexp.MustCompile(h.expands).MatchString(path) {
+		return fault.New(fault.Usage, "%s would take the $ in %s for a variable", h.title, path).Next("rename that folder")
+	}
+	return nil
 }
 
 func (h host) paths(caller *op.Caller, global bool) (paths, error) {
@@ -149,12 +179,15 @@ func (h host) paths(caller *op.Caller, global bool) (paths, error) {
 }
 
 // files lists those that the host has parts in: first the server's, and last the skill.
-func (h host) files(caller *op.Caller, global bool, program string) ([]file, error) {
+func (h host) files(caller *op.Caller, global bool, start launch) ([]file, error) {
 	at, err := h.paths(caller, global)
 	if err != nil {
 		return nil, err
 	}
-	root := h.root(caller, global)
+	root, program := workspace.RootOf(caller.Dir), start.program
+	if start.args = []string{"mcp", "--root", h.thisProject}; global {
+		start.args[2] = h.anyProject
+	}
 	whole := func(path string) string {
 		if global {
 			path, _ = filepath.Abs(path)
@@ -163,7 +196,7 @@ func (h host) files(caller *op.Caller, global bool, program string) ([]file, err
 		return filepath.Join(root, path)
 	}
 	const blank = "{}\n"
-	files := []file{{path: whole(at.servers), blank: blank, parts: []part{h.server(launch{program, []string{"mcp", "--root", root}})}}}
+	files := []file{{path: whole(at.servers), blank: blank, parts: []part{h.server(start)}}}
 	if strings.HasSuffix(at.servers, ".toml") {
 		files[0].blank = ""
 	}
@@ -182,7 +215,7 @@ func (h host) sharesSkill(caller *op.Caller, global bool) bool {
 		if theirs, _ := other.paths(caller, global); other.name == h.name || theirs.skills != own.skills {
 			return false
 		}
-		files, _ := other.files(caller, global, "")
+		files, _ := other.files(caller, global, launch{})
 		found, _ := files[0].launches()
 		return len(found) > 0
 	})

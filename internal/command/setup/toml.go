@@ -18,10 +18,7 @@ const tomlServers = "mcp_servers"
 var errInline = errors.New("it has its servers in an inline table, and setup needs each as [mcp_servers.NAME]")
 
 // A tomlServer is the MCP server in Codex's settings.
-type tomlServer struct {
-	launch
-	variables []string // Codex hands a server only those that are named
-}
+type tomlServer struct{ launch }
 
 func (tomlServer) find(text string) (*launch, error) {
 	var settings map[string]any
@@ -40,6 +37,11 @@ func (tomlServer) find(text string) (*launch, error) {
 	found.program, _ = entry["command"].(string)
 	for _, arg := range args {
 		found.args = append(found.args, fmt.Sprint(arg))
+	}
+	variables, _ := entry["env_vars"].([]any)
+	for _, variable := range variables {
+		name, _ := variable.(string)
+		found.variables = append(found.variables, name)
 	}
 	if found.program == "" || !found.isServer() {
 		return nil, errForeign
@@ -62,7 +64,7 @@ func (s tomlServer) put(d *draft) error {
 		}
 		text += strings.Join([]string{
 			"[" + tomlServers + "." + serverName + "]", "command = " + tomlValue(s.program), "args = " +
-				tomlValue(s.args), "env_vars = " + tomlValue(s.variables), "",
+				tomlValue(s.args), "env_vars = " + tomlValue(union(nil, s.variables)), "",
 		}, newline)
 	}
 	if old != nil && old.program != s.program {
@@ -70,6 +72,9 @@ func (s tomlServer) put(d *draft) error {
 	}
 	if old != nil && old.root() != s.root() {
 		text = setInTOML(text, "args", old.withRoot(s.root()))
+	}
+	if old != nil && !slices.Contains(old.variables, "") && len(union(old.variables, s.variables)) > len(old.variables) { // "" is a table of the user's
+		text = setInTOML(text, "env_vars", union(old.variables, s.variables))
 	}
 	if now, _ := s.find(text); now == nil || now.program != s.program || now.root() != s.root() {
 		return errInline

@@ -27,7 +27,9 @@ func restrict(job Job) error {
 	// These stop a runaway between two looks of the supervisor, and so leave room for what is only reserved.
 	reserve := uint64(job.Memory) + uint64(512+128*runtime.NumCPU())<<20 //nolint:gosec // both are positive
 	lower(unix.RLIMIT_DATA, reserve)
-	lower(unix.RLIMIT_NPROC, 16*MaxProcesses)
+	if job.Folder == "" { // outside a namespace it would count all of the user's threads
+		lower(unix.RLIMIT_NPROC, 16*MaxProcesses)
+	}
 	lower(unix.RLIMIT_CORE, 0)
 	var none [2]unix.CapUserData
 	return errors.Join(
@@ -49,6 +51,11 @@ func lower(resource int, to uint64) {
 // restrictPaths says again what the mounts say, and adds what they can't: that a pipe or socket in a
 // folder that may be read is not a way out.
 func restrictPaths(job Job) error {
+	config := landlock.V9.BestEffort()
+	if job.Folder != "" {
+		rules, err := rulesBeside(job)
+		return errors.Join(err, config.RestrictPaths(rules...), config.RestrictScoped())
+	}
 	// Version 1 can't allow moves between folders, and asking it to would turn all the rules off.
 	folder := func(paths ...string) landlock.FSRule {
 		if landlockVersion() == 1 {
@@ -67,7 +74,6 @@ func restrictPaths(job Job) error {
 			rules = append(rules, landlock.RWFiles(grant.Path))
 		}
 	}
-	config := landlock.V9.BestEffort()
 	return errors.Join(config.RestrictPaths(rules...), config.RestrictScoped())
 }
 
@@ -77,7 +83,7 @@ func filterCalls(job Job) error {
 	if !known {
 		return fmt.Errorf("there is no filter of system calls for %s", runtime.GOARCH)
 	}
-	const number, architecture, first, second = 0, 4, 16, 24 // offsets in seccomp_data
+	const number, architecture, first, second = 0, 4, firstArgument, firstArgument + 8 // offsets in seccomp_data
 	const x32 = 0x40000000
 	allow, deny, absent := verdict(unix.SECCOMP_RET_ALLOW), refusal(uint32(unix.EPERM)), refusal(uint32(unix.ENOSYS))
 	calls := slices.Concat(load(number), when(unix.BPF_JSET, x32, absent))
@@ -90,7 +96,12 @@ func filterCalls(job Job) error {
 	}
 	families := slices.Concat(load(first), when(unix.BPF_JEQ, unix.AF_INET, allow), when(unix.BPF_JEQ, unix.AF_INET6, allow),
 		when(unix.BPF_JEQ, unix.AF_NETLINK, allow))
-	if landlockVersion() >= landlockSockets || !job.Network && len(job.Grants) == 0 {
+	if job.Folder != "" {
+		if calls = append(calls, callsBeside(deny, absent, allow)...); !job.Network {
+			families = load(first)
+		}
+	}
+	if landlockVersion() >= landlockSockets || job.Folder == "" && !job.Network && len(job.Grants) == 0 {
 		families = append(families, when(unix.BPF_JEQ, unix.AF_UNIX, allow)...)
 	} else { // one of a pair of datagram sockets could still send to any address
 		calls = append(calls, when(unix.BPF_JEQ, unix.SYS_SOCKETPAIR, load(second), when(unix.BPF_JSET, unix.SOCK_DGRAM, deny), allow)...)
@@ -106,6 +117,8 @@ func filterCalls(job Job) error {
 	}
 	return nil
 }
+
+const firstArgument = 16
 
 type steps = []unix.SockFilter
 

@@ -20,25 +20,57 @@ type report struct {
 	Error string // why the script could not be started
 }
 
-var probe = sync.OnceValue(func() error {
+// probe finds the best sandbox that can be built, by building it.
+var probe = sync.OnceValues(func() (isolates bool, err error) {
 	if landlockVersion() < 1 {
-		return errors.New("the kernel has no Landlock, which came with Linux 5.13")
+		return false, errors.New("the kernel has no Landlock, which came with Linux 5.13")
 	}
-	_, err := Run(context.Background(), Job{Name: "nothing", Memory: 1 << 20})
-	if err != nil {
-		return fmt.Errorf("it needs user namespaces: %w", err)
+	nothing := Job{Name: "nothing", Memory: 1 << 20}
+	if _, err = run(context.Background(), nothing, true); err == nil {
+		return true, nil
 	}
-	return nil
+	if landlockVersion() < landlockTruncates {
+		return false, fmt.Errorf("it needs user namespaces, or else Linux 6.2: %w", err)
+	}
+	_, err = run(context.Background(), nothing, false)
+	return false, err
 })
 
-// Available returns why this machine has no sandbox, or nil. It finds out by building one.
-func Available() error { return probe() }
+// Available returns why this machine has no sandbox, or nil.
+func Available() error {
+	_, err := probe()
+	return err
+}
+
+// Weakness says what this machine's sandbox lacks of the whole one, or is "".
+func Weakness() string {
+	if isolates, _ := probe(); isolates {
+		return ""
+	}
+	return "there are no user namespaces, so it is Landlock and seccomp alone"
+}
 
 // Run runs a job in a sandbox. When it returns, no process of the job is left. The error is the
 // sandbox's own: how the script ended is in the result.
 func Run(ctx context.Context, job Job) (Result, error) {
+	isolates, err := probe()
+	if err != nil {
+		return Result{}, err
+	}
+	return run(ctx, job, isolates)
+}
+
+func run(ctx context.Context, job Job, isolates bool) (Result, error) {
+	attributes := namespaces(job.Network)
+	if !isolates {
+		if err := job.makeFolder(); err != nil {
+			return Result{}, err
+		}
+		defer os.RemoveAll(job.Folder)
+		attributes = &syscall.SysProcAttr{Setsid: true}
+	}
 	// The job goes down this line and the report comes back. The supervisor ends when the line does, so
-	// also when this process is killed, and as it is the first of its namespace, all the others end with it.
+	// also when this process is killed, and all the others end with it.
 	ends, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return Result{}, err
@@ -48,9 +80,15 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	go func() { _ = json.NewEncoder(line).Encode(job) }()
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{"nbkeel", Argument}, Env: []string{"GOMAXPROCS=1"}, Dir: "/",
-		ExtraFiles: []*os.File{far}, SysProcAttr: namespaces(job.Network),
+		ExtraFiles: []*os.File{far}, SysProcAttr: attributes,
 	}
-	result, err := attend(ctx, job, cmd, func() { _ = cmd.Process.Kill() })
+	result, err := attend(ctx, job, cmd, func() {
+		if isolates { // it is the first of its namespace
+			_ = cmd.Process.Kill()
+		} else {
+			_ = cmd.Process.Signal(unix.SIGTERM)
+		}
+	})
 	_ = far.Close()
 	if err != nil {
 		return result, err

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package sandbox
 
@@ -8,7 +8,10 @@ import (
 )
 
 // Available returns why this machine has no sandbox.
-func Available() error { return errors.New("it needs Linux") }
+func Available() error { return errors.New("it needs Linux or macOS") }
+
+// Weakness is "", as there is no sandbox.
+func Weakness() string { return "" }
 
 // Run fails, as there is no sandbox.
 func Run(context.Context, Job) (Result, error) { return Result{}, Available() }

@@ -28,6 +28,8 @@ type Job struct {
 	Grants  []Grant
 	Network bool
 	Memory  int64 // in bytes, of all its processes together, and again of its own files
+	// Folder is set by Run where the script can have no file system of its own. It holds the script and its own folders.
+	Folder string
 
 	MaxOutput int    `json:"-"`
 	Stdin     []byte `json:"-"`

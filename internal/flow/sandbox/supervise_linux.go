@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,23 +24,33 @@ import (
 // Supervise is the whole work of the process that Argument starts: it builds the sandbox round itself,
 // starts the script and watches it.
 func Supervise() int {
-	if os.Getpid() != 1 {
+	runtime.LockOSThread() // the script inherits the restrictions of the thread that starts it
+	stops := make(chan os.Signal, 1)
+	signal.Notify(stops, unix.SIGTERM)
+	line := os.NewFile(3, "line")
+	var job Job
+	if kind, err := unix.GetsockoptInt(3, unix.SOL_SOCKET, unix.SO_DOMAIN); err != nil || kind != unix.AF_UNIX ||
+		json.NewDecoder(line).Decode(&job) != nil || job.Folder == "" && os.Getpid() != 1 {
 		fmt.Fprintln(os.Stderr, Argument, "is for nbkeel's own use")
 		return 2
 	}
-	runtime.LockOSThread()                 // the script inherits the restrictions of the thread that starts it
-	signal.Notify(make(chan os.Signal, 1)) // its signals can't end this process
-	line := os.NewFile(3, "line")
-	var job Job
-	if json.NewDecoder(line).Decode(&job) != nil {
-		return 1
+	if os.Getenv(becomeVariable) != "" {
+		_, _ = io.WriteString(line, become(job))
+		return 0
 	}
-	ended := make(chan report, 3)
+	signal.Notify(make(chan os.Signal, 1)) // the script's signals can't end this process
+	ended, start := make(chan report, 4), launch
+	if job.Folder != "" {
+		start = launchBeside
+		defer os.RemoveAll(job.Folder)
+		defer endDescendants()
+		go func() { ended <- report{Result: Result{Failure: "signal: " + (<-stops).String()}} }()
+	}
 	go func() {
 		_, _ = io.Copy(io.Discard, line)
 		ended <- report{Error: "nbkeel has gone"}
 	}()
-	if pid, err := launch(job); err != nil {
+	if pid, err := start(job); err != nil {
 		ended <- report{Error: err.Error()}
 	} else {
 		go func() { ended <- report{Result: Result{Failure: reap(pid)}} }()
@@ -90,8 +101,11 @@ func reap(script int) string {
 func watch(memory int64) Limit {
 	for {
 		time.Sleep(20 * time.Millisecond)
-		processes, _ := filepath.Glob("/proc/[0-9]*")
-		if len(processes)-1 > MaxProcesses {
+		var processes []string
+		for _, pid := range descendants() {
+			processes = append(processes, fmt.Sprint("/proc/", pid))
+		}
+		if len(processes) > MaxProcesses {
 			return Processes
 		}
 		// The first count is cheap, but has the pages that forks share once for each.
@@ -101,12 +115,29 @@ func watch(memory int64) Limit {
 	}
 }
 
+// descendants lists the script's processes. Orphans among them have become this one's children.
+func descendants() (found []int) {
+	children := map[int][]int{}
+	files, _ := filepath.Glob("/proc/[0-9]*/stat")
+	for _, file := range files {
+		text, _ := os.ReadFile(file)
+		var state string
+		var parent int
+		if _, err := fmt.Sscan(string(text[bytes.LastIndexByte(text, ')')+1:]), &state, &parent); err == nil {
+			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+			children[parent] = append(children[parent], pid)
+		}
+	}
+	found = children[os.Getpid()]
+	for i := 0; i < len(found) && i < len(files); i++ {
+		found = append(found, children[found[i]]...)
+	}
+	return found
+}
+
 // used adds up, in bytes, some rows of a file that each process has.
 func used(processes []string, file string, rows ...string) (total int64) {
 	for _, process := range processes {
-		if process == "/proc/1" {
-			continue
-		}
 		text, err := os.ReadFile(filepath.Join(process, file))
 		if errors.Is(err, os.ErrPermission) && file != "status" { // a process can hide its maps, but not its status
 			total += used([]string{process}, "status", "RssAnon:", "RssShmem:")

@@ -313,11 +313,21 @@ func (s Search) onPath() string { return s.LookPath("python3", "python") }
 // LookPath finds the first of these programs on the caller's PATH, or returns "".
 func (s Search) LookPath(names ...string) string {
 	for _, dir := range filepath.SplitList(s.Getenv("PATH")) {
-		if program := inFolder(dir, names...); program != "" && filepath.IsAbs(dir) {
+		if program := inFolder(dir, names...); program != "" && filepath.IsAbs(dir) && !isStoreStub(program) {
 			return program
 		}
 	}
 	return ""
+}
+
+// isStoreStub recognises the python.exe of Windows that only opens the Store. One that the Store has installed has a folder beside it.
+func isStoreStub(program string) bool {
+	dir := filepath.Dir(program)
+	if !strings.EqualFold(filepath.Base(dir), "WindowsApps") || !strings.HasPrefix(filepath.Base(program), "python") {
+		return false
+	}
+	entries, _ := os.ReadDir(dir)
+	return !slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), "PythonSoftwareFoundation.") })
 }
 
 func inEnvironment(prefix string) string {

@@ -31,26 +31,32 @@ func elicit(a *approval.Approval) *mcp.CallToolResult {
 	}}}
 }
 
-// takeAnswers passes on what the host's user said, before the call is made again.
-func (c client) takeAnswers(ctx context.Context, call *mcp.CallToolRequest) {
+// takeAnswers passes on what the host's user said, before the call is made again. It returns the approval that
+// the host declined. That stays unanswered, as a host with nobody to ask declines just as a person does.
+func (c client) takeAnswers(ctx context.Context, call *mcp.CallToolRequest) (declined string) {
 	if len(call.Params.InputResponses) == 0 || !c.canElicit(call) {
-		return
+		return ""
 	}
 	user := c.caller
 	user.Agent, user.Person = "", cmp.Or(user.Person, "the user")
 	listed, err := c.dispatcher.Do(ctx, c.dispatcher.Request("approvals list", &struct{}{}, user))
 	if err != nil {
-		return // the call then waits again
+		return "" // the call then waits again
 	}
 	for _, a := range listed.Result.(*approvals.Listing).Approvals {
 		said, ok := call.Params.InputResponses[a.ID].(*mcp.ElicitResult)
 		if !ok || a.Agent != c.caller.Agent {
 			continue
 		}
+		if said.Action != "accept" {
+			declined = a.ID
+			continue
+		}
 		request := c.dispatcher.Request("approvals allow", &approvals.AllowInput{ID: a.ID}, user)
-		if reason, _ := said.Content["reason"].(string); said.Action != "accept" || reason != "" {
+		if reason, _ := said.Content["reason"].(string); reason != "" {
 			request = c.dispatcher.Request("approvals deny", &approvals.DenyInput{ID: a.ID, Reason: reason}, user)
 		}
 		_, _ = c.dispatcher.Do(ctx, request) // an answer from a terminal stands
 	}
+	return declined
 }

@@ -28,7 +28,7 @@ func Handler(dispatcher *op.Dispatcher, version string, identify func(*http.Requ
 		caller.Agent = cmp.Or(caller.Agent, "mcp:"+cmp.Or(caller.Person, "public"))
 		caller.Client = strings.Join([]string{caller.Tenant.Name, caller.Person, r.Header.Get(sessionHeader)}, "\n")
 		return newServer(dispatcher.Registry, version, []string{Notebooks, Flows}, func(*mcp.CallToolRequest) client {
-			return client{dispatcher, caller, permit}
+			return client{dispatcher: dispatcher, caller: caller, permit: permit}
 		})
 	}, &mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1, PropagateRequestCancellation: true})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

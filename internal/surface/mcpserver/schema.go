@@ -1,8 +1,10 @@
 package mcpserver
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"maps"
 	"reflect"
 	"strings"
 
@@ -72,10 +74,24 @@ func dropRepeats(item, object *jsonschema.Schema) {
 }
 
 // decode reads a tool's arguments, and refuses those that are only for the command line.
+// withoutHosts takes out the arguments that a host adds to every tool for its own use. Any other unknown one stays an error, as
+// it may be a safeguard, such as dry_run, that the model believes it has given.
+func withoutHosts(arguments json.RawMessage) json.RawMessage {
+	var all map[string]json.RawMessage
+	if !bytes.Contains(arguments, []byte(geminisOrder)) && !bytes.Contains(arguments, []byte(`"_`)) || json.Unmarshal(arguments, &all) != nil {
+		return arguments
+	}
+	maps.DeleteFunc(all, func(name string, _ json.RawMessage) bool { return name == geminisOrder || strings.HasPrefix(name, "_") })
+	arguments, _ = json.Marshal(all)
+	return arguments
+}
+
+const geminisOrder = "wait_for_previous"
+
 func decode(arguments json.RawMessage, t reflect.Type) (any, error) {
 	input := reflect.New(t).Interface()
 	if len(arguments) > 0 {
-		if err := op.Decode(arguments, input); err != nil {
+		if err := op.Decode(withoutHosts(arguments), input); err != nil {
 			return nil, err
 		}
 	}

@@ -28,25 +28,34 @@ const (
 )
 
 // Serve speaks MCP on standard input and output until the client leaves. With no sets named, it serves Notebooks.
+// A caller with no Root is given the one that the client names.
 func Serve(ctx context.Context, dispatcher *op.Dispatcher, caller op.Caller, version string, sets ...string) error {
 	if len(sets) == 0 {
 		sets = []string{Notebooks}
 	}
 	caller.Client = rand.Text()
-	var naming sync.Once
+	var mu sync.Mutex
 	var name *flock.Flock
 	defer func() {
-		if naming.Do(func() {}); name != nil {
+		mu.Lock()
+		defer mu.Unlock()
+		if name != nil {
 			_ = name.Close()
 		}
 	}()
 	server := newServer(dispatcher.Registry, version, sets, func(call *mcp.CallToolRequest) client {
-		naming.Do(func() {
-			if caller.Agent == "" {
-				caller.Agent, name = claimName(caller.Root, cmp.Or(call.ClientInfo(), &mcp.Implementation{}).Name)
+		mu.Lock()
+		defer mu.Unlock()
+		if caller.Root == "" {
+			if caller.Root = rootIn(call); caller.Root == "" {
+				return client{caller: caller, rootless: true}
 			}
-		})
-		return client{dispatcher, caller, func(*op.Op) error { return nil }}
+			caller.Dir = caller.Root
+		}
+		if caller.Agent == "" {
+			caller.Agent, name = claimName(caller.Root, cmp.Or(call.ClientInfo(), &mcp.Implementation{}).Name)
+		}
+		return client{dispatcher: dispatcher, caller: caller, permit: func(*op.Op) error { return nil }}
 	})
 	if err := server.Run(ctx, &mcp.StdioTransport{}); !errors.Is(err, io.EOF) && ctx.Err() == nil {
 		return err
@@ -59,6 +68,7 @@ type client struct {
 	dispatcher *op.Dispatcher
 	caller     op.Caller
 	permit     func(*op.Op) error
+	rootless   bool // it has yet to say which folder it has open
 }
 
 func newServer(registry op.Registry, version string, sets []string, identify func(*mcp.CallToolRequest) client) *mcp.Server {
@@ -107,6 +117,9 @@ func (t tool) describe() *mcp.Tool {
 
 // call returns content alone: some hosts drop it, pictures and all, when there is structured content too.
 func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	if c.rootless {
+		return askForRoot(call)
+	}
 	o, input, err := t.operation(c.dispatcher.Registry, call.Params.Arguments)
 	if err == nil {
 		err = c.permit(o)
@@ -118,12 +131,14 @@ func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*m
 	if token := call.Params.GetProgressToken(); token != nil {
 		request.Events = reportProgress(ctx, call.Session, token)
 	}
-	c.takeAnswers(ctx, call)
+	declined := c.takeAnswers(ctx, call)
 	answer, err := c.dispatcher.Do(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	if waiting, ok := answer.Result.(*approval.Waiting); ok && c.canElicit(call) {
+	if waiting, ok := answer.Result.(*approval.Waiting); ok && declined == waiting.Approval.ID {
+		answer.Warnings = append(answer.Warnings, "the host declined to allow it, or had nobody to ask; tell the user, and don't look for another way")
+	} else if ok && c.canElicit(call) {
 		return elicit(waiting.Approval), nil
 	}
 	if t.json {

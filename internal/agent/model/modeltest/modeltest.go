@@ -1,5 +1,5 @@
-// Package modeltest is a scripted model server on loopback, for tests. It streams in Anthropic's format or
-// OpenAI's, whichever it is asked in.
+// Package modeltest is a scripted model server on loopback, for tests. It streams in Anthropic's format,
+// OpenAI's two or Google's, whichever it is asked in.
 package modeltest
 
 import (
@@ -70,6 +70,10 @@ func Func(t testing.TB, answer func(Request) Turn) *Server {
 func start(t testing.TB, answer func(int, Request) Turn) *Server {
 	s := &Server{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodPost { // a host may look for models first
+			http.NotFound(w, r)
+			return
+		}
 		body, _ := io.ReadAll(r.Body)
 		var named struct{ Model string }
 		if err := json.Unmarshal(body, &named); err != nil {
@@ -123,8 +127,13 @@ func (t Turn) serve(w http.ResponseWriter, r *http.Request, n int) {
 		t.Tokens = &Tokens{Input: 100, Output: 10}
 	}
 	events := t.openAI
-	if strings.HasSuffix(r.URL.Path, "/messages") {
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/messages"):
 		events = t.anthropic
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		events = t.responses
+	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		events = t.gemini
 	}
 	opening, rest := events(fmt.Sprint("call_", n, "_"))
 	w.Header().Set("Content-Type", "text/event-stream")
