@@ -22,7 +22,7 @@ TEST_TIMEOUT := 20m
 # The property tests try other cases with another seed, and random ones with 0.
 export RAPID_SEED ?= 1
 
-.PHONY: build docs test test-full test-cluster cluster-servers test-managers test-hosts test-editors editors code-server scripts lint ports release test-install bench bench-editors
+.PHONY: build docs prices test test-full test-cluster cluster-servers test-managers test-hosts test-editors editors code-server scripts lint ports release test-install bench bench-editors
 
 build: $(if $(shell command -v npm),scripts)
 	go build -o bin/nbkeel ./cmd/nbkeel
@@ -147,6 +147,9 @@ test-install: .venv/.installed
 	.venv/bin/python release/smoke.py --python .venv/bin/python .
 
 PEERS := peers stores runners nbdime langgraph mcp-peer ipyflow flowbook lab-collaboration lab-documents
+
+prices:
+	$(PYTHON) release/prices.py
 
 docs: build
 	bin/nbkeel reference > docs/reference.md

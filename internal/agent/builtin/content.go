@@ -131,6 +131,7 @@ func shorten(history []model.Message) {
 			if size > maxHistoryBytes/2 && len(r.Text) > 500 || pictures > maxHistoryPictures/2 && len(r.Pictures) > 0 {
 				size, pictures = size-len(r.Text), pictures-len(r.Pictures)
 				m.ToolResults[i].Text, m.ToolResults[i].Pictures = "[this old result is left out to save room]", nil
+				model.ForgetSignedThinking(history)
 			}
 		}
 	}

@@ -275,6 +275,7 @@ func (t Transcript) Usage() (sum persona.Usage) {
 	for _, m := range t.Messages {
 		if details := m.Metadata.Details; details != nil {
 			sum.Tokens, sum.Cost = plus(sum.Tokens, details.Tokens), plus(sum.Cost, details.Cost)
+			sum.PricesOf = max(sum.PricesOf, details.PricesOf)
 		}
 	}
 	return sum

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/budget"
 )
@@ -25,8 +24,7 @@ func (m *Model) PaidBy(account budget.Account) *Model {
 
 // defaultMaxTokens is the limit on a reply where one is needed and none is set.
 func (m *Model) defaultMaxTokens() int {
-	listed, _ := m.listed()
-	return min(cmp.Or(int(listed.DefaultMaxTokens), 8192), 32000)
+	return min(cmp.Or(m.listed().maxTokens, 8192), 32000)
 }
 
 // send makes one request, within the model's budget if it has one.
@@ -53,7 +51,7 @@ func (m *Model) send(ctx context.Context, r Request, onText func(string)) (Reply
 func (m *Model) estimate(r Request) budget.Quote {
 	q := budget.Quote{Name: m.Name(), MaxReply: cmp.Or(r.MaxTokens, m.settings.MaxTokens, m.defaultMaxTokens())}
 	q.MinReply = cmp.Or(r.MaxTokens, min(shortestReply, q.MaxReply))
-	q.InputTokens = m.maxInputTokens(r)
+	q.InputTokens = maxInputTokens(r)
 	price := m.Price()
 	if q.Unpriced = price.Input == nil || price.Output == nil; q.Unpriced {
 		return q
@@ -66,20 +64,35 @@ func (m *Model) estimate(r Request) budget.Quote {
 	return q
 }
 
-// maxInputTokens needs no tokenizer: no token is shorter than a byte, and the JSON round each message has
-// more bytes than a chat template has tokens.
-func (m *Model) maxInputTokens(r Request) int {
-	pictures := 0
-	r.Messages = slices.Clone(r.Messages)
-	for i := range r.Messages {
-		message := &r.Messages[i]
-		pictures += len(message.Pictures)
-		message.Pictures, message.ToolResults = nil, slices.Clone(message.ToolResults)
-		for j := range message.ToolResults {
-			pictures += len(message.ToolResults[j].Pictures)
-			message.ToolResults[j].Pictures = nil
+// maxInputTokens needs no tokenizer: no token is shorter than a byte, and no chat template has as many tokens round a message as are allowed here.
+func maxInputTokens(r Request) int {
+	const wrapping = 64
+	size, pictures := textSize(r)
+	parts := 1 + len(r.Tools) + len(r.Messages)
+	for _, m := range r.Messages {
+		parts += len(m.ToolCalls) + len(m.ToolResults)
+		for _, thought := range m.thinking {
+			kept, _ := json.Marshal(thought) // what is hidden in its signature counts too
+			size += len(kept)
 		}
 	}
-	body, _ := json.Marshal(m.format.encode(m, r)) // a request that can't be encoded is not sent
-	return len(body) + pictures*pictureTokens
+	return size + parts*wrapping + pictures*pictureTokens
+}
+
+// textSize counts the bytes that a model is to read, and the pictures.
+func textSize(r Request) (size, pictures int) {
+	size = len(r.System)
+	for _, t := range r.Tools {
+		size += len(t.Name) + len(t.Description) + len(t.Schema)
+	}
+	for _, m := range r.Messages {
+		size, pictures = size+len(m.Text), pictures+len(m.Pictures)
+		for _, call := range m.ToolCalls {
+			size += len(call.ID) + len(call.Name) + len(call.Input)
+		}
+		for _, result := range m.ToolResults {
+			size, pictures = size+len(result.CallID)+len(result.Text), pictures+len(result.Pictures)
+		}
+	}
+	return size, pictures
 }

@@ -2,16 +2,20 @@ package model
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 )
@@ -36,10 +40,21 @@ func (f *failure) aboutPictures() bool {
 	return f.status != 0 && f.status != http.StatusTooManyRequests && (strings.Contains(message, "image") || strings.Contains(message, "multimodal"))
 }
 
+// aboutThinking recognises Anthropic's refusal of thinking whose earlier messages have changed, as when a secret was learnt since.
+func (f *failure) aboutThinking() bool {
+	return f.status == http.StatusBadRequest && strings.Contains(f.message, "thinking")
+}
+
+// retryDelay is how Gemini says how long to wait, in place of a header.
+var retryDelay = lazyregexp.Regexp(`"retryDelay":\s*"([\d.]+s)"`)
+
 func turnedAway(response *http.Response) *failure {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	f := reported(body)
 	f.status, f.after = response.StatusCode, retry.After(response)
+	if found := retryDelay().FindSubmatch(body); found != nil && f.after == 0 {
+		f.after, _ = time.ParseDuration(string(found[1]))
+	}
 	busy := f.status == http.StatusTooManyRequests && !strings.Contains(string(body), "insufficient_quota")
 	f.passing = busy || f.status == http.StatusRequestTimeout || f.status >= 500 && f.status != http.StatusNotImplemented
 	return f
@@ -63,8 +78,30 @@ func reported(body []byte) *failure {
 	}
 }
 
-func nonsense(event []byte) *failure {
-	return &failure{message: "its answer is not in the expected format: " + string(event)}
+// broken says what became of an exchange that ended too soon.
+func broken(ctx context.Context, err error) *failure {
+	if u, ok := errors.AsType[*url.Error](err); ok {
+		err = u.Err // without the address, which may hold a password
+	}
+	_, tooLong := errors.AsType[*http.MaxBytesError](err)
+	_, nonsense := errors.AsType[*json.SyntaxError](err)
+	_, event, inStream := strings.Cut(err.Error(), "{")
+	switch {
+	case errors.Is(context.Cause(ctx), errStalled):
+		return &failure{stalled: true}
+	case tooLong:
+		return &failure{message: fmt.Sprintf("its answer is over %d MiB", maxAnswer>>20)}
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		return &failure{message: "its answer ended before the reply did", passing: true}
+	case nonsense:
+		return &failure{message: "its answer is not in the expected format: " + err.Error()}
+	case inStream && json.Valid([]byte("{"+event)):
+		if !strings.Contains(event, `"error"`) {
+			event = `"error":{` + event + "}"
+		}
+		return reported([]byte("{" + event))
+	}
+	return &failure{message: strings.TrimPrefix(err.Error(), "stream error: "), passing: !errors.Is(err, syscall.ECONNREFUSED)}
 }
 
 func (m *Model) explain(f *failure, tries int) *fault.Error {

@@ -1,16 +1,14 @@
-// Package model talks to language models: Anthropic's, and any behind an OpenAI-compatible endpoint.
-// It owns their names, wire formats, retries, token counts and prices.
-//
-// It uses no vendor's SDK, so that retries, stalls, redaction and counting have one implementation, and a missing count can be
-// told from 0.
+// Package model talks to language models: Anthropic's, OpenAI's, those on Azure and Bedrock, and any behind an OpenAI-compatible endpoint.
+// It owns their names, retries, token counts and prices. The wire formats are fantasy's.
 package model
 
 import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"time"
+
+	"charm.land/fantasy"
 
 	"github.com/nbkeel/nbkeel/internal/base/budget"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
@@ -22,7 +20,6 @@ type Model struct {
 	provider, id string
 	settings     workspace.Provider // with the defaults filled in
 	key          string
-	format       format
 	account      budget.Account // nil if no budget holds
 	sleep        func(context.Context, time.Duration) error
 }
@@ -55,7 +52,7 @@ type Message struct {
 	ToolCalls   []ToolCall
 	ToolResults []ToolResult
 
-	thinking []block
+	thinking []fantasy.ReasoningPart
 }
 
 // A Picture is an image file's content.
@@ -104,26 +101,12 @@ type Reply struct {
 	Usage     Usage
 	Stop      Stop
 
-	thinking []block // Anthropic wants these back with the results of the calls
+	thinking []fantasy.ReasoningPart // Anthropic and DeepSeek want it back
 }
 
 // Message returns the reply as it must be put into the next request.
 func (r Reply) Message() Message {
 	return Message{Role: Assistant, Text: r.Text, ToolCalls: r.ToolCalls, thinking: r.thinking}
-}
-
-// A format is a provider's wire format.
-type format interface {
-	path() string
-	authorise(h http.Header, key string)
-	encode(m *Model, r Request) any
-	decoder(onText func(string)) decoder
-}
-
-// A decoder gathers one reply from the events of a stream, or from a whole answer as its only event.
-type decoder interface {
-	take(event []byte) error
-	reply() (r Reply, whole bool)
 }
 
 // Complete returns the model's next reply, and gives its text to onText, which may be nil, as it comes.
@@ -133,7 +116,7 @@ func (m *Model) Complete(ctx context.Context, r Request, onText func(string)) (R
 	for tries := 1; ; tries++ {
 		reply, err := m.send(ctx, r, onText)
 		if err == nil {
-			reply.Usage.Cost = m.Cost(reply.Usage)
+			reply.Usage.Cost, reply.Usage.PricesOf = m.Cost(reply.Usage), m.PricesOf()
 			return reply, nil
 		}
 		reply = Reply{Text: reply.Text, Usage: reply.Usage}
@@ -145,6 +128,8 @@ func (m *Model) Complete(ctx context.Context, r Request, onText func(string)) (R
 			return reply, err
 		case reply.Text != "": // a second try would say it all again
 			return reply, m.explain(f, tries)
+		case f.aboutThinking() && ForgetSignedThinking(r.Messages):
+			continue
 		case f.aboutPictures() && hasPictures(r):
 			r = withoutPictures(r)
 			continue

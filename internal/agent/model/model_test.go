@@ -2,7 +2,6 @@ package model
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -48,7 +47,7 @@ func open(t *testing.T, p workspace.Provider) (*Model, *[]time.Duration) {
 }
 
 func eachAPI(t *testing.T, test func(t *testing.T, api string)) {
-	for _, api := range []string{"anthropic", "openai"} {
+	for _, api := range []string{"anthropic", "openai", "responses"} {
 		t.Run(api, func(t *testing.T) { test(t, api) })
 	}
 }
@@ -84,6 +83,10 @@ func TestStreamsTextAndCallsAndCountsAlike(t *testing.T) {
 		})
 		price := workspace.Price{Input: new(3.0), Output: new(15.0), CacheRead: new(0.3), CacheWrite: new(3.75)}
 		m, _ := open(t, workspace.Provider{API: api, URL: s.URL, Prices: map[string]workspace.Price{"m": price}})
+		usage := Usage{InputTokens: 1000, OutputTokens: 200, CacheReadTokens: 30000, CacheWriteTokens: 4000, Cost: new(0.03)}
+		if api == "responses" { // it tells of no cache writes
+			usage.CacheWriteTokens, usage.Cost = 0, new(0.015)
+		}
 		var pieces []string
 		reply, err := m.Complete(t.Context(), hello, func(s string) { pieces = append(pieces, s) })
 		same(t, err, nil)
@@ -95,7 +98,7 @@ func TestStreamsTextAndCallsAndCountsAlike(t *testing.T) {
 				{ID: "call_0_1", Name: "list", Input: []byte(`{}`)},
 				{ID: "call_0_2", Name: "run", Input: []byte(`{}`), Malformed: `{"a":`},
 			},
-			Usage: Usage{InputTokens: 1000, OutputTokens: 200, CacheReadTokens: 30000, CacheWriteTokens: 4000, Cost: new(0.03)},
+			Usage: usage,
 		})
 	})
 }
@@ -109,7 +112,7 @@ func TestMissingCountsAreUnknown(t *testing.T) {
 }
 
 var conversation = Request{
-	System: "key " + testKey, MaxTokens: 50, Tools: []Tool{{Name: "run", Description: "Runs."}},
+	System: "key " + testKey, MaxTokens: 50, Tools: []Tool{{Name: "run", Description: "Runs.", Schema: []byte(`{"type":"object","required":["code"]}`)}},
 	Messages: []Message{
 		{Text: "plot " + testKey},
 		{Role: Assistant, ToolCalls: []ToolCall{{ID: "c1", Name: "run", Input: []byte(`{"code":"\u0073k-\"test\"-0123456789"}`)}}},
@@ -118,32 +121,26 @@ var conversation = Request{
 }
 
 func TestWhatIsSent(t *testing.T) {
-	want := map[string]struct{ path, header, key, body string }{
-		"anthropic": {"/v1/messages", "X-Api-Key", testKey, `{"model":"m","stream":true,"max_tokens":50,"system":"key MARK",
-			"tools":[{"name":"run","description":"Runs.","input_schema":{"type":"object","properties":{}}}],
-			"messages":[{"role":"user","content":[{"type":"text","text":"plot MARK"}]},
-			{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"run","input":{"code":"MARK"}}]},
-			{"role":"user","content":[{"type":"tool_result","tool_use_id":"c1","is_error":true,"cache_control":{"type":"ephemeral"},
-			"content":[{"type":"text","text":"MARK"},{"type":"image","source":{"type":"base64","media_type":"image/png","data":"UE5H"}}]}]}]}`},
-		"openai": {"/v1/chat/completions", "Authorization", "Bearer " + testKey, `{"model":"m","stream":true,"stream_options":{"include_usage":true},` +
-			`"max_tokens":50,
-			"tools":[{"type":"function","function":{"name":"run","description":"Runs.","parameters":{"type":"object","properties":{}}}}],
-			"messages":[{"role":"system","content":"key MARK"},{"role":"user","content":"plot MARK"},
-			{"role":"assistant","content":"","tool_calls":[{"id":"c1","type":"function","function":{"name":"run","arguments":"{\"code\":\"MARK\"}"}}]},
-			{"role":"tool","tool_call_id":"c1","content":"error: MARK"},
-			{"role":"user","content":[{"type":"text","text":"The pictures in the result of ` +
-			`c1:"},{"type":"image_url","image_url":{"url":"data:image/png;base64,UE5H"}}]}]}`},
+	for _, name := range []string{"OPENAI_API_KEY", "OPENAI_ORG_ID", "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"} {
+		t.Setenv(name, "another provider's")
+	}
+	want := map[string][]string{
+		"anthropic": {"/v1/messages", "X-Api-Key:[" + testKey, `"max_tokens":50`, `"is_error":true`, `"cache_control":{"type":"ephemeral"}`, `"tool_use_id":"c1"`},
+		"openai":    {"/v1/chat/completions", "Authorization:[Bearer " + testKey, `"max_tokens":50`, `"include_usage":true`, `"tool_call_id":"c1"`},
+		"responses": {"/v1/responses", "Authorization:[Bearer " + testKey, `"max_output_tokens":50`, `"store":false`, `"function_call_output"`},
 	}
 	eachAPI(t, func(t *testing.T, api string) {
 		s := modeltest.New(t, modeltest.Turn{Text: "ok"})
 		m, _ := open(t, workspace.Provider{API: api, URL: s.URL})
 		complete(t, m, conversation)
 		sent, mark := s.Requests()[0], redacted(Request{System: testKey}).System
-		var got, body any
-		same(t, errors.Join(json.Unmarshal([]byte(sent.Body), &got), json.Unmarshal([]byte(strings.ReplaceAll(want[api].body, "MARK", mark)), &body)), nil)
-		same(t, got, body)
-		same(t, []string{sent.Path, sent.Header.Get(want[api].header)}, []string{want[api].path, want[api].key})
-		same(t, strings.Contains(sent.Body, "0123456789"), false)
+		all := fmt.Sprint(sent.Path, sent.Header, sent.Body)
+		for _, part := range append(want[api], "key "+mark, "plot "+mark, "error: "+mark, "UE5H", `"description":"Runs."`, `"required":["code"]`) {
+			if !strings.Contains(all, part) {
+				t.Errorf("%s is not in %s", part, all)
+			}
+		}
+		same(t, strings.Contains(sent.Body, "0123456789") || strings.Contains(all, "another provider"), false)
 		same(t, conversation.Messages[2].ToolResults[0].Text, testKey)
 	})
 }

@@ -3,12 +3,12 @@ package model
 import (
 	"cmp"
 	"maps"
-	"net"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/loopback"
 	"github.com/nbkeel/nbkeel/internal/base/retry"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
@@ -23,11 +23,15 @@ type preset struct {
 }
 
 var presets = []preset{
-	{"anthropic", "anthropic", "https://api.anthropic.com", []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"}, []string{"ANTHROPIC_API_KEY"}},
-	{"openai", "openai", "https://api.openai.com/v1", []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, []string{"OPENAI_API_KEY"}},
-	{"gemini", "openai", "https://generativelanguage.googleapis.com/v1beta/openai", []string{"GEMINI_BASE_URL"}, []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
-	{"ollama", "openai", "http://127.0.0.1:11434/v1", []string{"OLLAMA_API_BASE", "OLLAMA_HOST"}, nil},
+	{"anthropic", anthropicAPI, "https://api.anthropic.com", []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"}, []string{"ANTHROPIC_API_KEY"}},
+	{"openai", chatAPI, "https://api.openai.com/v1", []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, []string{"OPENAI_API_KEY"}},
+	{"gemini", chatAPI, "https://generativelanguage.googleapis.com/v1beta/openai", []string{"GEMINI_BASE_URL"}, []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
+	{"azure", responsesAPI, "", []string{"AZURE_OPENAI_ENDPOINT"}, []string{"AZURE_OPENAI_API_KEY"}},
+	{"bedrock", bedrockAPI, "", []string{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME"}, []string{"AWS_BEARER_TOKEN_BEDROCK"}},
+	{"ollama", chatAPI, "http://127.0.0.1:11434/v1", []string{"OLLAMA_API_BASE", "OLLAMA_HOST"}, nil},
 }
+
+var awsRegion = lazyregexp.Regexp(`^[a-z]+(-[a-z]+)+-\d+$`)
 
 // Providers lists the names that may stand before a model's.
 func Providers(agents *workspace.Agents) []string {
@@ -92,14 +96,6 @@ func canonical(provider string) string {
 }
 
 func (m *Model) configure(s workspace.Provider, base preset, getenv func(string) string) error {
-	switch s.API = cmp.Or(s.API, base.api, "openai"); s.API {
-	case "anthropic":
-		m.format = anthropic{}
-	case "openai":
-		m.format = openAI{}
-	default:
-		return fault.New(fault.BadSettings, "the provider %s has api = %q", m.provider, s.API).Next(`set it to "anthropic" or "openai"`)
-	}
 	source := "url under [providers." + m.provider + "]"
 	for _, variable := range base.urlVariables {
 		if value := getenv(variable); s.URL == "" && value != "" {
@@ -108,7 +104,25 @@ func (m *Model) configure(s workspace.Provider, base preset, getenv func(string)
 			}
 		}
 	}
-	s.URL = cmp.Or(s.URL, base.url)
+	if s.URL = cmp.Or(s.URL, base.url); base.name == "openai" && s.URL == base.url { // its newer models have tools only there
+		base.api = responsesAPI
+	}
+	switch s.API = cmp.Or(s.API, base.api, chatAPI); s.API {
+	case anthropicAPI, chatAPI, responsesAPI:
+	case bedrockAPI:
+		if s.Region = cmp.Or(s.Region, getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION")); !awsRegion().MatchString(s.Region) {
+			return fault.New(fault.BadSettings, "the provider %s has no region such as eu-west-1", m.provider).
+				Next("set AWS_REGION, or region under [providers.%s]", m.provider)
+		}
+		s.URL = cmp.Or(s.URL, "https://bedrock-runtime."+s.Region+".amazonaws.com")
+	default:
+		return fault.New(fault.BadSettings, "the provider %s has api = %q", m.provider, s.API).Next(`set it to "anthropic", "bedrock", "openai" or "responses"`)
+	}
+	if u, err := url.Parse(s.URL); base.name == "azure" && s.URL == "" {
+		return fault.New(fault.BadSettings, "the provider azure has no address").Next("set AZURE_OPENAI_ENDPOINT to https://RESOURCE.openai.azure.com")
+	} else if base.name == "azure" && err == nil && strings.Trim(u.Path, "/") == "" {
+		s.URL = u.JoinPath("openai/v1").String()
+	}
 	if u, err := url.Parse(s.URL); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return fault.New(fault.BadSettings, "the provider %s has no usable address", m.provider).Next("set %s to one such as http://127.0.0.1:8080/v1", source)
 	}
@@ -125,20 +139,9 @@ func (m *Model) configure(s workspace.Provider, base preset, getenv func(string)
 	return nil
 }
 
-// ollamaURL completes the short forms that Ollama's own variables allow, such as a bare host.
-func ollamaURL(address string) string {
-	if !strings.Contains(address, "://") {
-		if _, _, err := net.SplitHostPort(address); err != nil {
-			address = net.JoinHostPort(strings.Trim(address, "[]"), "11434")
-		}
-		address = "http://" + address
-	}
-	return strings.TrimSuffix(strings.TrimRight(address, "/"), "/v1") + "/v1"
-}
-
 // findKey insists on a key only where one is sure to be needed: a local server often takes none.
 func (m *Model) findKey(base preset, getenv func(string) string) error {
-	names, needed := base.keys, base.keys != nil && m.settings.URL == base.url
+	names, needed := base.keys, base.keys != nil && m.settings.URL == base.url || base.name == "azure"
 	if m.settings.Key != "" {
 		names, needed = []string{m.settings.Key}, true
 	} else if u, _ := url.Parse(m.settings.URL); u.Scheme == "http" && !loopback.Is(u.Hostname()) {

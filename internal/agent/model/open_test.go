@@ -1,8 +1,11 @@
 package model
 
 import (
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model/modeltest"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
@@ -11,23 +14,24 @@ func TestNamesAndAddresses(t *testing.T) {
 		"lab": {URL: "http://127.0.0.1:1/v1"}, "bare": {}, "odd": {API: "soap"}, "locked": {URL: "http://127.0.0.1:1", Key: "LAB_KEY"},
 	}}
 	env := map[string]string{"OPENAI_API_BASE": "http://127.0.0.1:2/v1/", "ANTHROPIC_BASE_URL": "http://127.0.0.1:3", "OLLAMA_HOST": "127.0.0.4"}
+	env["AZURE_OPENAI_ENDPOINT"], env["AZURE_OPENAI_API_KEY"] = "https://shop.test/", "azure-key"
 	getenv := func(name string) string { return env[name] }
 	for name, want := range map[string]string{
-		"lab:org/model":         "lab:org/model http://127.0.0.1:1/v1/chat/completions",
-		"openai/gpt-4o":         "openai:gpt-4o http://127.0.0.1:2/v1/chat/completions",
-		"anthropic-chat:claude": "anthropic:claude http://127.0.0.1:3/v1/messages",
-		"ollama_chat/qwen3:8b":  "ollama:qwen3:8b http://127.0.0.4:11434/v1/chat/completions",
+		"lab:org/model":         "lab:org/model http://127.0.0.1:1/v1 openai",
+		"openai/gpt-4o":         "openai:gpt-4o http://127.0.0.1:2/v1/ openai",
+		"anthropic-chat:claude": "anthropic:claude http://127.0.0.1:3 anthropic",
+		"ollama_chat/qwen3:8b":  "ollama:qwen3:8b http://127.0.0.4:11434/v1 openai",
+		"azure:deployed":        "azure:deployed https://shop.test/openai/v1 responses",
 	} {
 		m, err := Open(agents, name, getenv)
 		if err != nil {
 			t.Fatal(err)
 		}
-		request, _ := m.httpRequest(t.Context(), hello)
-		same(t, m.Name()+" "+request.URL.String(), want)
+		same(t, m.Name()+" "+m.settings.URL+" "+m.settings.API, want)
 	}
 	for name, want := range map[string]string{
 		"gpt-4o": "write PROVIDER:MODEL", "lab:": "write PROVIDER:MODEL", "nobody:m": "add [providers.nobody]", "bare:m": "no usable address",
-		"odd:m": `api = "soap"`, "gemini:m": "nbkeel secret set GEMINI_API_KEY", "locked:m": "nbkeel secret set LAB_KEY",
+		"bedrock:m": "set AWS_REGION", "odd:m": `api = "soap"`, "gemini:m": "nbkeel secret set GEMINI_API_KEY", "locked:m": "nbkeel secret set LAB_KEY",
 	} {
 		_, err := Open(agents, name, getenv)
 		failsWith(t, err, want)
@@ -61,6 +65,14 @@ func TestCosts(t *testing.T) {
 			same(t, m.Cost(c.usage), c.want)
 		})
 	}
+}
+
+func TestAListPriceComesWithItsDate(t *testing.T) {
+	m, err := Open(nil, "anthropic:claude-sonnet-4-6", modeltest.New(t, modeltest.Turn{Text: "hi"}).Getenv)
+	same(t, err, nil)
+	_, date, _ := strings.Cut(Sum(complete(t, m, hello).Usage).String(), " at the list prices of ")
+	_, err = time.Parse(time.DateOnly, date)
+	same(t, err, nil)
 }
 
 func TestSum(t *testing.T) {

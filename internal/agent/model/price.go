@@ -1,63 +1,74 @@
 package model
 
 import (
-	"slices"
+	_ "embed" // for the table
+	"strconv"
 	"strings"
-	"sync"
 	"time"
-
-	"charm.land/catwalk/pkg/catwalk"
-	"charm.land/catwalk/pkg/embedded"
 
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
-var catalogue = sync.OnceValue(embedded.GetAll)
+// table has a heading that starts with its date, and then a line for each model. release/prices.py makes it.
+//
+//go:embed prices.tsv
+var table string
 
-// listed finds the model in catwalk's table, where a name without a date means the one with it.
-func (m *Model) listed() (catwalk.Model, bool) {
-	for _, provider := range catalogue() {
-		if string(provider.ID) != m.provider {
-			continue
-		}
-		i := slices.IndexFunc(provider.Models, func(c catwalk.Model) bool { return c.ID == m.id })
-		if i < 0 {
-			i = slices.IndexFunc(provider.Models, func(c catwalk.Model) bool {
-				date, ok := strings.CutPrefix(c.ID, m.id+"-")
-				_, err := time.Parse("20060102", date)
-				return ok && err == nil
-			})
-		}
-		if i >= 0 {
-			return provider.Models[i], true
-		}
-	}
-	return catwalk.Model{}, false
+// A listing is what the table has on a model.
+type listing struct {
+	workspace.Price
+	maxTokens int
 }
 
-// Price returns the model's rates, from the settings or else from catwalk's table.
+// listed finds the model in the table, where a name without a date means the one with it.
+func (m *Model) listed() listing {
+	for _, after := range []string{"\t", "-"} {
+		for _, rest := range strings.Split(table, "\n"+m.provider+"\t"+m.id+after)[1:] {
+			line, _, _ := strings.Cut(rest, "\n")
+			columns := append(strings.Split(line, "\t"), make([]string, 5)...)
+			if _, err := time.Parse("20060102", columns[0]); after == "-" && err != nil {
+				continue
+			} else if after == "-" {
+				columns = columns[1:]
+			}
+			maxTokens, _ := strconv.Atoi(columns[4])
+			price := workspace.Price{Input: rateIn(columns[0]), Output: rateIn(columns[1]), CacheRead: rateIn(columns[2]), CacheWrite: rateIn(columns[3])}
+			return listing{price, maxTokens}
+		}
+	}
+	return listing{}
+}
+
+func rateIn(column string) *float64 {
+	if rate, err := strconv.ParseFloat(column, 64); err == nil {
+		return &rate
+	}
+	return nil
+}
+
+// Price returns the model's rates, from the settings or else from the table.
 func (m *Model) Price() workspace.Price {
-	for _, name := range []string{m.id, "*"} {
-		if price, ok := m.settings.Prices[name]; ok {
-			return price
-		}
+	if price, set := m.ownPrice(); set {
+		return price
 	}
-	c, ok := m.listed()
-	if !ok || c.CostPer1MIn <= 0 || c.CostPer1MOut <= 0 { // the table has 0 both for free and for unknown
-		return workspace.Price{}
+	return m.listed().Price
+}
+
+func (m *Model) ownPrice() (workspace.Price, bool) {
+	if price, set := m.settings.Prices[m.id]; set {
+		return price, true
 	}
-	price := workspace.Price{Input: &c.CostPer1MIn, Output: &c.CostPer1MOut}
-	// The table's two cache columns mean different things from row to row, so the size tells: reading
-	// from a cache costs less than plain input, and writing to one costs more.
-	for _, rate := range []float64{c.CostPer1MOutCached, c.CostPer1MInCached} {
-		if rate > 0 && rate < c.CostPer1MIn && price.CacheRead == nil {
-			price.CacheRead = &rate
-		}
+	price, set := m.settings.Prices["*"]
+	return price, set
+}
+
+// PricesOf returns the date of the list prices that the model's cost goes by, or "" if it goes by none.
+func (m *Model) PricesOf() string {
+	if _, set := m.ownPrice(); set || m.listed().Input == nil {
+		return ""
 	}
-	if c.CostPer1MInCached >= c.CostPer1MIn {
-		price.CacheWrite = &c.CostPer1MInCached
-	}
-	return price
+	date, _, _ := strings.Cut(table, "\t")
+	return date
 }
 
 func rates(p workspace.Price) []*float64 {

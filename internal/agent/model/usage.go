@@ -17,6 +17,8 @@ type Usage struct {
 	Uncounted bool `json:"uncounted,omitempty"`
 	// Cost is in US dollars. It is nil if a price or a count is unknown.
 	Cost *float64 `json:"cost"`
+	// PricesOf is the date of the list prices that the cost goes by, unless it goes by the settings.
+	PricesOf string `json:"prices_of,omitempty"`
 }
 
 // Tokens returns the sum of the counts.
@@ -37,7 +39,7 @@ func Sum(usages ...Usage) Usage {
 		sum.OutputTokens += u.OutputTokens
 		sum.CacheReadTokens += u.CacheReadTokens
 		sum.CacheWriteTokens += u.CacheWriteTokens
-		sum.Uncounted = sum.Uncounted || u.Uncounted
+		sum.Uncounted, sum.PricesOf = sum.Uncounted || u.Uncounted, max(sum.PricesOf, u.PricesOf)
 		if u.Cost == nil {
 			sum.Cost = nil
 		} else if sum.Cost != nil {
@@ -59,5 +61,13 @@ func (u Usage) String() string {
 	if u.Cost == nil {
 		return tokens + ", cost unknown"
 	}
-	return tokens + ", " + textview.Dollars(*u.Cost)
+	return tokens + ", " + textview.Dollars(*u.Cost) + AtPricesOf(u.PricesOf)
+}
+
+// AtPricesOf words a Usage's PricesOf, to follow a cost.
+func AtPricesOf(date string) string {
+	if date == "" {
+		return ""
+	}
+	return " at the list prices of " + date
 }

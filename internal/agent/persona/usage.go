@@ -13,8 +13,9 @@ import (
 
 // Usage is what a turn took. What the agent does not tell is nil.
 type Usage struct {
-	Tokens *int64   `json:"tokens"`
-	Cost   *float64 `json:"cost"` // in US dollars
+	Tokens   *int64   `json:"tokens"`
+	Cost     *float64 `json:"cost"`                // in US dollars
+	PricesOf string   `json:"prices_of,omitempty"` // as in model.Usage
 }
 
 // String gives the tokens and the cost, as in "1,200 tokens, $0.0042".
@@ -26,7 +27,7 @@ func (u Usage) String() string {
 	if u.Cost == nil {
 		return tokens + ", cost unknown"
 	}
-	return tokens + ", " + textview.Dollars(*u.Cost)
+	return tokens + ", " + textview.Dollars(*u.Cost) + model.AtPricesOf(u.PricesOf)
 }
 
 // count takes in what the end of a turn says, whether that is a response or a failure.
@@ -39,6 +40,6 @@ func (u *Usage) count(response acp.PromptResponse, err error) {
 	}
 	var exact model.Usage
 	if json.Unmarshal(response.Meta[builtin.UsageKey], &exact) == nil && !exact.Uncounted && exact.Tokens() > 0 {
-		u.Tokens, u.Cost = new(int64(exact.Tokens())), exact.Cost
+		u.Tokens, u.Cost, u.PricesOf = new(int64(exact.Tokens())), exact.Cost, exact.PricesOf
 	}
 }

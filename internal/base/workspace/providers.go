@@ -2,9 +2,10 @@ package workspace
 
 // A Provider is an endpoint that serves models.
 type Provider struct {
-	API string `toml:"api" json:"api,omitempty"` // anthropic or openai
-	URL string `toml:"url" json:"url,omitempty"`
-	Key string `toml:"key" json:"key,omitempty"` // the name of the credential, never its value
+	API    string `toml:"api" json:"api,omitempty"` // anthropic, bedrock, openai or responses
+	URL    string `toml:"url" json:"url,omitempty"`
+	Key    string `toml:"key" json:"key,omitempty"`       // the name of the credential, never its value
+	Region string `toml:"region" json:"region,omitempty"` // of Bedrock
 
 	MaxTokens    int              `toml:"max_tokens" json:"max_tokens,omitempty"` // of one reply
 	Retries      *int             `toml:"retries" json:"retries,omitempty"`

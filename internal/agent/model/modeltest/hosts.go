@@ -33,12 +33,18 @@ func (t Turn) responses(id string) (opening, rest []any) {
 		output = append(output, item)
 	}
 	prompt := t.Tokens.Input + t.Tokens.CacheRead
-	return opening, append(rest, object{"type": "response.completed", "response": object{
-		"id": "resp_" + id, "object": "response", "status": "completed", "output": output, "usage": object{
+	status := t.stop("completed", "completed", "incomplete")
+	ended := object{"id": "resp_" + id, "object": "response", "status": status, "output": output}
+	if t.CutOff {
+		ended["incomplete_details"] = object{"reason": "max_output_tokens"}
+	}
+	if !t.Uncounted {
+		ended["usage"] = object{
 			"input_tokens": prompt, "output_tokens": t.Tokens.Output, "total_tokens": prompt + t.Tokens.Output,
 			"input_tokens_details": object{"cached_tokens": t.Tokens.CacheRead},
-		},
-	}})
+		}
+	}
+	return opening, append(rest, object{"type": "response." + status, "response": ended})
 }
 
 // gemini returns the one event of Google's own API.
