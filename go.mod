@@ -6,6 +6,7 @@ ignore node_modules
 
 require (
 	charm.land/fantasy v0.41.2
+	github.com/Microsoft/go-winio v0.6.2
 	github.com/alecthomas/chroma/v3 v3.0.0-alpha.7
 	github.com/aws/aws-sdk-go-v2/aws/protocol/eventstream v1.7.17
 	github.com/aymanbagabas/go-udiff v0.4.2

@@ -23,7 +23,7 @@ func TestATurnWithTools(t *testing.T) {
 		acp.ImageBlock("R0lG", "image/gif"), acp.ResourceLinkBlock("b", "file:///b.csv"))
 	c.sent("Read before you edit.", "Answer in French.", "my notes", `"data":"R0lG"`, "file:///b.csv",
 		`"text":"forty-two"`, `"data":"UE5H"`, `image/svg+xml\" can't be shown`)
-	if r.Usage.TotalTokens != 220 || usage.String()[:19] != "220 tokens, $0.0003" {
+	if r.Usage.TotalTokens != 220 || !strings.HasPrefix(usage.String(), "220 tokens, $0.0003 at the list prices of ") {
 		t.Errorf("got %+v and %v", r.Usage, usage)
 	}
 	r, usage = c.turn(ended, "Yes.")

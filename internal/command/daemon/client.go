@@ -15,6 +15,7 @@ import (
 	quickjson "github.com/segmentio/encoding/json"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/localsocket"
 	"github.com/nbkeel/nbkeel/internal/base/procgroup"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/op"
@@ -42,7 +43,7 @@ func (c Client) send(ctx context.Context, r op.Request, start bool) (op.Answer, 
 	var spawned time.Time
 	var ended <-chan error
 	for deadline := time.Now().Add(20 * time.Second); time.Now().Before(deadline); time.Sleep(3 * time.Millisecond) {
-		conn, err := net.Dial("unix", path)
+		conn, err := localsocket.Dial(path, 0)
 		switch {
 		case err == nil:
 			if answer, err := c.exchange(ctx, conn, r); !errors.Is(err, errNotAccepted) {

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/localsocket"
 )
 
 // diagnoseTime is how long a daemon may be silent before it counts as hung.
@@ -22,7 +22,7 @@ func (c Client) Diagnose(ctx context.Context) (status Status, own bool, err erro
 	if err != nil {
 		return status, false, err
 	}
-	conn, err := net.DialTimeout("unix", path, diagnoseTime)
+	conn, err := localsocket.Dial(path, diagnoseTime)
 	if err != nil {
 		return status, false, nil
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/cleanup"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/localsocket"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/command/run"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab/room"
@@ -56,7 +57,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 	defer lock.Close()
 	_ = os.Remove(path) // the lock shows that its owner is gone
-	listener, err := net.Listen("unix", path)
+	listener, err := localsocket.Listen(path)
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/nbkeel/nbkeel/internal/base/localsocket"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
@@ -53,7 +54,7 @@ func Listen(ctx context.Context, handler jsonrpc2.Handler) (*Listener, error) {
 	}
 	path := filepath.Join(dir, socketName+string(ThisWindow()))
 	_ = os.Remove(path) // an ended process with this number left it
-	socket, err := net.Listen("unix", path)
+	socket, err := localsocket.Listen(path)
 	if err != nil {
 		return nil, fmt.Errorf("listening for other nbkeel processes: %w", err)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"net"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -14,6 +13,7 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/localsocket"
 	"github.com/nbkeel/nbkeel/internal/base/statedir"
 )
 
@@ -100,7 +100,7 @@ func call(claim, method string, params, result any) error {
 }
 
 func callUntil(ctx context.Context, claim, method string, params, result any) error {
-	socket, err := net.Dial("unix", socketOf(claim))
+	socket, err := localsocket.Dial(socketOf(claim), 0)
 	if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist) {
 		_, _ = os.Remove(claim), os.Remove(socketOf(claim))
 		return errGone
