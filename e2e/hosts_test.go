@@ -130,7 +130,8 @@ func TestRealHostCodexIsToldOfItsSandbox(t *testing.T) {
 		return modeltest.Call{Name: "exec_command", Input: `{"cmd": "` + line + `", "login": false}`}
 	}
 	h := newRealHost(t, shell("nbkeel read a.ipynb"), shell("nbkeel edit a.ipynb c0 --source 6*7"), shell("nbkeel run a.ipynb"))
-	h.write(h.user+"/.codex/config.toml", h.read(h.user+"/.codex/config.toml")+"sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}\n")
+	h.write(h.user+"/.codex/config.toml", h.read(h.user+"/.codex/config.toml")+
+		"sandbox_workspace_write = {exclude_slash_tmp = true, exclude_tmpdir_env_var = true}\n")
 	h.run(0, "setup", "codex")
 	h.prompt("codex")
 	contains(t, h.told(), "1 cell, 1 unrun", "Codex's sandbox keeps", "cells_run")

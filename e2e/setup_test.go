@@ -142,6 +142,7 @@ func TestToolsWorkInTheFolderThatTheHostHasOpen(t *testing.T) {
 		return result.Content[0].(*mcp.TextContent).Text
 	}
 	contains(t, read(arguments{"path": "b.ipynb"}), "no folder open")
+	//nolint:staticcheck // as in the server
 	client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: p.path("open here")}).String()})
 	contains(t, read(arguments{"path": "a.ipynb", "wait_for_previous": true}), "total = 41")
 	contains(t, read(arguments{"path": "a.ipynb", "cels": []string{"0"}}), "cels")

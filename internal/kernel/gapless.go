@@ -55,7 +55,7 @@ func (g *gapless) ask() {
 	g.asking = request.Header.ID
 	for _, m := range []*jupyter.Message{request, jupyter.NewMessage(jupyter.Control, "kernel_info_request", struct{}{})} {
 		m.Header.Session = g.session
-		_ = g.link.Send(m)
+		_ = g.Send(m)
 	}
 }
 
@@ -147,7 +147,7 @@ func (g *gapless) fill(answer *jupyter.Message) {
 // the second, as it does any message whose signature it has seen. One that is running is noted for the next drop.
 func (g *gapless) resend(request *jupyter.Message, begun bool) {
 	if !begun {
-		_ = g.link.Send(request)
+		_ = g.Send(request)
 		return
 	}
 	g.mu.Lock()

@@ -101,7 +101,8 @@ func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, err
 		case fantasy.StreamPartTypeReasoningStart, fantasy.StreamPartTypeReasoningDelta:
 			thought.WriteString(part.Delta)
 		case fantasy.StreamPartTypeReasoningEnd:
-			reply.thinking = append(reply.thinking, fantasy.ReasoningPart{Text: thought.String(), ProviderOptions: fantasy.ProviderOptions(part.ProviderMetadata)})
+			signed := fantasy.ProviderOptions(part.ProviderMetadata)
+			reply.thinking = append(reply.thinking, fantasy.ReasoningPart{Text: thought.String(), ProviderOptions: signed})
 			thought.Reset()
 		case fantasy.StreamPartTypeToolCall:
 			reply.ToolCalls = append(reply.ToolCalls, newCall(part.ID, part.ToolCallName, cmp.Or(inputs[part.ID], part.ToolCallInput)))
@@ -112,10 +113,12 @@ func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, err
 		case fantasy.StreamPartTypeFinish:
 			u := part.Usage
 			reply.Usage = Usage{
-				InputTokens: int(u.InputTokens), OutputTokens: int(u.OutputTokens), CacheReadTokens: int(u.CacheReadTokens), CacheWriteTokens: int(u.CacheCreationTokens),
+				InputTokens: int(u.InputTokens), OutputTokens: int(u.OutputTokens),
+				CacheReadTokens: int(u.CacheReadTokens), CacheWriteTokens: int(u.CacheCreationTokens),
 				Uncounted: u.InputTokens+u.CacheReadTokens+u.CacheCreationTokens <= 0, // no prompt is empty
 			}
-			reply.Stop, err = map[fantasy.FinishReason]Stop{fantasy.FinishReasonLength: CutOff, fantasy.FinishReasonContentFilter: Declined}[part.FinishReason], nil
+			stops := map[fantasy.FinishReason]Stop{fantasy.FinishReasonLength: CutOff, fantasy.FinishReasonContentFilter: Declined}
+			reply.Stop, err = stops[part.FinishReason], nil
 		}
 	}
 	if reply.Text = text.String(); thought.Len() > 0 {

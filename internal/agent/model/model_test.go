@@ -125,7 +125,8 @@ func TestWhatIsSent(t *testing.T) {
 		t.Setenv(name, "another provider's")
 	}
 	want := map[string][]string{
-		"anthropic": {"/v1/messages", "X-Api-Key:[" + testKey, `"max_tokens":50`, `"is_error":true`, `"cache_control":{"type":"ephemeral"}`, `"tool_use_id":"c1"`},
+		"anthropic": {"/v1/messages", "X-Api-Key:[" + testKey, `"max_tokens":50`, `"is_error":true`,
+			`"cache_control":{"type":"ephemeral"}`, `"tool_use_id":"c1"`},
 		"openai":    {"/v1/chat/completions", "Authorization:[Bearer " + testKey, `"max_tokens":50`, `"include_usage":true`, `"tool_call_id":"c1"`},
 		"responses": {"/v1/responses", "Authorization:[Bearer " + testKey, `"max_output_tokens":50`, `"store":false`, `"function_call_output"`},
 	}

@@ -37,7 +37,8 @@ func (m *Model) checkContext(ctx context.Context, r Request, reply Reply) error 
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&loaded)
 	for _, model := range loaded.Models {
 		if (model.Name == m.id || model.Name == m.id+":latest") && 0 < model.Context && model.Context < size/4 {
-			return fault.New(fault.Limit, "%s saw only a part of the prompt, which has about %d tokens where Ollama allows it %d", m.Name(), size/4, model.Context).
+			return fault.New(fault.Limit, "%s saw only a part of the prompt, which has about %d tokens where Ollama allows it %d",
+				m.Name(), size/4, model.Context).
 				Next("raise the context length in Ollama's settings, or start it with OLLAMA_CONTEXT_LENGTH=%d", max(32768, size/2))
 		}
 	}

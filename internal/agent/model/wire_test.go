@@ -132,7 +132,8 @@ func TestAPromptThatOllamaCutIsNoticed(t *testing.T) {
 			_, _ = io.WriteString(w, `{"models":[{"name":"qwen3:latest","context_length":4096}]}`)
 			return
 		}
-		_, _ = io.WriteString(w, `data: {"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}],"usage":{"prompt_tokens":900,"completion_tokens":1}}`+"\n\n")
+		_, _ = io.WriteString(w, `data: {"choices":[{"delta":{"content":"ok"},"finish_reason":"stop"}],`+
+			`"usage":{"prompt_tokens":900,"completion_tokens":1}}`+"\n\n")
 	})
 	m, err := Open(nil, "ollama:qwen3", func(name string) string { return map[string]string{"OLLAMA_HOST": host}[name] })
 	same(t, err, nil)
@@ -143,8 +144,9 @@ func TestAPromptThatOllamaCutIsNoticed(t *testing.T) {
 
 func TestBedrockTakesAKeyOrSignsWithTheUsersAccount(t *testing.T) {
 	for name, value := range map[string]string{
-		"AWS_ACCESS_KEY_ID": "AKIDTEST", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "", "AWS_BEARER_TOKEN_BEDROCK": "",
-		"AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"AWS_ACCESS_KEY_ID": "AKIDTEST", "AWS_SECRET_ACCESS_KEY": "secret", "AWS_EC2_METADATA_DISABLED": "true", "AWS_PROFILE": "",
+		"AWS_BEARER_TOKEN_BEDROCK": "",
+		"AWS_CONFIG_FILE":          os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
 	} {
 		t.Setenv(name, value)
 	}

@@ -142,7 +142,8 @@ func portable(program, project string) string {
 
 func (h host) variables(project string, in *HostInput) ([]string, error) {
 	if i := slices.IndexFunc(in.Env, func(name string) bool { return !variableName().MatchString(name) }); i >= 0 {
-		return nil, fault.New(fault.Usage, "--env takes the name of a variable, and no value").Next("export it before you start %s, and give only its name", h.title)
+		return nil, fault.New(fault.Usage, "--env takes the name of a variable, and no value").
+			Next("export it before you start %s, and give only its name", h.title)
 	}
 	switch {
 	case !h.filters || in.Remove:

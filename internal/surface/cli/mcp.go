@@ -43,7 +43,8 @@ func (c *CLI) mcpCommand() *cobra.Command {
 			return mcpserver.Serve(cmd.Context(), c.Dispatcher, who, c.Version, tools...)
 		},
 	}
-	cmd.Flags().StringVar(&root, "root", ".", "the `FOLDER` that every path must stay inside; @workspace is the nearest workspace, and @host the folder that the host has open")
+	cmd.Flags().StringVar(&root, "root", ".",
+		"the `FOLDER` that every path must stay inside; @workspace is the nearest workspace, and @host the folder that the host has open")
 	cmd.Flags().StringSliceVar(&tools, "tools", []string{mcpserver.Notebooks}, "the sets of tools to serve: notebooks, flows or both")
 	cmd.Flags().StringVar(&proxy, "proxy", "", "serve the tools of the MCP server with this `NAME` in the settings instead, under the approval rules")
 	return cmd

@@ -15,6 +15,8 @@ import (
 const rootsRequest = "roots"
 
 // rootIn returns the first folder on this machine among the roots that came with a call, or "".
+//
+//nolint:staticcheck // roots are deprecated, and still the only way in which VS Code tells a server of its folder
 func rootIn(call *mcp.CallToolRequest) string {
 	listed, _ := call.Params.InputResponses[rootsRequest].(*mcp.ListRootsResult)
 	if listed == nil {
@@ -35,6 +37,7 @@ func rootIn(call *mcp.CallToolRequest) string {
 	return ""
 }
 
+//nolint:staticcheck // as above
 func askForRoot(call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	if capabilities := call.ClientCapabilities(); capabilities == nil || capabilities.RootsV2 == nil || call.Params.InputResponses[rootsRequest] != nil {
 		return nil, fault.New(fault.NotFound, "the host has no folder open, so the tools have none to work in").
