@@ -142,6 +142,8 @@ func TestWebPageRearrangesCells(t *testing.T) {
 	w.press(escapeKey + "\t\r")
 	p.awaitCells("m:one", "c:new", "m:x")
 	w.gives("the new cell has the focus", "document.activeElement.dataset.index", "1")
+	w.press("jh")
+	w.until("the audit log shows the cell's history", `location.pathname === "/trail" && document.querySelector("[name=cell]")?.value === "x"`)
 }
 
 // withoutIDs writes a notebook in the format from before cells had ids.
