@@ -33,6 +33,8 @@ func TestDoctorFindsNothingWrongAndChangesNothing(t *testing.T) {
 	top := p.withUser("project")
 	p.notebook("a.ipynb", "1")
 	p.run(0, "setup", "codex")
+	contains(t, p.findings(1, "problem"), "names the program nbkeel, which is not on PATH -> add "+filepath.Dir(binary))
+	p.setenv("PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH"))
 	p.run(0, "setup", "cursor", "--global")
 	p.write("nbkeel.toml", "[personas.x]\ncommand = ['missing']\n")
 	before := tree(t, top)
@@ -54,7 +56,8 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 	p.launch(p.program(gone, "setup", "git")).wait(0)
 	p.launch(p.program(gone, "setup", "gemini", "--global")).wait(0)
 	check(t, os.Remove(gone))
-	p.run(0, "setup", "claude")
+	p.write(".mcp.json", `{"mcpServers": {"nbkeel": {"command": "nbkeel", "args": ["mcp", "--root", "`+p.dir+`"]}}}`)
+	p.setenv("PATH="+filepath.Dir(binary)+":"+os.Getenv("PATH"), "AZURE_OPENAI_API_KEY=a-key-and-no-address")
 	check(t, os.Rename(p.dir, filepath.Join(top, "moved")))
 	p.dir = filepath.Join(top, "moved")
 	p.write(".vscode/mcp.json", "{\n\"servers\": {\"nbkeel\"}}")
@@ -65,13 +68,14 @@ func TestDoctorNamesEachProblemWithItsFix(t *testing.T) {
 	p.setenv("NBKEEL_PYTHON=./python")
 	contains(t, p.findings(1, "problem"),
 		"nbkeel.toml: line 2: there is no setting stamp", "no libpython", "-> nbkeel secret set OWN_KEY", "the persona x needs the program ./missing",
+		"the provider azure has no address",
 		gone+", which is gone -> nbkeel setup git\n", gone+", which is gone -> nbkeel setup gemini --global",
 		"another folder, "+filepath.Join(top, "old")+" -> nbkeel setup claude", ".vscode/mcp.json: line 2")
 
 	for _, fix := range [][]string{{"setup", "git"}, {"setup", "gemini", "--global"}, {"setup", "claude"}} {
 		p.run(0, fix...)
 	}
-	lacks(t, p.findings(1, "problem"), "nbkeel setup")
+	lacks(t, p.findings(1, "problem"), "nbkeel setup", "bedrock")
 	p.launch(p.program("git", "config", "--remove-section", "diff.nbkeel")).wait(0)
 	p.launch(p.program("git", "config", "--remove-section", "merge.nbkeel")).wait(0)
 	contains(t, p.findings(1, "problem"), "this clone has no drivers")

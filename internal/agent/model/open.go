@@ -78,10 +78,22 @@ func Open(agents *workspace.Agents, name string, getenv func(string) string) (*M
 	return m, nil
 }
 
-// Diagnose says why none of a provider's models could be opened, and whether it has a key.
-func Diagnose(agents *workspace.Agents, provider string, getenv func(string) string) (keyed bool, err error) {
+// Diagnose reports whether the user has set a provider up, or says why none of its models could be opened.
+// A preset with neither a key nor an address is just not used.
+func Diagnose(agents *workspace.Agents, provider string, getenv func(string) string) (ready bool, err error) {
 	m, err := Open(agents, provider+":*", getenv)
-	return err == nil && m.key != "", err
+	if _, named := agents.Providers[provider]; named || err == nil {
+		return err == nil && (named || m.key != ""), err
+	}
+	base := presets[slices.IndexFunc(presets, func(p preset) bool { return p.name == provider })]
+	begun := slices.ContainsFunc(slices.Concat(base.keys, base.urlVariables), func(name string) bool {
+		value, _ := secret.Lookup(name, getenv)
+		return value != ""
+	})
+	if fault.Is(err, fault.NotFound) || fault.Is(err, fault.BadSettings) && !begun {
+		return false, nil
+	}
+	return false, err
 }
 
 // canonical turns Jupyter AI's other names for the presets into ours.

@@ -65,11 +65,8 @@ func (v *visit) links(ctx context.Context) {
 func (v *visit) personas(context.Context) {
 	var ready []string
 	for _, name := range model.Providers(v.agents) {
-		_, named := v.agents.Providers[name]
-		if keyed, err := model.Diagnose(v.agents, name, v.call.Getenv); err == nil && (named || keyed) {
+		if usable, err := model.Diagnose(v.agents, name, v.call.Getenv); !v.fails(err) && usable {
 			ready = append(ready, name)
-		} else if named || !fault.Is(err, fault.NotFound) { // a preset that has no key is just not used
-			v.fails(err)
 		}
 	}
 	if len(ready) > 0 {
