@@ -90,6 +90,25 @@ func TestAnOldCopyOfAScriptIsNoticedButABranchIsNot(t *testing.T) {
 	lacks(t, p.run(0, "read", "a.py").output(), "recover")
 }
 
+func TestAnOldCopyOfAScriptIsRecoveredAfterARun(t *testing.T) {
+	p := newProject(t)
+	const first = "# %%\na = 1\nprint(a)\n"
+	p.write("a.py", first)
+	p.run(0, "edit", "a.py", "0", "--old", "a = 1", "--new", "a = 2")
+	p.run(0, "insert", "a.py", "--source", "precious = 42")
+	p.run(0, "run", "a.py")
+	p.write("a.py", first+"\n# %%\nmine = 7\n")
+	contains(t, p.run(0, "run", "a.py").output(), "nbkeel recover a.py")
+	p.run(0, "recover", "a.py")
+	equal(t, p.read("a.py"), "# %%\na = 2\nprint(a)\n\n# %%\nprecious = 42\n\n# %%\nmine = 7\n")
+
+	p.run(0, "run", "a.py")
+	before := p.cellIDs("a.py")
+	p.change("a.py", "42", "43")
+	lacks(t, p.run(0, "read", "a.py").output(), "recover")
+	equal(t, p.cellIDs("a.py"), before)
+}
+
 func TestAPairStaysInStep(t *testing.T) {
 	costly(t)
 	p := newProject(t)

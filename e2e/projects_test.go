@@ -143,6 +143,36 @@ func TestEnvFileReachesTheKernelAndStaysOutOfOutputs(t *testing.T) {
 	p.json(0, "run", "n.ipynb", "--stale", "--yes").is("restarted", "true")
 	equal(t, p.printed("n.ipynb", 1)+p.printed("n.ipynb", 3), "[redacted DB] 12 true\nFalse\n")
 	equal(t, states(p.json(0, "status", "n.ipynb")), "fresh fresh fresh fresh")
+	p.write(".env", "DB='open\n")
+	contains(t, p.run(0, "status", "n.ipynb").output(), "can't be read: line 1")
+	contains(t, p.run(0, "run", "n.ipynb", "c0").output(), "can't be read: line 1")
+}
+
+func TestOnlyWhatMayBeSecretInAnEnvFileIsRedacted(t *testing.T) {
+	p := newProject(t)
+	p.setenv("API_KEY=the-shells-own")
+	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
+	p.write(".env", "ENV=prod\nRATE=0.05\nSEED=123456\nPIN=4711\nAPI_KEY=unused\nDATABASE=postgresql://bob:hunter2secret@host/db\n")
+	p.notebook("n.ipynb", "import os\ne = os.environ\nprint('product', 10.05, 91234567, e['PIN'], e['API_KEY'], e['DATABASE'][13:-3])")
+	p.run(0, "run", "n.ipynb")
+	equal(t, p.printed("n.ipynb", 0), "product 10.05 91234567 [redacted PIN] [redacted API_KEY] bob:[redacted DATABASE]@host\n")
+}
+
+func TestAFlagHidesNoChangeOfTheKernel(t *testing.T) {
+	p := newProject(t)
+	p.write("nbkeel.toml", "")
+	p.write("d.txt", "top")
+	p.write("other/d.txt", "other")
+	p.notebook("nb/n.ipynb", "print(open('d.txt').read())")
+	p.run(0, "run", "nb/n.ipynb", "--cwd", ".", "--python", python)
+	p.json(0, "status", "nb/n.ipynb").is("cells.0.state", "fresh")
+	contains(t, p.run(3, "run", "nb/n.ipynb", "--stale", "--cwd", "other").output(), "already has a kernel")
+	p.run(0, "kernel", "stop", "nb/n.ipynb")
+	p.run(0, "run", "nb/n.ipynb", "--stale", "--cwd", "other")
+	equal(t, p.printed("nb/n.ipynb", 0), "other\n")
+	p.run(0, "kernel", "stop", "nb/n.ipynb")
+	p.write("nbkeel.toml", "[kernel]\ncwd = '.'\n")
+	contains(t, p.run(0, "status", "nb/n.ipynb").output(), "it ran in other, and the kernel now works in .")
 }
 
 func TestKernelWorksInTheFolderThatIsNamed(t *testing.T) {

@@ -158,6 +158,32 @@ func TestKernelOnAServerThatLacksTheNotebook(t *testing.T) {
 	p.run(0, "edit", "n.ipynb", "c2", "--source", "print(*rows)")
 }
 
+func TestRemoteKernelTakesAnEnvFileAndAFolder(t *testing.T) {
+	costly(t)
+	there, p, l, address := farApart(t)
+	p.setenv("NBKEEL_SERVER=" + address)
+	there.write("d.txt", "top")
+	there.write("sub/d.txt", "below")
+	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
+	p.write(".env", "LEVEL=1\n")
+	p.notebook("n.ipynb", "import os", "print(os.environ['LEVEL'], open('d.txt').read())", "rows = iter([1, 2])")
+	contains(t, p.run(2, "run", "n.ipynb", "--cwd", "elsewhere").output(), "has no folder", there.path("elsewhere"))
+	p.run(0, "run", "n.ipynb", "--cwd", "sub", "-o", "out/o.ipynb")
+	equal(t, p.printed("out/o.ipynb", 1), "1 below\n")
+	equal(t, states(p.json(0, "status", "out/o.ipynb")), "fresh fresh fresh")
+	p.run(0, "run", "n.ipynb")
+	equal(t, states(p.json(0, "status", "n.ipynb")), "fresh fresh fresh")
+	p.run(0, "insert", "n.ipynb", "--source", "os.environ['MORE'] = str(next(rows))")
+	p.run(0, "run", "n.ipynb", "3")
+	contains(t, p.run(0, "undo", "n.ipynb").output(), "replay") // which loses nothing with the server's log and IPython's history
+
+	l.set("down")
+	contains(t, p.run(0, "read", "n.ipynb").output(), "import os")
+	p.run(0, "edit", "n.ipynb", "c2", "--source", "rows = []")
+	equal(t, p.json(0, "status", "n.ipynb").text("cells.1.state"), "unknown")
+	l.set("")
+}
+
 func TestDroppedLineLosesNothingOfARemoteRun(t *testing.T) {
 	there, p, l, address := farApart(t)
 	p.notebook("n.ipynb", "runs = 0", "print('before', flush=True)\n"+hold("cell")+"\nfor i in range(3000):\n    print(i, flush=True)\n'the result'",

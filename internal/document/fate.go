@@ -85,8 +85,11 @@ func (d *Document) fateOf(undoLog *history.Log, change history.Change) fate {
 		return 0
 	}
 	now, after := d.partsOf(cell), change.After
-	result := fateOfPart(was.Source, after.Source, now.Source) | fateOfPart(was.Outputs, after.Outputs,
-		now.Outputs) | fateOfPart(was.Rest, after.Rest, now.Rest)
+	result := fateOfPart(was.Outputs, after.Outputs, now.Outputs) | fateOfPart(was.Rest, after.Rest, now.Rest)
+	if d.AheadOfFile() { // those stay in the notebook, however old the script is
+		result &^= kept
+	}
+	result |= fateOfPart(was.Source, after.Source, now.Source)
 	if change.Moved && change.Left != nil {
 		result |= fateOfPart(change.Above, change.Left.Above, d.idAbove(cell))
 	}

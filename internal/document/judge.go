@@ -13,10 +13,7 @@ func (d *Document) World() *evidence.World {
 		d.world = &evidence.World{File: d.File(), Dir: d.Dir(), Remote: d.remote}
 		if d.Workspace != nil {
 			d.world.Cwd, d.world.EnvFile = d.CwdName(d.Workspace.Cwd()), d.Workspace.EnvFile()
-			d.world.ReadEnvFile = func() map[string]string {
-				variables, _ := envfile.Read(d.Workspace) // a kernel's start tells of a fault in it
-				return variables
-			}
+			d.world.ReadEnvFile = func() (map[string]string, error) { return envfile.Read(d.Workspace, d.Getenv) }
 		}
 		if d.Interpreter != nil {
 			d.world.Interpreter = func() string { return d.Interpreter(d.Ref, d.Notebook) }

@@ -12,6 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/git"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // An editor that saves a copy which it loaded a while ago drops all that nbkeel has saved since. That
@@ -28,6 +29,9 @@ type lastSeen struct {
 }
 
 const sightingNote = "sighting"
+
+// An editor's copy is taken to be no more than so many saves old, and no older than this.
+const lookBack, longAgo = 2000, 7 * 24 * time.Hour
 
 func (d *Document) keepLastSeen() {
 	text, _ := json.Marshal(d.lastSeen)
@@ -187,7 +191,6 @@ func wholeActions(dropped, saves []history.Entry) (ids []string) {
 // droppedOf returns the saves that the file has lost. An old copy lacks all from some point on, so one
 // that it has shows that the editor had seen those before, and that a person meant any change to them.
 func (d *Document) droppedOf(undoLog *history.Log, saves []history.Entry) []history.Entry {
-	const lookBack, longAgo = 2000, 7 * 24 * time.Hour
 	from, latest := len(saves), map[string]history.Change{}
 	for i, e := range slices.Backward(saves) {
 		if e.Op == history.OutsideSave || e.ID == d.lastSeen.Since || len(saves)-i > lookBack || time.Since(e.Time) > longAgo {
@@ -216,6 +219,14 @@ func (d *Document) droppedOf(undoLog *history.Log, saves []history.Entry) []hist
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(saves[from:]), func(e history.Entry) bool { return len(e.Changes) == 0 })
+}
+
+// addedLately reports whether nbkeel has added a cell since an editor may have loaded its copy.
+func (d *Document) addedLately(c *notebook.Cell) bool {
+	return slices.ContainsFunc(d.UndoHistory().Saves(), func(e history.Entry) bool {
+		return time.Since(e.Time) < longAgo &&
+			slices.ContainsFunc(e.Changes, func(change history.Change) bool { return change.Cell == c.ID() && change.Index < 0 })
+	})
 }
 
 // undoing returns the entry that would have taken these saves back, as far as they are gone.

@@ -80,7 +80,8 @@ func (r Ref) readScript(path, name string, text []byte, options percent.Options)
 
 // takeIn returns the document as it would be read with these cells of its script's and, unless that is zero, this kernel.
 func (d *Document) takeIn(cells []percent.Cell, kernel notebook.Kernelspec) (*Document, error) {
-	if err := errors.Join(d.script.Apply(d.Notebook, cells, d.Stamps.BeforeEdit), percent.ApplyKernel(d.Notebook, kernel)); err != nil || !d.Changed() {
+	err := d.script.Apply(d.Notebook, cells, d.Stamps.BeforeEdit, d.addedLately)
+	if err = errors.Join(err, percent.ApplyKernel(d.Notebook, kernel)); err != nil || !d.Changed() {
 		return d, err
 	}
 	d.script.ahead = true

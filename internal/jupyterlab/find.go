@@ -80,7 +80,7 @@ func (o *Open) File() string {
 
 // Find returns the server's session for a file, or nil if no server has it open. A server that was only
 // found is passed over if it is gone or keeps nbkeel out. One that serves the file's folder and hangs is
-// an error, as someone may be typing there. So is one that was named, and does not answer.
+// an error, as someone may be typing there. So is one that was named and does not answer, unless it is known to lack the file.
 func Find(ctx context.Context, getenv func(string) string, file string) (*Open, error) {
 	servers, err := Servers(getenv)
 	if len(servers) == 0 {
@@ -103,14 +103,15 @@ func Find(ctx context.Context, getenv func(string) string, file string) (*Open, 
 }
 
 func (s *Server) find(parent context.Context, file string) (found []*Open, err error) {
-	near, limit := s.Named || workspace.Contains(s.Root, file), briefTimeout
+	needed := s.Named && !s.lacked(file)
+	near, limit := needed || s.Root != "" && workspace.Contains(s.Root, file), briefTimeout
 	if near {
 		limit = replyTimeout
 	}
 	ctx, cancel := context.WithTimeout(parent, limit)
 	defer cancel()
 	sessions, err := s.Sessions(ctx)
-	if err != nil && (s.Named || parent.Err() != nil || near && ctx.Err() != nil) {
+	if err != nil && (needed || parent.Err() != nil || near && ctx.Err() != nil) {
 		return nil, err
 	}
 	for _, open := range sessions {

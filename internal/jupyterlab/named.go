@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/statedir"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
@@ -26,6 +27,29 @@ var answers sync.Map // by the server's URL and the path
 
 // Serves reports whether the server has this very file, and no copy or namesake of it.
 func (s *Server) Serves(ctx context.Context, file string) (serves bool, err error) {
+	if serves, err = s.serves(ctx, file); err == nil && serves {
+		_ = os.Remove(s.lackMark(file))
+	} else if err == nil && !s.lacked(file) {
+		_, _ = statedir.Dir(lackMarks)
+		_ = os.WriteFile(s.lackMark(file), nil, 0o600)
+	}
+	return serves, err
+}
+
+// lackMarks has an empty file for each notebook that a server did not have when it was last asked.
+const lackMarks = "server-lacks"
+
+func (s *Server) lackMark(file string) string {
+	return filepath.Join(statedir.Root(), lackMarks, statedir.Key(s.URL+" "+file))
+}
+
+// lacked reports whether nobody can have had the file open there, so that the server's silence need not hold it up.
+func (s *Server) lacked(file string) bool {
+	_, err := os.Stat(s.lackMark(file))
+	return err == nil
+}
+
+func (s *Server) serves(ctx context.Context, file string) (serves bool, err error) {
 	if s.Root != "" {
 		return s.reaches(file), nil
 	}

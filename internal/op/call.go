@@ -60,7 +60,7 @@ func (c *Call) Notebook(path Path) (ref document.Ref, err error) {
 	}
 	ref = ref.OrItsPair()
 	ref.Workspace, err = workspace.Find(cmp.Or(c.Root, ref.Dir()))
-	_, _ = envfile.Read(ref.Workspace) // so that its values are redacted; a kernel's start tells of a fault in it
+	_, _ = envfile.Read(ref.Workspace, c.Getenv) // so that its values are redacted; a kernel's start tells of a fault in it
 	return ref, err
 }
 

@@ -3,13 +3,11 @@ package envfile
 
 import (
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -22,28 +20,33 @@ import (
 const largest = 1 << 20
 
 var (
-	variableName = lazyregexp.Regexp(`^[\pL_][\pL\pN_.]*$`)
-	secretName   = lazyregexp.Regexp(`(?i)pass|pwd|secret|token|key|pin|auth|cred`)
-	smallNumber  = lazyregexp.Regexp(`^\d{1,5}$`)
-	commonWords  = []string{
-		"true", "false", "none", "null", "debug", "info", "warning", "error", "localhost", "127.0.0.1", "0.0.0.0",
-		"local", "test", "development", "staging", "production", "utf-8",
-	}
+	secretName = lazyregexp.Regexp(`(?i)pass|pwd|secret|token|key|pin|auth|cred`)
+	// shortAndPlain finds a small number, or a short word in one case.
+	shortAndPlain = lazyregexp.Regexp(`^(-?\d{1,8}(\.\d{1,8})?([eE]-?\d\d?)?|[A-Za-z][a-z]{0,6}|[A-Z]{1,7})$`)
+	commonWords   = []string{"localhost", "127.0.0.1", "0.0.0.0", "development", "production", "utf-8"}
 )
 
-// Read returns the file's variables, or none if the settings name no file. From then on, this process redacts their values.
-func Read(w *workspace.Workspace) (map[string]string, error) {
+// Read returns the file's variables, or none if the settings name no file. From then on, this process redacts their values,
+// and the secrets that the caller has in their place.
+func Read(w *workspace.Workspace, getenv func(string) string) (map[string]string, error) {
 	if w.EnvFile() == "" {
 		return nil, nil
 	}
-	variables, err := parse(w.EnvFile())
+	if getenv == nil {
+		getenv = os.Getenv
+	}
+	variables, err := load(w.EnvFile(), getenv)
 	if err != nil {
 		return nil, fault.New(fault.BadSettings, "%s, the kernel.env_file of %s, can't be read: %v", w.Kernel.EnvFile, workspace.SettingsFile, err).
-			Next("write it as lines of NAME=VALUE, or remove the setting")
+			Next("write it as lines of NAME=VALUE, or leave it empty, or remove the setting")
 	}
 	for name, value := range variables {
-		if secretName().MatchString(name) || !isCommon(w, value) {
+		sure, callers := secretName().MatchString(name), getenv(name)
+		if sure || !isCommon(w, value) {
 			secret.Learn(name, value)
+		}
+		if sure || secret.HasPassword(callers) {
+			secret.Learn(name, callers)
 		}
 	}
 	return variables, nil
@@ -51,33 +54,25 @@ func Read(w *workspace.Workspace) (map[string]string, error) {
 
 // isCommon recognises the values that stand all over a project's code and outputs, which redacting would ruin.
 func isCommon(w *workspace.Workspace, value string) bool {
-	if smallNumber().MatchString(value) || slices.Contains(commonWords, strings.ToLower(value)) {
+	if shortAndPlain().MatchString(value) || slices.Contains(commonWords, strings.ToLower(value)) {
 		return true
 	}
 	_, err := os.Lstat(filepath.Join(w.Root, value))
 	return err == nil && filepath.IsLocal(value)
 }
 
-func parse(path string) (map[string]string, error) {
+func load(path string, getenv func(string) string) (map[string]string, error) {
 	if info, err := os.Stat(path); err != nil {
 		return nil, errors.Unwrap(err)
 	} else if !info.Mode().IsRegular() || info.Size() > largest {
 		return nil, errors.New("it is no plain file of up to 1 MiB")
 	}
-	file, err := os.Open(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, errors.Unwrap(err)
 	}
-	defer file.Close()
-	text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-	variables, err := godotenv.Parse(io.MultiReader(text, strings.NewReader("\n")))
-	for name, value := range variables {
-		if !variableName().MatchString(name) || strings.ContainsRune(value, 0) {
-			err = errors.ErrUnsupported
-		}
+	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+		return nil, err
 	}
-	if err != nil { // the library's message quotes the file
-		return nil, errors.New("a line is not NAME=VALUE, or a quote is not closed")
-	}
-	return variables, nil
+	return parse(string(text), getenv)
 }

@@ -1,8 +1,11 @@
 package secret
 
 import (
+	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 )
 
 const (
@@ -63,6 +66,9 @@ func Rules(name, value string) []*Rule {
 	if trimmed := strings.TrimSpace(value); trimmed != value && len(trimmed) >= Shortest {
 		rules = append(rules, &Rule{spelt(trimmed), true, Mark(name)})
 	}
+	for _, password := range passwordsIn(value) {
+		rules = append(rules, &Rule{spelt(password), true, Mark(name)})
+	}
 	for _, p := range encoded(value) {
 		rules = append(rules, &Rule{p, false, Mark(name)})
 	}
@@ -72,6 +78,26 @@ func Rules(name, value string) []*Rule {
 		}
 	}
 	return rules
+}
+
+var innerPassword = lazyregexp.Regexp(`^[\w+.:-]+://[^/:@\s]*:([^/\s]+)@|(?i:[?&; ](?:password|pwd)=)([^;&\s]+)`)
+
+// HasPassword reports whether a value is a URL or a connection string with a password in it.
+func HasPassword(value string) bool { return len(passwordsIn(value)) > 0 }
+
+// passwordsIn finds those of a URL or a connection string, which libraries print apart from the rest. One that is
+// also the name of the user or the database, as postgres often is, would be found everywhere.
+func passwordsIn(value string) (passwords []string) {
+	for _, match := range innerPassword().FindAllStringSubmatch(value, 4) {
+		written := match[1] + match[2]
+		plain, _ := url.PathUnescape(written)
+		for _, password := range slices.Compact([]string{written, plain}) {
+			if len(password) >= Shortest && strings.Count(value, written) == 1 {
+				passwords = append(passwords, password)
+			}
+		}
+	}
+	return passwords
 }
 
 func (s *Set) add(r *Rule) {

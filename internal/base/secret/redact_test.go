@@ -48,6 +48,13 @@ func TestRedact(t *testing.T) {
 	}
 }
 
+func TestAPasswordInAnAddressIsRedactedAlone(t *testing.T) {
+	set := (*Set)(nil).With("A", "postgresql://bob:hunter%402@host/db").With("B", "Server=h;PWD=swordfish;").With("C", "postgresql://postgres:postgres@host")
+	if got, want := set.Redact("bob:hunter%402@host hunter@2 swordfish postgres"), "bob:[redacted A]@host [redacted A] [redacted B] postgres"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestChunksMakeNoDifference(t *testing.T) {
 	letters := rapid.RuneFrom([]rune("abZ.…\\%&\"' \né"))
 	rapid.Check(t, func(t *rapid.T) {

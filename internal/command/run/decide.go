@@ -43,6 +43,9 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 	if err := r.understand(); err != nil {
 		return plan, err
 	}
+	if err := r.expectNamedKernel(); err != nil {
+		return plan, err
+	}
 	if r.session == nil || r.session.Ended() {
 		session.ExpectKernel(r.call, r.doc)
 	} else if !r.in.DryRun && r.in.choosesCells() && !r.in.Try {
@@ -69,6 +72,18 @@ func (r *run) decide(ctx context.Context) (plan freshness.Plan, err error) {
 		return plan, err
 	}
 	return plan, r.installDeclared(ctx, plan)
+}
+
+// expectNamedKernel has the outputs judged for the kernel that the flags name, in which those of another are stale.
+func (r *run) expectNamedKernel() error {
+	if r.in.kernelFlags == (kernelFlags{}) {
+		return nil
+	}
+	choice, err := session.Search(r.call, r.doc.Ref, r.in.kernelFlags).Choose(r.doc.Notebook)
+	if err == nil {
+		r.doc.World().Expect(choice.Python, r.doc.CwdName(choice.Cwd))
+	}
+	return err
 }
 
 // installDeclared makes the environment that the notebook declares, if the run is to start a kernel in it and the user has agreed.

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/envfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/document"
@@ -163,6 +164,9 @@ func (t *turn) ensure(ctx context.Context, call *op.Call, doc *document.Document
 	}
 	search := session.Search(call, doc.Ref, flags)
 	choice, err := search.Choose(doc.Notebook)
+	if _, unread := envfile.Read(doc.Workspace, call.Getenv); err == nil && unread != nil && t.session != nil {
+		call.Warn(fault.From(unread).Text())
+	}
 	switch {
 	case err != nil && (given || t.session == nil):
 		return nil, err

@@ -2,7 +2,6 @@ package run
 
 import (
 	"context"
-	"path/filepath"
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -25,9 +24,7 @@ func (r *run) prepare(ctx context.Context, plan freshness.Plan) (err error) {
 	r.change(func() { r.target = target })
 	r.result.Path = target.Name
 	if target.File() != r.doc.File() {
-		if way, err := filepath.Rel(filepath.Dir(target.File()), filepath.Dir(r.doc.File())); err == nil && way != "." {
-			r.session.FromCopy = filepath.ToSlash(way)
-		}
+		r.session.SaveInCopy(r.doc.Ref, target)
 		return r.doc.SaveAs(target)
 	}
 	if !r.in.Any() && len(r.doc.Stamps.Changed()) == 0 {

@@ -11,7 +11,6 @@ import (
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
-	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
 	"github.com/nbkeel/nbkeel/internal/kernel/session"
 	"github.com/nbkeel/nbkeel/internal/op"
 	"github.com/nbkeel/nbkeel/notebook"
@@ -168,7 +167,7 @@ func (s *slot) outdated(doc *document.Document) string {
 	if s.session == nil || s.session.Ended() {
 		return ""
 	}
-	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.session.OnServer() && s.flags == (interpreter.Flags{}) &&
+	if named := doc.Interpreter(doc.Ref, doc.Notebook); named != "" && !s.session.OnServer() && !s.flags.NameAKernel() &&
 		filepath.Dir(named) != filepath.Dir(s.session.Choice.Python) {
 		return "the interpreter is now " + named
 	}

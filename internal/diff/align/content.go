@@ -77,6 +77,9 @@ func likeness(a, b *entry) float64 {
 // Alike reports whether two cells have so much in common that one must have come from the other.
 func Alike(a, b *notebook.Cell) bool { return likeness(newEntry(a), newEntry(b)) >= likeMoved }
 
+// Unlike reports whether two cells have so little in common that only their place can make them one.
+func Unlike(a, b *notebook.Cell) bool { return likeness(newEntry(a), newEntry(b)) < likeInPlace }
+
 // score is 0 for cells that can't be one. Equal text outweighs like text, and among twins equal
 // outputs decide.
 func (m *matcher) score(i, j int, least float64) float64 {

@@ -8,16 +8,21 @@ import (
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
+	"github.com/nbkeel/nbkeel/internal/diff/align"
 	"github.com/nbkeel/nbkeel/internal/diff/merge"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
 // Apply edits a notebook to have cells that come from the script. Those that match keep their ids, outputs and other metadata.
 // A new cell's id follows from its text, so that it is the same each time. beforeEdit is given each cell whose source is about to change.
-func (s *Script) Apply(nb *notebook.Notebook, cells []Cell, beforeEdit func(*notebook.Cell)) (err error) {
+// The script's author may never have seen a cell that isNew, so one that only stands in its place is another.
+func (s *Script) Apply(nb *notebook.Notebook, cells []Cell, beforeEdit func(*notebook.Cell), isNew func(*notebook.Cell) bool) (err error) {
 	old, had := slices.Clone(nb.Cells()), CellsOf(nb)
 	matching, used := s.match(had, cells), map[string]bool{}
 	for i, c := range old {
+		if to := matching.To[i]; to >= 0 && !s.sameSource(cells[to], had[i]) && align.Unlike(c, bare(cells[to : to+1]).Cells()[0]) && isNew(c) {
+			matching.To[i], matching.From[to] = -1, -1
+		}
 		if used[c.ID()] = true; matching.To[i] < 0 {
 			err = errors.Join(err, c.Delete())
 		}

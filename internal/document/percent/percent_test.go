@@ -155,7 +155,7 @@ func TestEditsKeepTheOtherCellsBytes(t *testing.T) {
 			return
 		}
 		again, nb := parse(t, string(text), options), notebook.New(notebook.Kernelspec{})
-		if err := cmp.Or(s.Apply(nb, s.Cells(), nil), again.Apply(nb, again.Cells(), func(*notebook.Cell) {})); err != nil {
+		if err := cmp.Or(s.Apply(nb, s.Cells(), nil, nil), again.Apply(nb, again.Cells(), func(*notebook.Cell) {}, func(*notebook.Cell) bool { return false })); err != nil {
 			t.Fatal(err)
 		}
 		if !again.Holds(cells, s.Kernel()) || !again.Holds(CellsOf(nb), s.Kernel()) {
@@ -219,7 +219,7 @@ func FuzzScriptsAreLossless(f *testing.F) {
 			t.Fatalf("its lines make %q", same)
 		}
 		nb := notebook.New(notebook.Kernelspec{})
-		if err := s.Apply(nb, s.Cells(), nil); err != nil || !s.Holds(CellsOf(nb), s.Kernel()) {
+		if err := s.Apply(nb, s.Cells(), nil, nil); err != nil || !s.Holds(CellsOf(nb), s.Kernel()) {
 			t.Fatalf("%q is applied as %q: %v", s.Cells(), CellsOf(nb), err)
 		}
 		cells := append(s.Cells(), Cell{Type: notebook.Code, Source: source})

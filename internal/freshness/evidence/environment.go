@@ -10,7 +10,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 )
 
@@ -43,20 +45,28 @@ func (w *World) NoteEnvironment(hash func(name string) string) (changed bool) {
 	return changed
 }
 
-func (w *World) envFile() map[string]string {
-	if w.fromFile == nil {
-		if w.fromFile = new(map[string]string); w.EnvFile != "" {
-			w.Basis.Note(w.EnvFile)
-			*w.fromFile = w.ReadEnvFile()
-		}
+func (w *World) envFile() (map[string]string, error) {
+	if w.EnvFile == "" {
+		return nil, nil
 	}
-	return *w.fromFile
+	if w.fromFile == nil {
+		w.Basis.Note(w.EnvFile)
+		w.fromFile = sync.OnceValues(w.ReadEnvFile)
+	}
+	return w.fromFile()
 }
+
+// Expect has outputs judged for a kernel that the caller's flags name: a Python, unless that is "", and a folder.
+func (w *World) Expect(python, cwd string) { w.asked = &Interpreter{Path: python, Cwd: cwd} }
 
 func (w *World) variableChange(run CellRun) (name, how string) {
 	for _, name := range slices.Sorted(maps.Keys(run.Variables)) {
 		if variable, is := strings.CutPrefix(name, EnvFilePrefix); is {
-			if value, isSet := w.envFile()[variable]; HashValue(variable, value, isSet) != run.Variables[name] {
+			variables, err := w.envFile()
+			if err != nil {
+				return variable, "it read the environment variable " + variable + ", and " + fault.From(err).Message
+			}
+			if value, isSet := variables[variable]; HashValue(variable, value, isSet) != run.Variables[name] {
 				return variable, "it read the environment variable " + variable + ", which has another value now, by kernel.env_file"
 			}
 		} else if now := w.history.Variables[name]; now != run.Variables[name] {
@@ -92,8 +102,8 @@ func (w *World) EnvironmentChange(cellID string, stamp *freshness.Stamp) (name, 
 
 func (w *World) interpreterChange(then Interpreter) string {
 	now, disk := w.history.Interpreters[len(w.history.Interpreters)-1], w.Disk()
-	if !now.Pinned {
-		now.Cwd = w.Cwd
+	if now.Cwd = now.CwdUnder(w.Cwd); w.asked != nil {
+		now.Cwd = w.asked.Cwd
 	}
 	switch server := cmp.Or(disk.Server(), now.Server); {
 	case server != then.Server:
@@ -109,8 +119,8 @@ func (w *World) interpreterChange(then Interpreter) string {
 			*w.named = w.Interpreter()
 		}
 	}
-	if *w.named != "" {
-		now.Path = *w.named
+	if now.Path = cmp.Or(*w.named, now.Path); w.asked != nil {
+		now.Path = cmp.Or(w.asked.Path, now.Path)
 	}
 	w.Basis.Note(then.Path)
 	switch {

@@ -33,9 +33,20 @@ const historyVersion = 1
 type Interpreter struct {
 	Path      string `json:"path"`
 	Signature string `json:"signature"`
-	Pinned    bool   `json:"pinned"`           // by a flag, so that settings don't count
+	Pinned    bool   `json:"pinned"`           // by a flag, so that the settings' Python does not count
+	Joined    bool   `json:"joined,omitempty"` // it is a person's kernel, which no setting reaches
 	Server    string `json:"server,omitempty"` // on whose machine it is
 	Cwd       string `json:"cwd,omitempty"`    // from the workspace's root, if it is not the notebook's folder
+	// CwdSetting is the folder that the settings named then. A flag may have gone before it.
+	CwdSetting string `json:"cwd_setting,omitempty"`
+}
+
+// CwdUnder returns the folder that a kernel in this one's place would work in. A flag holds until the setting is changed.
+func (in Interpreter) CwdUnder(setting string) string {
+	if in.Joined || setting == in.CwdSetting {
+		return in.Cwd
+	}
+	return setting
 }
 
 // A CellRun is one cell's last run.

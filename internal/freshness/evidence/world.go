@@ -21,10 +21,11 @@ type World struct {
 	Remote func() Remote
 	// Cwd and EnvFile are as the settings have them. ReadEnvFile may be nil.
 	Cwd, EnvFile string
-	ReadEnvFile  func() map[string]string
+	ReadEnvFile  func() (map[string]string, error)
 
 	disk     *Disk
-	fromFile *map[string]string
+	fromFile func() (map[string]string, error)
+	asked    *Interpreter
 	tokens   map[string]string
 	trees    map[string]Tree
 	history  *RunLog

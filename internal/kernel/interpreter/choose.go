@@ -30,6 +30,9 @@ type Flags struct {
 	server *jupyterlab.Server // that an earlier command named
 }
 
+// NameAKernel reports whether the flags say which kernel it is, and not only where it works.
+func (f Flags) NameAKernel() bool { return f.Python != "" || f.Kernel != "" || f.server != nil }
+
 // Kept returns flags that give the same choice to a later caller, who may be in another folder and name no server.
 func (f Flags) Kept(choice Choice) Flags {
 	if f.Python != "" {
@@ -74,7 +77,9 @@ func (c Choice) String() string {
 	if c.Server != nil {
 		what += " on " + c.Server.Place()
 	}
-	if c.Cwd != "" {
+	if c.Cwd != "" && c.Server != nil {
+		what += ", working in the folder that stands for " + c.Cwd
+	} else if c.Cwd != "" {
 		what += ", working in " + c.Cwd
 	}
 	return what

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nbkeel/nbkeel/internal/base/envfile"
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/identity"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
@@ -54,14 +55,20 @@ func (s *Session) StartsAlike(call *op.Call, search interpreter.Search, choice i
 		}
 	}
 	choice.Why = o.choice.Why
-	return !s.OnServer() && s.envFileHolds(search.Ref) && reflect.DeepEqual(choice, o.choice) &&
+	return !s.OnServer() && s.envFileChange(search.Ref) == "" && reflect.DeepEqual(choice, o.choice) &&
 		search.Ref.Path == o.search.Ref.Path && search.Ref.Workspace.Track == o.search.Ref.Workspace.Track &&
 		slices.Equal(lasting(call.Env), lasting(o.caller.Env)) && !s.interpreterChanged()
 }
 
-func (s *Session) envFileHolds(ref document.Ref) bool {
-	now, err := envfile.Read(ref.Workspace)
-	return s.Shared() != nil || err == nil && maps.Equal(now, s.origin.envFile)
+func (s *Session) envFileChange(ref document.Ref) string {
+	switch now, err := envfile.Read(ref.Workspace, s.origin.search.Getenv); {
+	case s.Shared() != nil:
+	case err != nil:
+		return fault.From(err).Message
+	case !maps.Equal(now, s.origin.envFile):
+		return "the variables of kernel.env_file have changed since the kernel started"
+	}
+	return ""
 }
 
 // lasting leaves out the variables that a shell changes from one command to the next.

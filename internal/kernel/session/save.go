@@ -3,10 +3,12 @@ package session
 import (
 	"errors"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
+	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -67,8 +69,8 @@ func (s *Session) storeOutputs(doc *document.Document) (stored map[string]record
 			continue
 		}
 		if cell := doc.Cell(id); cell != nil && cell.Type() == notebook.Code {
-			if s.FromCopy != "" {
-				r.stamp = r.stamp.SeenFrom(s.FromCopy)
+			if s.fromCopy != "" {
+				r.stamp = r.stamp.SeenFrom(s.fromCopy)
 			}
 			err = errors.Join(err, r.store(doc, cell))
 		} else {
@@ -140,4 +142,18 @@ func (s *Session) Detach() {
 	clear(s.records)
 	s.rescue, s.ranIn = nil, nil // a copy that was kept stays
 	s.settle(nil)
+}
+
+// SaveInCopy has the paths in stamps start from the folder of a copy of the notebook, as the kernel's machine has it.
+func (s *Session) SaveInCopy(original, target document.Ref) {
+	folder := func(ref document.Ref) string {
+		if !s.OnServer() {
+			return filepath.Dir(ref.File())
+		}
+		place, _ := evidence.DiskOf(ref.DiskOn(s.Choice.Server), 0).Place()
+		return place.Dir
+	}
+	if way, err := filepath.Rel(folder(target), folder(original)); err == nil && way != "." {
+		s.fromCopy = filepath.ToSlash(way)
+	}
 }

@@ -34,8 +34,8 @@ type Session struct {
 	Timeline *Timeline
 	// EveryStep gives each execution a point of its own, even one that only looks.
 	EveryStep bool
-	// FromCopy is the way to the kernel's folder from that of the copy into which its outputs go, if that is another.
-	FromCopy    string
+	// fromCopy is the way to the kernel's folder from that of the copy into which its outputs go, if that is another.
+	fromCopy    string
 	interpreter evidence.Interpreter
 	remote      evidence.Remote // nil if the kernel has this machine's files
 	origin      *origin
@@ -92,7 +92,7 @@ func Search(call *op.Call, ref document.Ref, flags interpreter.Flags) interprete
 
 // Start starts a kernel. Without track, it goes by the cautious rule even if it is Python's.
 func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice interpreter.Choice, track bool) (*Session, error) {
-	envFile, err := envfile.Read(search.Ref.Workspace)
+	envFile, err := envfile.Read(search.Ref.Workspace, call.Getenv)
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +107,10 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 	if choice.Server != nil {
 		s.remote = search.Ref.DiskOn(choice.Server)
 	}
-	s.interpreter = evidence.Interpreter{Pinned: search.Flags != interpreter.Flags{}, Server: s.disk().Server(), Cwd: search.Ref.CwdName(choice.Cwd)}
+	s.interpreter = evidence.Interpreter{
+		Pinned: search.NameAKernel(), Server: s.disk().Server(),
+		Cwd: search.Ref.CwdName(choice.Cwd), CwdSetting: search.Ref.CwdName(search.Ref.Workspace.Cwd()),
+	}
 	if python := k.Python(); python != "" {
 		s.interpreter.Path, s.interpreter.Signature = python, s.disk().Signature(python)
 	}
@@ -156,12 +159,10 @@ func (s *Session) Outdated(doc *document.Document) string {
 		return "the interpreter has changed since the kernel started"
 	case world.Disk().Server() != s.interpreter.Server:
 		return "the notebook is now to run on " + cmp.Or(world.Disk().Server(), "this machine")
-	case !s.interpreter.Pinned && s.Shared() == nil && world.Cwd != s.interpreter.Cwd:
+	case s.interpreter.CwdUnder(world.Cwd) != s.interpreter.Cwd:
 		return "kernel.cwd has changed since the kernel started"
-	case !s.envFileHolds(doc.Ref):
-		return "the variables of kernel.env_file have changed since the kernel started"
 	}
-	return s.OutdatedCode(doc)
+	return cmp.Or(s.envFileChange(doc.Ref), s.OutdatedCode(doc))
 }
 
 // OutdatedCode is Outdated for modules and packages alone.

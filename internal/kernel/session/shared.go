@@ -34,7 +34,7 @@ func Join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab
 	o := &origin{caller: call.Caller, search: Search(call, ref, interpreter.Flags{}), track: k.Tracking, notebook: identity.KeepNotebook(ref.File())}
 	s := newSession(k, o, timeline, timeline.root)
 	k.AnswerPerson(s.personsResponder)
-	if s.interpreter.Pinned = true; k.Python() != "" {
+	if s.interpreter.Pinned, s.interpreter.Joined = true, true; k.Python() != "" {
 		s.interpreter.Path, s.interpreter.Signature = k.Python(), evidence.Signature(k.Python())
 	}
 	s.CatchUp()

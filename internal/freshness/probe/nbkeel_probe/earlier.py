@@ -9,7 +9,7 @@ from typing import Any
 from . import libraries, settings, syntax
 from .statement import Statement
 
-_PROBES = ("__import__('nbkeel_probe')", 'exec("\\"\\"\\"Imports the probe')
+_PROBES = ("__import__('nbkeel_probe')", 'exec("\\"\\"\\"Imports the probe', "# nbkeel's variables\n")
 _SETTING_MAGICS = frozenset("cd env set_env precision run store".split())  # inert only while something watches them
 _UNSEEN = frozenset("exec eval __import__ import_module seed manual_seed set_state".split())
 

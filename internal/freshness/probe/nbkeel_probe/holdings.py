@@ -68,9 +68,12 @@ class Holdings:
         kernels = self.kernels_descriptors()
         users = {fd: info for fd, info in descriptors.open_now().items() if fd > 2 and fd not in kernels}
         internal = {fd for pair in descriptors.internal_pipes(users) for fd in pair}
+        logs = _logs()
         for fd, info in users.items():
             with contextlib.suppress(OSError):  # a thread has closed it
                 path, mode = os.readlink(f"/proc/self/fd/{fd}"), info.st_mode
+                if stat.S_ISREG(mode) and ((info.st_dev, info.st_ino) in logs or self._is_history(path)):
+                    continue
                 if stat.S_ISSOCK(mode):
                     yield _holding("socket")
                 elif stat.S_ISFIFO(mode) and fd not in internal:
@@ -81,6 +84,21 @@ class Holdings:
                     yield _holding("lock", path)
                 elif stat.S_ISREG(mode) and descriptors.is_writable(fd):
                     yield _holding("file", path)
+
+    def _is_history(self, path: str) -> bool:
+        """IPython keeps that database open in a kernel that Jupyter has started."""
+        history = os.path.realpath(getattr(self.shell.history_manager, "hist_file", ":memory:"))
+        return path in (history, history + "-journal", history + "-wal", history + "-shm")
+
+
+def _logs() -> set[tuple[int, int]]:
+    """The files behind the standard streams that the kernel started with, such as its server's log."""
+    found = set()
+    for fd, stream in (1, sys.stdout), (2, sys.stderr):
+        with contextlib.suppress(OSError, TypeError):
+            info = os.fstat(getattr(stream, "_original_stdstream_copy", fd))
+            found.add((info.st_dev, info.st_ino))
+    return found
 
 
 def _serves_jupyter(app: Any, fd: int, info: os.stat_result) -> bool:
