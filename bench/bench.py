@@ -39,7 +39,7 @@ def race_edit(name: str, goal: float, rounds: int, path: Path) -> None:
 
 def edit(folder: Path) -> None:
     sources = [f"x{i} = {i}\nprint(x{i} + x{i // 2})" for i in range(1000)]
-    race_edit("edit, 40 cells / nbformat", 10, 21, write_notebook(folder / "small.ipynb", sources[:40], outputs(9000)))
+    race_edit("edit, 40 cells / nbformat", 8, 21, write_notebook(folder / "small.ipynb", sources[:40], outputs(9000)))
     large = write_notebook(folder / "large.ipynb", sources, outputs(75_000))
     race_edit("edit, 100 MB / nbformat", 5, 7, large)
     times = peak_memory(NBKEEL, "edit", large, 3, "--source", "x3 = 0.5") / large.stat().st_size

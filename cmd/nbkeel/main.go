@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	_ "github.com/nbkeel/nbkeel/internal/base/gcpace"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/command/chats"
 	"github.com/nbkeel/nbkeel/internal/command/daemon"
@@ -40,7 +41,6 @@ func main() {
 		setup.Hook(os.Args[2], os.Stdin, os.Stdout)
 		return
 	}
-	paceCollector()
 	os.Exit(start(os.Args[1:]))
 }
 

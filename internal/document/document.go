@@ -71,18 +71,19 @@ type Document struct {
 	*notebook.Notebook
 	Stamps *freshness.Stamps
 
-	text     []byte // as it was read
-	written  []byte // as it was saved, if that was at hand
-	world    *evidence.World
-	sources  freshness.Sources
-	baseline baseline
-	source   source
-	unbroken bool // as in room.Content and editor.Content
-	live     bool
-	running  map[*notebook.Cell]bool
-	lastSeen lastSeen
-	script   *script  // nil unless one holds the cells
-	carried  [][]byte // the cells' stamps by index, if the text is not that of any file
+	text       []byte // as it was read
+	written    []byte // as it was saved, if that was at hand
+	world      *evidence.World
+	sources    freshness.Sources
+	baseline   baseline
+	source     source
+	unbroken   bool // as in room.Content and editor.Content
+	live       bool
+	running    map[*notebook.Cell]bool
+	lastSeen   lastSeen
+	wasTrusted func() bool // by Jupyter
+	script     *script     // nil unless one holds the cells
+	carried    [][]byte    // the cells' stamps by index, if the text is not that of any file
 
 	stampsApart   bool // they are in its sidecar
 	damagedStamps bool // its sidecar is there, and can't be read
@@ -147,6 +148,9 @@ func (r Ref) Update(change func(*Document) error) error {
 		doc, err := h.read()
 		if err != nil {
 			return err
+		}
+		if !h.live() && !doc.IsScript() {
+			doc.askTrust()
 		}
 		doc.opened()
 		if err := cmp.Or(doc.check(true), doc.noticeSave(true)); err != nil {

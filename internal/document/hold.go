@@ -67,7 +67,8 @@ func (h *hold) write(doc *Document) error {
 		return h.writeLone(doc)
 	}
 	return h.amongPairs(doc.script, doc.Notebook, doc.storedText, func(modified time.Time) (bool, error) {
-		if doc.keepTrust(doc.UndoHistory()); !doc.signedByContent() {
+		h.file.BeforeReplacing = func() { doc.keepTrust(doc.UndoHistory()) }
+		if !doc.signedByContent() {
 			return true, h.file.ReplaceAt(doc, modified)
 		}
 		doc.written = doc.Bytes()

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
@@ -28,10 +29,30 @@ const (
 	trustedOutputs = 2000
 )
 
+// askTrust begins to find out whether Jupyter trusts the text that was read, which takes as long as all the rest of an edit.
+func (d *Document) askTrust() {
+	getenv, text := d.Getenv, d.storedText()
+	d.wasTrusted = sync.OnceValue(func() bool {
+		if getenv == nil {
+			return false
+		}
+		n := notary.Open(getenv)
+		if n == nil {
+			return false
+		}
+		defer n.Close()
+		return n.Trusts(n.Signature(text))
+	})
+	go d.wasTrusted()
+}
+
 // keepTrust has Jupyter trust the text that is about to be saved, if it trusted the text that was read
 // and every rich output comes from that, from a trusted version before it or from a run here.
 func (d *Document) keepTrust(undoLog *history.Log) {
-	if d.Getenv == nil {
+	if d.wasTrusted == nil {
+		d.askTrust()
+	}
+	if !d.wasTrusted() {
 		return
 	}
 	n := notary.Open(d.Getenv)
@@ -39,9 +60,6 @@ func (d *Document) keepTrust(undoLog *history.Log) {
 		return
 	}
 	defer n.Close()
-	if !n.Trusts(n.Signature(d.storedText())) {
-		return
-	}
 	var record trustRecord
 	_ = json.Unmarshal(undoLog.Note(trustNote), &record)
 	if !d.vouchForOutputs(n, &record) {
@@ -50,7 +68,7 @@ func (d *Document) keepTrust(undoLog *history.Log) {
 	if record.Action != d.Action.ID || d.Action.ID == "" {
 		record.Action, record.Passing = d.Action.ID, [2]string{}
 	}
-	if signature := n.Signature(d.Bytes()); !n.Trusts(signature) {
+	if signature := n.Signature(d.writtenText()); !n.Trusts(signature) {
 		if err := n.Add(signature, record.Passing[0]); err != nil {
 			d.warn(fmt.Sprintf("Jupyter will no longer trust %s, as its database of signatures can't be written: %v\n  to trust it again: jupyter trust %s",
 				d.Name, err, textview.Word(d.Name)))

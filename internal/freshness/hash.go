@@ -53,13 +53,13 @@ func HashOutputs(outputs []notebook.Output) string {
 // hashStored is HashOutputs for a list as a file has it. It decodes none of the text, which may be huge.
 func hashStored(outputs []byte) string {
 	h := outputHasher{hasher: newHasher()}
-	for name, output := range rawjson.Scan(outputs) {
+	for name, output := range rawjson.Skim(outputs) {
 		if name != nil {
 			continue
 		}
 		var kind, stream, text, errorName, errorValue []byte
 		data := notebook.Bundle{}
-		for name, value := range rawjson.Scan(output) {
+		for name, value := range rawjson.Skim(output) {
 			switch string(name) {
 			case "output_type":
 				kind = value
@@ -72,7 +72,7 @@ func hashStored(outputs []byte) string {
 			case "evalue":
 				errorValue = value
 			case "data":
-				for mediaType, form := range rawjson.Scan(value) {
+				for mediaType, form := range rawjson.Skim(value) {
 					data[string(mediaType)] = form
 				}
 				delete(data, "")

@@ -24,8 +24,10 @@ var ErrChanged = errors.New("the file was changed by another program")
 // A Locked is a file that no other holder of the lock can replace.
 type Locked struct {
 	*os.File
-	Info    fs.FileInfo
-	release func()
+	Info fs.FileInfo
+	// BeforeReplacing, if set, is called when new content is on the disk and about to take the file's place.
+	BeforeReplacing func()
+	release         func()
 }
 
 // LockOrMake is Lock for a private file that is made empty if it is missing, once prepare has made its folder.
@@ -78,7 +80,9 @@ func (l *Locked) ReplaceAt(content io.WriterTo, modified time.Time) error {
 	l.uncache()
 	standsIn := copyAttributes(temp, l.File, l.Info)
 	return publish(temp, content, func() error {
-		_ = os.Chtimes(name, time.Time{}, modified)
+		if _ = os.Chtimes(name, time.Time{}, modified); l.BeforeReplacing != nil {
+			l.BeforeReplacing()
+		}
 		if !l.unchanged() {
 			return ErrChanged
 		}

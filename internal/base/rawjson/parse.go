@@ -62,6 +62,7 @@ func Decode(data []byte) *Value {
 }
 
 type parser struct {
+	checked  bool // the text is known to be JSON
 	data     []byte
 	pos      int
 	maxDepth int
@@ -190,6 +191,9 @@ func special(w uint64) bool {
 }
 
 func (p *parser) string() error {
+	if p.checked {
+		return p.skipString()
+	}
 	for p.pos++; ; {
 		rest, seen := p.data[p.pos:], p.seen
 		for len(rest) >= 8 {
@@ -213,6 +217,19 @@ func (p *parser) string() error {
 			}
 		default:
 			return p.fail("a closing quote")
+		}
+	}
+}
+
+// skipString looks only for the closing quote, which has an even number of backslashes before it.
+func (p *parser) skipString() error {
+	for p.pos++; ; {
+		before, _, found := bytes.Cut(p.data[p.pos:], []byte{'"'})
+		if p.pos += len(before); !found {
+			return p.fail("a closing quote")
+		}
+		if p.pos++; (len(before)-len(bytes.TrimRight(before, `\`)))%2 == 0 {
+			return nil
 		}
 	}
 }

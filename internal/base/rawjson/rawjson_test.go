@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -39,11 +41,18 @@ func plain(v *Value) any {
 	return json.Number(v.Bytes())
 }
 
+func members(all iter.Seq2[[]byte, []byte]) (texts []string) {
+	for name, value := range all {
+		texts = append(texts, string(name), string(value))
+	}
+	return texts
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		``, ` { } `, `[ 1 , -0.5e+3 ,true,false ,null ]`, "{\r\n\t\"a\" : [[], {}],\"a\":2}", `[NaN,-Infinity,Infinity]`,
 		`"a long string, with \"escapes\" \/\b\f\n\r\t\\ é"`, `["\ud83d\ude00\ud83d\u0041\udc00"]`, "\"\xff\"", "\"\t\"",
-		`{"\\n":1,"\n":2}`, `[1,]`, `01`, `1.`, `-NaN`, `"\u+123"`, `{"a" 1}`, `[1]]`, `nul`,
+		`{"\\n":1,"\n":2}`, `[1,]`, `01`, `1.`, `-NaN`, `"\u+123"`, `{"a" 1}`, `[1]]`, `nul`, `["\\", "\"", "\\\""]`,
 	} {
 		f.Add([]byte(seed), 1)
 	}
@@ -61,6 +70,9 @@ func FuzzParse(f *testing.F) {
 		}
 		if err != nil {
 			return
+		}
+		if scanned, skimmed := members(Scan(Check(data))), members(Skim(Check(data))); !slices.Equal(scanned, skimmed) {
+			t.Fatalf("%q is scanned as %q, and skimmed as %q", data, scanned, skimmed)
 		}
 		emitted := func() string { return string(doc.Before) + string(doc.Root.Bytes()) + string(doc.After) }
 		before, got := emitted(), plain(doc.Root)

@@ -10,9 +10,15 @@ import (
 // cell of a notebook is looked into once.
 
 // Scan yields the members of an object as names and texts, or the elements of an array with no names.
-func Scan(text []byte) iter.Seq2[[]byte, []byte] {
+// It ends at the first fault.
+func Scan(text []byte) iter.Seq2[[]byte, []byte] { return scan(text, false) }
+
+// Skim is Scan for a text that can have no fault. It passes over long strings several times as fast.
+func Skim(text []byte) iter.Seq2[[]byte, []byte] { return scan(text, true) }
+
+func scan(text []byte, checked bool) iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {
-		p := parser{data: text, pos: 1, maxDepth: len(text)}
+		p := parser{data: text, pos: 1, maxDepth: len(text), checked: checked}
 		if len(text) == 0 || text[0] != '{' && text[0] != '[' {
 			return
 		}

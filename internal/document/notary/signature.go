@@ -17,16 +17,16 @@ import (
 )
 
 // Signature returns what nbformat computes for a notebook of format 4: a keyed hash of all its keys and
-// values in order, as Python prints them, less the entries that nbformat drops when it reads a file.
+// values in order, as Python prints them, less the entries that nbformat drops when it reads a file. The text must be JSON.
 func (n *Notary) Signature(text []byte) string {
 	return n.sum(func(w rawjson.Sink) {
-		root := membersOf(rawjson.Check(bytes.TrimPrefix(text, []byte("\ufeff"))))
+		root := membersOf(bytes.TrimLeft(text, "\ufeff \t\r\n"))
 		writeMembers(w, root, func(name string, value []byte) {
 			switch name {
 			case "metadata":
 				writeObject(w, value, "signature", "orig_nbformat", "orig_nbformat_minor")
 			case "cells":
-				for _, cell := range rawjson.Scan(value) {
+				for _, cell := range rawjson.Skim(value) {
 					writeCell(w, cell)
 				}
 			default:
@@ -61,7 +61,7 @@ func writeCell(w rawjson.Sink, cell []byte) {
 
 func membersOf(object []byte) map[string][]byte {
 	members := map[string][]byte{}
-	for name, value := range rawjson.Scan(object) {
+	for name, value := range rawjson.Skim(object) {
 		members[string(name)] = value
 	}
 	return members
@@ -87,7 +87,7 @@ func writeValue(w rawjson.Sink, value []byte) {
 	case '{':
 		writeObject(w, value)
 	case '[':
-		for _, element := range rawjson.Scan(value) {
+		for _, element := range rawjson.Skim(value) {
 			writeValue(w, element)
 		}
 	case '"':

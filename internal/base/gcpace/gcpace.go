@@ -1,4 +1,6 @@
-package main
+// Package gcpace sets the garbage collector's goal, now and after each collection. It is imported for that effect: by the
+// time of main, the libraries' own start has made enough garbage for a first collection.
+package gcpace
 
 import (
 	"os"
@@ -11,8 +13,7 @@ import (
 // Without it, collecting is a third of a short command's work.
 const headroom = 40 << 20
 
-// paceCollector sets the collector's goal, now and after each collection.
-func paceCollector() {
+func init() {
 	if os.Getenv("GOGC") == "" {
 		paceFor(0)
 	}
