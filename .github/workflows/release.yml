@@ -61,6 +61,9 @@ jobs:
         run: python release/smoke.py dist/*.whl
       - name: Try the sdist
         run: python release/smoke.py "dist/nbkeel-$(python -m hatchling version).tar.gz"
+      - name: Look for known vulnerabilities
+        if: matrix.name == 'linux-x86_64'
+        run: make vuln
       - name: Keep the VSIX as a file of its own
         if: matrix.name == 'linux-x86_64'
         run: cp editors/vscode/dist/nbkeel.vsix dist/
