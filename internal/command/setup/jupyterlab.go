@@ -125,5 +125,5 @@ func findServer(ctx context.Context, named string) (python string, at labFolders
 	if named != "" {
 		return "", at, fault.New(fault.NotFound, "%s is no Python with a Jupyter server", named).Next("name the one that runs JupyterLab, and not a kernel's")
 	}
-	return "", at, fault.New(fault.NotFound, "no Jupyter server is on PATH").Next("give its interpreter or environment with --python")
+	return "", at, fault.New(fault.NotFound, "no Jupyter server is on PATH").Next("give its interpreter or environment, as in --python .venv")
 }
