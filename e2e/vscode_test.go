@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -306,6 +307,16 @@ func TestVSCodeTakesAnUpgradeAndKeepsToAPairedScript(t *testing.T) {
 	v.typed("old.ipynb", "x = 34")
 	p.editAfter("old.ipynb", "old.py", "x = 3", "x = 5")
 	contains(t, p.run(3, "edit", "old.ipynb", "0", "--source", "x = 6").output(), "old.py has changes")
+}
+
+func TestVSCodeFindsTheProgramThatSetItUp(t *testing.T) {
+	if _, err := exec.LookPath("nbkeel"); err == nil {
+		t.Skip("another nbkeel is on PATH")
+	}
+	p := newProject(t)
+	p.notebook("plain.ipynb", "x = 1")
+	p.startVSCode("set-up", map[string]any{"nbkeel.path": "nbkeel"}).open("plain.ipynb")
+	contains(t, p.run(0, "open").output(), "plain.ipynb is open in")
 }
 
 func TestVSCodeWorksAsUsualWithNoProgram(t *testing.T) {

@@ -1,19 +1,34 @@
-import { spawn } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFile } from "node:fs/promises";
 import { homedir } from "node:os";
+import { join } from "node:path";
 import * as vscode from "vscode";
 import { createMessageConnection, type MessageConnection, StreamMessageReader, StreamMessageWriter } from "vscode-jsonrpc/node";
 import { type Notice, type Prompt, protocol, type Question } from "../../common/protocol";
 
+async function launch(program: string): Promise<ChildProcessWithoutNullStreams> {
+  const child = spawn(program, ["editor"], { cwd: homedir(), windowsHide: true });
+  await once(child, "spawn");
+  return child;
+}
+
+/** The program that is named or, if the usual name is not on PATH, the one whose `setup` has installed this extension. */
+async function launchNamed(program: string): Promise<ChildProcessWithoutNullStreams> {
+  try {
+    return await launch(program);
+  } catch (error) {
+    if (program !== "nbkeel") throw error;
+    return launch(await readFile(join(__dirname, "program.txt"), "utf8"));
+  }
+}
+
 /** Starts `nbkeel editor`, which ends when the connection is disposed. It throws an error that is worded for the person. */
 export async function startProgram(log: vscode.OutputChannel): Promise<MessageConnection> {
   const program = vscode.workspace.getConfiguration("nbkeel").get("path", "nbkeel");
-  const child = spawn(program, ["editor"], { cwd: homedir(), windowsHide: true });
-  try {
-    await once(child, "spawn");
-  } catch {
+  const child = await launchNamed(program).catch(() => {
     throw new Error(`${program} can't be started. Install nbkeel and reload the window, or give its path in the setting nbkeel.path.`);
-  }
+  });
   let complaint = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     complaint += text;

@@ -1,8 +1,12 @@
 package setup
 
 import (
+	"archive/zip"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -44,9 +48,41 @@ func (h host) setUpExtension(ctx context.Context, program string, in *HostInput)
 	case editor == "":
 		return fmt.Sprintf("the editor's extension is not installed, as `%s` is not on PATH; choose Install from VSIX in %s, and pick %s",
 			h.editors[0], h.title, vsix)
+	default:
+		folder, err := os.MkdirTemp("", "nbkeel-")
+		if err == nil {
+			defer os.RemoveAll(folder)
+			args[1] = filepath.Join(folder, vsixName)
+			err = copyNaming(program, vsix, args[1])
+		}
+		if err != nil {
+			return fmt.Sprintf("the editor's extension was not installed: %v", err)
+		}
 	}
 	if said, err := exec.CommandContext(ctx, editor, args...).CombinedOutput(); err != nil {
 		return fmt.Sprintf("the editor's extension was not %s: %v: %s", done, err, strings.TrimSpace(string(said)))
 	}
 	return "the editor's extension is " + done
+}
+
+// copyNaming copies a VSIX, and adds the path of the program. An editor's PATH is often not the terminal's, as it has no activated environment.
+func copyNaming(program, vsix, to string) error {
+	original, err := zip.OpenReader(vsix)
+	if err != nil {
+		return err
+	}
+	defer original.Close()
+	var text bytes.Buffer
+	copied := zip.NewWriter(&text)
+	for _, file := range original.File {
+		err = errors.Join(err, copied.Copy(file))
+	}
+	note, createErr := copied.Create("extension/dist/program.txt")
+	if createErr == nil {
+		_, createErr = io.WriteString(note, program)
+	}
+	if err = errors.Join(err, createErr, copied.Close()); err != nil {
+		return err
+	}
+	return os.WriteFile(to, text.Bytes(), 0o600)
 }

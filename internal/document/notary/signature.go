@@ -17,10 +17,10 @@ import (
 )
 
 // Signature returns what nbformat computes for a notebook of format 4: a keyed hash of all its keys and
-// values in order, as Python prints them, less the entries that nbformat drops when it reads a file. The text must be JSON.
+// values in order, as Python prints them, less the entries that nbformat drops when it reads a file.
 func (n *Notary) Signature(text []byte) string {
 	return n.sum(func(w rawjson.Sink) {
-		root := membersOf(bytes.TrimLeft(text, "\ufeff \t\r\n"))
+		root := membersOf(rawjson.Check(bytes.TrimPrefix(text, []byte("\ufeff"))))
 		writeMembers(w, root, func(name string, value []byte) {
 			switch name {
 			case "metadata":
