@@ -93,12 +93,30 @@ func TestWebPageKeepsADraft(t *testing.T) {
 			p.run(0, "delete", "a.ipynb", "c0")
 			w.sees("#conflict", "no longer there")
 			w.press("!")
-			w.click("#conflict button")
+			w.click("#conflict-ways button")
 			p.awaitCells("c:y = 2", "c:"+draft+"!")
 			w.lacks(".nb-editor")
 			w.eval("localStorage.length").is("", "0")
 		})
 	}
+}
+
+func TestWebPageSettlesAConflictByKeys(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "x = 1")
+	w := p.ui()
+	w.openNotebook()
+	w.press("je")
+	w.retype("if mine:\ry = 2")
+	w.editorHas("if mine:\n    y = 2")
+	p.run(0, "edit", "a.ipynb", "c0", "--source", "theirs")
+	w.sees("#conflict", "Somebody has changed this cell")
+	w.expect("409")
+	w.keys("Ctrl", "s")
+	w.sees("#said", "Replace theirs or Add mine below")
+	w.click(".nb-editor .cm-content")
+	w.press(escapeKey + "\r")
+	p.awaitCells("c:if mine:\n    y = 2")
 }
 
 func TestWebPageRearrangesCells(t *testing.T) {

@@ -72,7 +72,7 @@ func TestWebCatchesAndMendsAStaleCell(t *testing.T) {
 	w.editorHas("rate = 3")
 	w.expect("409")
 	w.click("#save")
-	w.sees("#said", "rate = 5")
+	w.sees("#said", "Replace theirs")
 	w.click("#overwrite")
 	w.until("the editor closes", `!document.querySelector(".nb-editor")`)
 	w.sees("#cell-c0", "rate = 3")

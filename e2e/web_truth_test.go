@@ -150,6 +150,17 @@ func TestWebReviewTellsWhatIsTrueNow(t *testing.T) {
 	lacks(t, a.browse(200, "/review", nil), ">undone<")
 }
 
+func TestWebReviewShowsNoStateThatACellNeverHad(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "print(1)")
+	a, _ := p.uiAPI()
+	p.as("ann", 0, "edit", "a.ipynb", "c0", "--source", "print(2)")
+	turn := p.lastTurn()
+	p.run(0, "run", "a.ipynb")
+	lacks(t, a.browse(200, turn, nil), `class="state stale"`)
+	lacks(t, a.browse(200, turn, url.Values{"do": {"undo"}}), `class="state fresh"`)
+}
+
 func TestWebFindsACellsRecordsAndShowsAHitWhole(t *testing.T) {
 	p := newProject(t)
 	p.notebook("a.ipynb", "x = 1", "y = 1")

@@ -64,3 +64,23 @@ func TestWebPageTakesADoubleClickForOne(t *testing.T) {
 	w.click("#chat-stop")
 	w.sees(".chat-facts", "stopped")
 }
+
+func TestWebPageTakesWhatFollowsAnAnswerForAMessage(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "rate = 0.2")
+	p.keelOn(modeltest.New(t, editOfRate("I'll change it."), modeltest.Turn{Text: "It is changed."}), "")
+	w := p.ui()
+	w.openNotebook()
+	w.click("label:has(#side-chat)")
+	w.fill("#chat-text", "Raise the rate")
+	const asksToStay = `!dispatchEvent(new Event("beforeunload", {cancelable: true}))`
+	w.eval(asksToStay).is("", "true")
+	w.press("\r")
+	w.click("#chat .approval button.primary")
+	w.eval(asksToStay).is("", "false")
+	w.press("run")
+	w.sees("#chat-log", "It is changed.")
+	w.press(" it")
+	w.gives("the words are a message", element("#chat-text")+".value", "run it")
+	equal(t, p.sources("a.ipynb"), []string{"rate = 0.22"})
+}

@@ -162,7 +162,7 @@ func unplanned(by string, answer llm.Answer, err error) error {
 	failure := *fault.From(err)
 	if failure.Code == fault.BadFlow {
 		failure.Message = fmt.Sprintf("%s gave no valid flow in %d answers; in the last, %s", by, answer.Tries, failure.Message)
-		failure.Hint += "\ntry another --agent, or say more with --context"
+		failure.Hint += "\ntry another planner, or say more about the job"
 	}
 	if cost := scheduler.Spent(answer.Usage.Tokens, answer.Usage.Cost, answer.Usage.Unpriced); cost != "" {
 		failure.Hint += "\nplanning took " + cost

@@ -31,6 +31,7 @@ type Text struct {
 	Text string `json:"text"`
 	Hash string `json:"hash"`           // of the text
 	File string `json:"file,omitempty"` // as the caller would name it
+	Name string `json:"name,omitempty"` // of a flow that has no file
 
 	file   flowFile
 	stored found // if there is no file
@@ -55,7 +56,7 @@ func (at *backendCall) text(ctx context.Context, in *TextInput) (t *Text, err er
 	if t.file.path != "" {
 		t.Text, t.File = t.file.text, at.call.Name(string(t.file.path))
 	} else {
-		t.Text = string(t.stored.graph.YAML())
+		t.Text, t.Name = string(t.stored.graph.YAML()), t.stored.graph.Name
 	}
 	t.Hash = hashOfText(t.Text)
 	return t, refuseSecrets("the flow", string(flow.Encode(t.Text))) // or what stands in for the credential would be saved

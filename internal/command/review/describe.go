@@ -108,7 +108,25 @@ func (r *reviewer) compare(n *Notebook, name string, actions []string) error {
 		}
 	}
 	n.Diff = versions.Compare(before, after)
+	for _, c := range n.Diff.Cells {
+		if c.Old != nil && c.Outputs == nil && changedAfter(all, actions, c.ID) {
+			c.Old.State = "" // the old text never stood with those outputs
+		}
+	}
 	return nil
+}
+
+// changedAfter reports whether something else has changed a cell since the last of some actions.
+func changedAfter(all []*history.Entry, actions []string, cell string) bool {
+	for _, e := range slices.Backward(all) {
+		if slices.Contains(actions, e.ID) {
+			break
+		}
+		if slices.ContainsFunc(e.Changes, func(change history.Change) bool { return change.Cell == cell }) {
+			return true
+		}
+	}
+	return false
 }
 
 // asInHistory returns two copies of a notebook, with the changed cells as they were before and after.

@@ -49,6 +49,12 @@ func (a *Approval) Text() string {
 	return string(text)
 }
 
+// HasText reports whether Text is a source or code.
+func (a *Approval) HasText() bool {
+	holder, _ := textIn(a.editedInput())
+	return holder != nil
+}
+
 // WithText returns the call's input with a person's edit of Text in it.
 func (a *Approval) WithText(text string) (json.RawMessage, error) {
 	input := a.editedInput()

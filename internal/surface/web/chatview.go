@@ -98,11 +98,11 @@ func chatMessageOf(m chat.Message) chatMessage {
 		}
 		from = to
 	}
-	for _, call := range shown.Reply.Tools {
+	for i, call := range shown.Reply.Tools {
 		say(call.At)
 		state := call.Status
-		switch {
-		case state == "completed" || state == "failed":
+		switch cutShort := shown.Reply.Stop == "cancelled" && i == len(shown.Reply.Tools)-1 && call.At >= len(shown.Text); {
+		case state == "completed" || state == "failed" && !cutShort:
 		case shown.Reply.Stop == "":
 			state = "running"
 		default:

@@ -81,6 +81,7 @@ type flowPage struct {
 	Read      string
 	Live, URL string // where the page asks for itself with that, and where it begins anew
 	Plans     []planJob
+	Planner   string
 	Revision  template.HTML // what the planner has just changed
 
 	MayRun, MayEdit, MayReview, MayRevise bool
@@ -106,6 +107,7 @@ func (v *visit) flowPage() error {
 		Held:   c.Status == store.InReview || c.Status == store.ChangesRequested,
 		MayRun: v.may("flow run"), MayEdit: v.may("flow rewrite"), MayReview: v.may("flow review"), MayRevise: v.may("flow revise"),
 		Read: cmp.Or(v.field("read"), c.Hash), URL: flowURL(c.Address), Plans: v.unfinishedPlans(c.Address), Revision: v.revisionOf(c.Notebook),
+		Planner: cmp.Or(v.plannerOf(c.Notebook), c.Spec.Model),
 	}
 	data.Live = v.here("read", data.Read)
 	cells := make([]configuredCell, len(graph.Nodes))

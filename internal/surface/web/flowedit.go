@@ -66,7 +66,7 @@ func (v *visit) downloadFlow() error {
 	if err != nil {
 		return err
 	}
-	return v.download(filepath.Base(cmp.Or(text.File, v.field("flow")+".anb")), "application/yaml", []byte(text.Text))
+	return v.download(filepath.Base(cmp.Or(text.File, text.Name+".anb")), "application/yaml", []byte(text.Text))
 }
 
 func (v *visit) deleteFlow() error {

@@ -75,6 +75,9 @@ func (q *planQueue) end(job *planJob, answer op.Answer, err error) {
 	job.warnings = answer.Warnings
 	if planned, ok := answer.Result.(*flows.Planned); err == nil && ok {
 		job.planned = planned
+		q.jobs = slices.DeleteFunc(q.jobs, func(other *planJob) bool {
+			return other.Failure != nil && other.owner == job.owner && job.Flow != "" && other.Flow == job.Flow
+		})
 	} else if err == nil { // an agent's call waits for a person
 		job.Failure = fault.New(fault.Conflict, "the planning has not begun").Next("%s", textOf(answer.Result))
 	} else {
@@ -120,6 +123,16 @@ func (v *visit) revisionOf(n *flows.Notebook) template.HTML {
 	for _, job := range v.app.plans.of(v.planOwner()) {
 		if p := job.planned; p != nil && p.ID == n.ID && p.Hash == n.Hash && len(p.Changes) > 0 {
 			return htmldiff.Hunks(p.Changes)
+		}
+	}
+	return ""
+}
+
+// plannerOf returns the planner that the visitor has lately named for a flow, or "".
+func (v *visit) plannerOf(n *flows.Notebook) string {
+	for _, job := range slices.Backward(v.app.plans.of(v.planOwner())) {
+		if job.planned != nil && job.planned.ID == n.ID {
+			return job.Agent
 		}
 	}
 	return ""

@@ -67,12 +67,21 @@ func (v *visit) changeCell(action string) (id, message string, err error) {
 	}
 	edited, err := do[*edit.Edited](v, name, input)
 	switch {
+	case fault.Is(err, fault.Conflict) && name == "edit" && v.editedElsewhere(input.(*edit.Input).IfRev):
+		return "", "", fault.New(fault.Conflict, "the cell has changed since you began, so your text is not saved yet").
+			Next("choose Replace theirs or Add mine below, under the editor")
 	case err != nil:
 		return "", "", err
 	case action == "delete":
 		return "", fmt.Sprintf("Cell %d is deleted. An undo brings it back.", edited.Cell.Index), nil
 	}
 	return edited.Cell.ID, "", nil
+}
+
+// editedElsewhere reports whether the editor's cell is there with another text than that of a rev.
+func (v *visit) editedElsewhere(rev string) bool {
+	shown, err := do[*view.View](v, "view", &view.Input{Path: v.notebook(), With: v.field("edit")})
+	return err == nil && slices.ContainsFunc(shown.Cells, func(c view.Cell) bool { return c.ID == v.field("edit") && !strings.HasPrefix(rev, c.Rev) })
 }
 
 // cellChange returns the operation that a form asks for. It is bound to the cell as the page showed it.

@@ -69,7 +69,11 @@ func (v *visit) settleTurn() error {
 	case in.Keep:
 		return v.done("/review", fmt.Sprintf("You kept the turn of %s.", turn.Agent))
 	case turn.Status == audit.Undone && in.Undo:
-		return v.showTurn(turn, textOf(turn))
+		now, err := v.reviewTurn(&review.Input{})
+		if err != nil {
+			return err
+		}
+		return v.showTurn(now, textOf(turn))
 	}
 	return v.showTurn(turn, "")
 }

@@ -84,7 +84,7 @@ export class Editor {
     const command = event.ctrlKey || event.metaKey;
     if (event.key === "Enter" && (command || event.shiftKey)) this.save();
     else if (event.key === "s" && command) this.save("#save");
-    else if (event.key === "Escape" && isPlain(event) && inField(event) && this.drafts.get(this.place)) one("button.primary", this.form)?.focus();
+    else if (event.key === "Escape" && isPlain(event) && inField(event) && this.drafts.get(this.place)) (one("#conflict-ways button") ?? one("button.primary", this.form))?.focus();
     else return;
     event.preventDefault();
     event.stopPropagation();

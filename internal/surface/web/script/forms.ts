@@ -2,7 +2,7 @@ import { all, stored } from "./dom";
 import { headers, refresh } from "./live";
 import { failureOf, say } from "./messages";
 import { track } from "./pending";
-import { clear } from "./typed";
+import { clear, release } from "./typed";
 
 /** Sends forms without leaving the page. After a failure, what was typed is still there. */
 export function sendForms(): void {
@@ -31,6 +31,7 @@ async function send(form: HTMLFormElement, button: HTMLElement | null): Promise<
   const target = new URL(reply.go, location.href);
   if (target.pathname + target.search !== location.pathname + location.search) {
     stored(() => { sessionStorage.setItem("said", reply.say); });
+    release(form);
     location.assign(target);
     return;
   }

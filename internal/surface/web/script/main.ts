@@ -17,11 +17,13 @@ import { takeKeys } from "./keys";
 import { poll } from "./live";
 import { startNotebook } from "./notebook";
 import { applyTheme } from "./theme";
+import { guardTyped } from "./typed";
 
 applyTheme();
 sizeFrames();
 stopStrayClicks();
 sendForms();
+guardTyped();
 addEventListener("DOMContentLoaded", () => {
   poll();
   takeKeys();

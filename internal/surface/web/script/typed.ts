@@ -13,6 +13,21 @@ function typedIn(root: Element): Field[] {
   return fields.filter((field) => touched.has(field) && field.value.trim() !== "" && field.value !== field.defaultValue);
 }
 
+/** The browser asks before it leaves a page with an unsent text of some length, such as a message or a flow. */
+export function guardTyped(): void {
+  addEventListener("submit", (event) => {
+    if (!event.defaultPrevented) release(event.target as HTMLFormElement);
+  });
+  addEventListener("beforeunload", (event) => {
+    if (typedIn(document.body).some((field) => field.matches("textarea:not([aria-busy] *)"))) event.preventDefault();
+  });
+}
+
+/** A form has been sent, and the page is about to be left. */
+export function release(form: HTMLFormElement): void {
+  for (const field of typedIn(form.closest(".approval, .gate") ?? form)) touched.delete(field);
+}
+
 export function isGone(node: Node): boolean {
   return node instanceof Element && node.hasAttribute("data-gone");
 }
@@ -31,7 +46,7 @@ export function retire(node: ChildNode): void {
   const note = make("div", { className: "note warn row gone", role: "alert", textContent: `${reason} What you typed was not sent, and is still here.` });
   note.append(make("button", { type: "button", textContent: "Dismiss", onclick: () => { node.remove(); } }));
   node.dataset.gone = "";
-  node.prepend(note);
+  node.append(note); // beside the typed text, which comes last
 }
 
 /** Empties a form that has been accepted, and the other answers to the same question. What was typed after sending stays. */
