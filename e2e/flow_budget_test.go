@@ -95,3 +95,14 @@ func TestBudgetLetsRequestsThatFitOverlap(t *testing.T) {
 		`model: "lab:m", max_tokens: 100}}]}}`)
 	p.json(0, "flow", "run", "f.anb", "--budget-tokens", "1000").is("total_tokens", "330")
 }
+
+func TestACostNamesTheDateOfItsListPrices(t *testing.T) {
+	p := newProject(t)
+	server := modeltest.Func(t, func(modeltest.Request) modeltest.Turn { return modeltest.Turn{Text: "Hello"} })
+	p.userSettings(fmt.Sprintf("[providers.anthropic]\nurl = %q\napi = 'openai'", server.URL))
+	const listed = "anthropic:claude-haiku-4-5-20251001"
+	p.flowOf("a.anb", `{id: ask, type: prompt, config: {prompt: Say, model: "`+listed+`"}}`)
+	contains(t, p.run(0, "flow", "run", "a.anb").output(), " at the list prices of 20")
+	p.notebook("a.ipynb", "%%ai "+listed+"\nSay")
+	contains(t, p.run(0, "run", "a.ipynb").output(), " at the list prices of 20")
+}

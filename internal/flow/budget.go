@@ -12,11 +12,14 @@ type Usage struct {
 	Cost   float64 `json:"cost,omitempty"` // in US dollars
 	// Unpriced says that a price or a count was unknown, so that Cost is only a lower bound.
 	Unpriced bool `json:"cost_unknown,omitempty"`
+	// PricesOf is the date of the list prices that Cost goes by, if it goes by any.
+	PricesOf string `json:"prices_of,omitempty"`
 }
 
 // Add adds another usage to this one.
 func (u *Usage) Add(more Usage) {
 	u.Tokens, u.Cost, u.Unpriced = u.Tokens+more.Tokens, u.Cost+more.Cost, u.Unpriced || more.Unpriced
+	u.PricesOf = max(u.PricesOf, more.PricesOf)
 	u.Cost = math.Round(u.Cost*1e12) / 1e12 // so that a sum does not depend on the order of its parts
 }
 
@@ -26,6 +29,12 @@ func Spent(tokens int, cost *float64) Usage {
 		return Usage{Tokens: tokens, Unpriced: true}
 	}
 	return Usage{Tokens: tokens, Cost: *cost}
+}
+
+// At returns the usage with the date of its list prices.
+func (u Usage) At(pricesOf string) Usage {
+	u.PricesOf = pricesOf
+	return u
 }
 
 // Figures is the reverse of Spent.

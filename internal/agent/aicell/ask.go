@@ -87,7 +87,7 @@ func (d *Responder) askModel(ctx context.Context, q Question) (Response, error) 
 		return Response{}, err
 	}
 	reply, err := m.PaidBy(d.Caller.Budget.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
-	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost}
+	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost, PricesOf: reply.Usage.PricesOf}
 	return Response{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
 }
 
@@ -110,7 +110,7 @@ func (d *Responder) askPersona(ctx context.Context, q Question) (Response, error
 	caller := *d.Caller
 	caller.Dir = ws.Root
 	reply, err := persona.Once(ctx, caller, strings.TrimPrefix(q.Model, "@"), prompt)
-	said := Response{Text: reply.Text, Spent: Spend{Cost: reply.Cost}}
+	said := Response{Text: reply.Text, Spent: Spend{Cost: reply.Cost, PricesOf: reply.PricesOf}}
 	if reply.Tokens != nil {
 		said.Spent.Tokens = int(*reply.Tokens)
 	} else {

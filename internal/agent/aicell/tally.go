@@ -12,16 +12,17 @@ type Spend struct {
 	Tokens    int      `json:"tokens"`
 	Uncounted bool     `json:"uncounted,omitempty"` // Tokens is only a lower bound
 	Cost      *float64 `json:"cost"`                // in US dollars; nil if it is unknown
+	PricesOf  string   `json:"prices_of,omitempty"` // as in model.Usage
 }
 
 // Plus adds two up. The cost is known only if both are.
 func (s Spend) Plus(other Spend) Spend {
 	sum := model.Sum(s.usage(), other.usage())
-	return Spend{Tokens: sum.Tokens(), Uncounted: sum.Uncounted, Cost: sum.Cost}
+	return Spend{Tokens: sum.Tokens(), Uncounted: sum.Uncounted, Cost: sum.Cost, PricesOf: sum.PricesOf}
 }
 
 func (s Spend) usage() model.Usage {
-	return model.Usage{InputTokens: s.Tokens, Uncounted: s.Uncounted, Cost: s.Cost}
+	return model.Usage{InputTokens: s.Tokens, Uncounted: s.Uncounted, Cost: s.Cost, PricesOf: s.PricesOf}
 }
 
 // A Tally is what a run's %%ai cells took. It is nil for a run that had none.

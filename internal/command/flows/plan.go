@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/atomicfile"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
@@ -90,7 +91,8 @@ func (p *Planned) Render(page *textview.Page) {
 	if p.Planning.Repairs > 0 {
 		repairs = textview.Count(p.Planning.Repairs, "repair")
 	}
-	comment(page, "%s", textview.Join("planned by "+p.Planning.Agent, repairs, scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced)))
+	spent := scheduler.Spent(p.Planning.Tokens, p.Planning.Cost, p.Planning.Unpriced) + model.AtPricesOf(p.Planning.PricesOf)
+	comment(page, "%s", textview.Join("planned by "+p.Planning.Agent, repairs, spent))
 	name := p.ID
 	if p.Written != "" {
 		name = textview.Word(p.Written)

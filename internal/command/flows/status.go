@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/flow"
@@ -77,7 +78,7 @@ func (r *Run) Describe(record *audit.Record) {
 func (r *Run) Render(p *textview.Page) {
 	const most = 40
 	p.Text(textview.Visible(fmt.Sprintf("%s of %s: %s", r.ID, r.Name,
-		textview.Join(r.State(), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)))))
+		textview.Join(r.State(), scheduler.Spent(r.TotalTokens, r.TotalCost, r.CostUnknown)+model.AtPricesOf(r.PricesOf)))))
 	var rows []scheduler.Trace
 	width, depths := 0, map[string]int{"": 0}
 	for i, t := range r.Cells {

@@ -24,7 +24,7 @@ func (a *Client) withModel(q Question) turn {
 		reply, err := a.Model.Complete(ctx, request, nil)
 		switch {
 		case err == nil:
-			into.Usage.Add(flow.Spent(reply.Usage.Tokens(), reply.Usage.Cost))
+			into.Usage.Add(flow.Spent(reply.Usage.Tokens(), reply.Usage.Cost).At(reply.Usage.PricesOf))
 		case reply.Usage.Uncounted || reply.Text != "" || reply.Usage.Tokens() > 0:
 			into.Usage.Add(a.brokenOff(request, reply))
 			into.Log = append(into.Log, "the answer broke off, so tokens that were not counted are reckoned from the text")
@@ -84,7 +84,7 @@ func (a *Client) withPersona(s *persona.Session, q Question) turn {
 		}
 		into.Log = append(into.Log, reply.Refusals...)
 		if reply.Tokens != nil || reply.Cost != nil || err == nil || reply.Text != "" {
-			into.Usage.Add(flow.Spent(int(*cmp.Or(reply.Tokens, new(int64))), reply.Cost))
+			into.Usage.Add(flow.Spent(int(*cmp.Or(reply.Tokens, new(int64))), reply.Cost).At(reply.PricesOf))
 		}
 		return cmp.Or(err, ctx.Err(), reply.Unfinished(a.Name))
 	}

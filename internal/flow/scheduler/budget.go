@@ -148,7 +148,7 @@ func (m *Machine) charge(c *cell, b *bill) {
 	more := flow.Usage{Tokens: now.Tokens - b.counted.Tokens, Cost: now.Cost - b.counted.Cost, Unpriced: b.settled.Unpriced || b.reported.Unpriced}
 	b.counted = now
 	c.usage.Add(more)
-	m.usage.Add(more)
+	m.usage.Add(more.At(b.reported.PricesOf))
 }
 
 // overBudget says why the run may not go on or, with toSpend, may not ask a model again. A run is over its

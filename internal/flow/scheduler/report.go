@@ -18,6 +18,7 @@ type Report struct {
 	TotalCost   float64      `json:"total_cost"`
 	TotalTokens int          `json:"total_tokens"`
 	CostUnknown bool         `json:"cost_unknown,omitempty"` // TotalCost is only a lower bound
+	PricesOf    string       `json:"prices_of,omitempty"`    // as in flow.Usage
 	Budget      flow.Budget  `json:"budget,omitzero"`
 	Ended       time.Time    `json:"ended_at,omitzero"`
 	Gates       []Gate       `json:"gates,omitempty"`
@@ -73,7 +74,7 @@ type Try struct {
 func (m *Machine) Report() Report {
 	r := Report{
 		Status: m.Status(), TotalCost: m.usage.Cost, TotalTokens: m.usage.Tokens, CostUnknown: m.usage.Unpriced,
-		Budget: m.start.Budget, Gates: m.Gates(), Cells: make([]Trace, 0, len(m.cells)),
+		PricesOf: m.usage.PricesOf, Budget: m.start.Budget, Gates: m.Gates(), Cells: make([]Trace, 0, len(m.cells)),
 	}
 	if m.end != nil {
 		r.Reason, r.Failure, r.Ended = m.end.Reason, m.end.Error, m.end.Time

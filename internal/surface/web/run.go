@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/agent/model"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/command/flows"
@@ -63,7 +64,8 @@ func (v *visit) runPage() error {
 	data := runPage{
 		Run: run, Of: of, GateCards: v.gateCards(run), Fields: variableFields("", run.Variables), Only: v.field("only"), Counts: map[scheduler.Status]int{},
 		Facts: textview.Join(run.Mode,
-			scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()),
+			scheduler.Trace{Seconds: run.Seconds(), Tokens: run.TotalTokens, Cost: run.TotalCost, CostUnknown: run.CostUnknown}.Facts()+
+				model.AtPricesOf(run.PricesOf)),
 		MayCancel: !run.Status.Over() && v.may("flow cancel"), MayResume: run.Status == scheduler.RunFailed && v.may("flow resume"),
 		MayMark: run.Status == scheduler.Completed && of.Baseline != run.ID && of.Status != "deleted" && v.may("flow baseline"),
 	}
