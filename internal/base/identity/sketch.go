@@ -22,6 +22,8 @@ type sample []byte
 const (
 	sampleSize = 32
 	hashSize   = 4
+	// largestCell leaves out pasted data, which would take several times its size in memory at each save.
+	largestCell = 256 << 10
 )
 
 func sketchOf(nb *notebook.Notebook) sketch {
@@ -39,6 +41,9 @@ func sketchOf(nb *notebook.Notebook) sketch {
 	for _, c := range nb.Cells() {
 		if id := c.StoredID(); len(id) >= 8 {
 			ids = add(ids, id)
+		}
+		if len(nb.Cells()) > 1 && len(c.Field("source")) > largestCell { // a script comes as one cell
+			continue
 		}
 		for line := range strings.Lines(c.Source()) {
 			if line = strings.TrimSpace(line); line != "" {
