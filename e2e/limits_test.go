@@ -14,7 +14,7 @@ import (
 func (p *project) capped(mib, status int, args ...string) string {
 	p.t.Helper()
 	began := time.Now()
-	r := p.launch(p.program("sh", append([]string{"-c", fmt.Sprintf(`ulimit -d %d && exec "$0" "$@"`, mib<<10), binary}, args...)...)).wait(status)
+	r := p.launch(p.program("sh", append([]string{"-c", fmt.Sprintf(`ulimit -S -d %d && exec "$0" "$@"`, mib<<10), binary}, args...)...)).wait(status)
 	state := r.cmd.ProcessState
 	p.t.Logf("%.60s: %v, of which %v CPU", strings.Join(args, " "), time.Since(began).Round(time.Millisecond),
 		(state.UserTime() + state.SystemTime()).Round(time.Millisecond))
@@ -103,8 +103,9 @@ func TestLimitOfARequest(t *testing.T) {
 func TestLimitOfACellsOutput(t *testing.T) {
 	needsSoak(t)
 	p := newProject(t)
-	flood := func(mib int) string {
-		return fmt.Sprintf("for i in range(%d << 4): print(f'{i:<65535}')\nprint('end')", mib)
+	flood := func(mib int) string { // IPython itself keeps all that is printed, and ipykernel copies it twice
+		return fmt.Sprintf("import resource\nresource.setrlimit(resource.RLIMIT_DATA, (4 << 30, -1))\n"+
+			"for i in range(%d << 4): print(f'{i:<65535}')\nprint('end')", mib)
 	}
 	p.notebook("a.ipynb", flood(32), flood(320))
 	contains(t, p.capped(1024, 0, "run", "a.ipynb", "c0", "--json"), "limits.output_mib", "spool")

@@ -221,3 +221,15 @@ func TestSetupKeepsWhatIsNotItsOwn(t *testing.T) {
 	contains(t, p.run(3, "setup", "gemini").output()+p.run(3, "setup", "gemini", "--remove").output(), "only a person")
 	equal(t, tree(t, top), before)
 }
+
+func TestSetupKeepsANarrowerRootAndAUsersOwnCommand(t *testing.T) {
+	p := newProject(t)
+	p.withUser("project")
+	p.run(0, "setup", "claude")
+	const hooks = ".claude/settings.local.json"
+	p.write(".mcp.json", strings.Replace(p.read(".mcp.json"), "@workspace", "public", 1))
+	p.write(hooks, strings.Replace(p.read(hooks), `"nbkeel --`, `"./audit.sh && nbkeel --`, 1))
+	contains(t, p.run(0, "setup", "claude").output(), "already has")
+	contains(t, p.run(0, "setup", "claude", "--remove").output(), "also runs a command of yours")
+	contains(t, p.read(hooks), "./audit.sh")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/diff/merge"
 	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -26,7 +27,7 @@ func (d *Document) partsBefore(undoLog *history.Log, change history.Change) (was
 	if err != nil {
 		return nil, false
 	}
-	return d.partsOf(old), true
+	return partsBy(freshness.NewStamps(nil), old), true // the document's own would keep each version in memory
 }
 
 func cellOf(version history.Before, err error) (*notebook.Cell, error) {

@@ -68,7 +68,7 @@ func (h *hold) write(doc *Document) error {
 	}
 	return h.amongPairs(doc.script, doc.Notebook, doc.storedText, func(modified time.Time) (bool, error) {
 		h.file.BeforeReplacing = func() { doc.keepTrust(doc.UndoHistory()) }
-		if !doc.signedByContent() {
+		if len(doc.text) > signedByContent {
 			return true, h.file.ReplaceAt(doc, modified)
 		}
 		doc.written = doc.Bytes()

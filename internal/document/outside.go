@@ -47,7 +47,7 @@ func (d *Document) writtenText() []byte {
 
 func (d *Document) noteWritten() {
 	if d.Action.ID != "" {
-		d.lastSeen.Signature = d.signature(d.writtenText)
+		d.lastSeen.Signature = d.signature(d.writtenSize(), d.writtenText)
 		if d.lastSeen.Written = d.lastSeen.Signature; d.script != nil {
 			d.lastSeen.Script = git.BlobID(d.script.text)
 		}
@@ -78,7 +78,7 @@ func (d *Document) noticeSave(locked bool) error {
 	}
 	now := d.lastSeen.Signature
 	if !d.unbroken {
-		now = d.signature(func() []byte { return d.text })
+		now = d.signature(len(d.text), func() []byte { return d.text })
 	}
 	if now == d.lastSeen.Signature {
 		d.tellOnce()

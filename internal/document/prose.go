@@ -1,6 +1,7 @@
 package document
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -84,7 +85,7 @@ func (d *Document) anchorProse() {
 	var text *prose.Text
 	var found []prose.Anchor
 	for _, c := range d.baseline.cells {
-		if !c.Touched() || rawjson.Equal(rawjson.Raw(c.Original()).Peek("outputs"), c.Field("outputs")) {
+		if !c.Touched() || bytes.Equal(rawjson.Raw(c.Original()).Peek("outputs"), c.Field("outputs")) {
 			continue
 		}
 		if text == nil {

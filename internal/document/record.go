@@ -12,6 +12,7 @@ import (
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/document/history"
+	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/notebook"
 )
 
@@ -63,11 +64,13 @@ func (d *Document) noteBaseline() {
 	}
 }
 
-func (d *Document) partsOf(c *notebook.Cell) *history.Parts {
+func (d *Document) partsOf(c *notebook.Cell) *history.Parts { return partsBy(d.Stamps, c) }
+
+func partsBy(stamps *freshness.Stamps, c *notebook.Cell) *history.Parts {
 	metadata := rawjson.Raw(c.Field("metadata")).Map()
 	delete(metadata, notebook.StampKey)
 	rest := sha256.Sum256(rawjson.Style{}.Encode([]any{metadata, rawjson.Decode(c.Field("attachments"))}, 0).Bytes())
-	return &history.Parts{Source: c.Rev(), Outputs: fmt.Sprint(d.Stamps.OutputsHash(c), c.ExecutionCount()), Rest: fmt.Sprintf("%.6x", rest)}
+	return &history.Parts{Source: c.Rev(), Outputs: fmt.Sprint(stamps.OutputsHash(c), c.ExecutionCount()), Rest: fmt.Sprintf("%.6x", rest)}
 }
 
 // settleIDs gives the cells the IDs that the next reading will. Twins with no ids are told apart only by

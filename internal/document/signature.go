@@ -2,6 +2,7 @@ package document
 
 import (
 	"bytes"
+	"os"
 	"sync"
 	"sync/atomic"
 
@@ -9,15 +10,26 @@ import (
 	"github.com/nbkeel/nbkeel/internal/freshness/evidence"
 )
 
-// signedByContent reports whether hashing the notebook is cheap. That is the surer way, as two writes
+// signedByContent is the size up to which hashing a notebook is cheap. That is the surer way, as two writes
 // can fall into one tick of the file's clock.
-func (d *Document) signedByContent() bool { return len(d.text) <= 8<<20 }
+const signedByContent = 8 << 20
 
-func (d *Document) signature(text func() []byte) string {
-	if !d.signedByContent() {
+func (d *Document) signature(size int, text func() []byte) string {
+	if size > signedByContent {
 		return evidence.Signature(d.File())
 	}
 	return blobOf(text()).id()
+}
+
+// writtenSize is what the next reading will find.
+func (d *Document) writtenSize() int {
+	if d.written != nil {
+		return len(d.written)
+	}
+	if info, err := os.Stat(d.File()); err == nil && d.source == fromFile && !d.IsScript() {
+		return int(info.Size())
+	}
+	return len(d.text)
 }
 
 type blob struct {

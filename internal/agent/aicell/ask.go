@@ -17,9 +17,9 @@ import (
 
 // Response is what a model or a persona answered, and what that took.
 type Response struct {
-	Text   string
-	Spent  Spend
-	CutOff bool
+	Text  string
+	Spent Spend
+	Stop  model.Stop
 }
 
 // instruction tells a model which form its answer is to take.
@@ -70,7 +70,9 @@ func (d *Responder) ask(ctx context.Context, q Question) (x Exchange, err error)
 		return x, err
 	case strings.TrimSpace(reply.Text) == "":
 		return x, fault.New(fault.Refused, "%s gave no answer", q.Model).Next("reword the prompt, or ask another model")
-	case reply.CutOff:
+	case reply.Stop == model.Declined:
+		return x, fault.New(fault.Refused, "%s declined to answer: %.200s", q.Model, secret.Redact(reply.Text)).Next("reword the prompt, or ask another model")
+	case reply.Stop == model.CutOff:
 		x.Warning = "the answer was cut off at the limit on tokens; raise max_tokens in the provider's settings"
 	}
 	x.Record = &Record{Answer: secret.Redact(reply.Text), Model: q.Model, Prompt: q.hash(), Usage: usageOf(reply.Spent), Version: version}
@@ -88,7 +90,7 @@ func (d *Responder) askModel(ctx context.Context, q Question) (Response, error) 
 	}
 	reply, err := m.PaidBy(d.Caller.Budget.Account()).Complete(ctx, model.Request{System: instruction(q.Format), Messages: q.messages()}, nil)
 	spent := Spend{Tokens: reply.Usage.Tokens(), Uncounted: reply.Usage.Uncounted, Cost: reply.Usage.Cost, PricesOf: reply.Usage.PricesOf}
-	return Response{Text: reply.Text, Spent: spent, CutOff: reply.Stop == model.CutOff}, err
+	return Response{Text: reply.Text, Spent: spent, Stop: reply.Stop}, err
 }
 
 func (d *Responder) askPersona(ctx context.Context, q Question) (Response, error) {
@@ -110,7 +112,7 @@ func (d *Responder) askPersona(ctx context.Context, q Question) (Response, error
 	caller := *d.Caller
 	caller.Dir = ws.Root
 	reply, err := persona.Once(ctx, caller, strings.TrimPrefix(q.Model, "@"), prompt)
-	said := Response{Text: reply.Text, Spent: Spend{Cost: reply.Cost, PricesOf: reply.PricesOf}}
+	said := Response{Text: reply.Text, Spent: Spend{Cost: reply.Cost, PricesOf: reply.PricesOf}, Stop: model.Stop(reply.Stop)}
 	if reply.Tokens != nil {
 		said.Spent.Tokens = int(*reply.Tokens)
 	} else {

@@ -55,24 +55,38 @@ func (m *Model) attempt(parent context.Context, r Request, onText func(string)) 
 	defer x.stall.Stop()
 	chunks := &chatChunks{sent: r.Messages}
 	parts, err := x.stream(ctx, r, chunks)
-	if err != nil {
+	if fault.Is(err, fault.BadSettings) {
+		return Reply{}, err
+	} else if err != nil {
 		return Reply{}, fault.New(fault.Usage, "the request to %s can't be made: %v", m.Name(), err).Next("check the tools' schemas and the provider's url")
 	}
-	reply, err := gather(parts, onText)
+	reply, unknownEnd, err := gather(parts, onText)
 	if m.settings.API == chatAPI {
 		chunks.complete(&reply)
+	}
+	if err == nil && !m.isClaude() {
+		err = x.ending.settle(&reply, onText)
+	} else if err == nil && unknownEnd {
+		err = &failure{message: "it ended the reply for no known reason", passing: true}
 	}
 	switch {
 	case x.failure != nil:
 		return Reply{}, x.failure
+	case err != nil && m.settings.API == bedrockAPI && !x.sent && ctx.Err() == nil:
+		return Reply{}, m.noAccount(err)
 	case err != nil:
 		reply.Usage.Uncounted = x.answered || ctx.Err() != nil
-		return reply, broken(ctx, err)
+		f := broken(ctx, err)
+		f.passing = f.passing && !x.ending.isFinal()
+		return reply, f
 	}
 	return reply, m.checkContext(parent, r, reply)
 }
 
 func (x *exchange) stream(ctx context.Context, r Request, chunks *chatChunks) (fantasy.StreamResponse, error) {
+	if err := x.checkAccount(ctx); err != nil {
+		return nil, err
+	}
 	provider, err := x.provider(chunks)
 	if err != nil {
 		return nil, err
@@ -88,7 +102,7 @@ func (x *exchange) stream(ctx context.Context, r Request, chunks *chatChunks) (f
 	return languageModel.Stream(ctx, call)
 }
 
-func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, err error) {
+func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, unknownEnd bool, err error) {
 	var text, thought strings.Builder
 	inputs := map[string]string{} // as they came, as an SDK mends one that is no JSON
 	err = io.ErrUnexpectedEOF
@@ -106,6 +120,7 @@ func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, err
 			thought.Reset()
 		case fantasy.StreamPartTypeToolCall:
 			reply.ToolCalls = append(reply.ToolCalls, newCall(part.ID, part.ToolCallName, cmp.Or(inputs[part.ID], part.ToolCallInput)))
+			delete(inputs, part.ID) // some servers give each call the same
 		case fantasy.StreamPartTypeToolInputDelta:
 			inputs[part.ID] += part.Delta + part.ToolCallInput
 		case fantasy.StreamPartTypeError:
@@ -115,14 +130,15 @@ func gather(parts fantasy.StreamResponse, onText func(string)) (reply Reply, err
 			reply.Usage = Usage{
 				InputTokens: int(u.InputTokens), OutputTokens: int(u.OutputTokens),
 				CacheReadTokens: int(u.CacheReadTokens), CacheWriteTokens: int(u.CacheCreationTokens),
-				Uncounted: u.InputTokens+u.CacheReadTokens+u.CacheCreationTokens <= 0, // no prompt is empty
+				Uncounted: u.InputTokens+u.CacheReadTokens+u.CacheCreationTokens <= 0 || // no prompt is empty
+					u.OutputTokens <= 0 && text.Len()+len(reply.ToolCalls) > 0,
 			}
 			stops := map[fantasy.FinishReason]Stop{fantasy.FinishReasonLength: CutOff, fantasy.FinishReasonContentFilter: Declined}
-			reply.Stop, err = stops[part.FinishReason], nil
+			reply.Stop, unknownEnd, err = stops[part.FinishReason], part.FinishReason == fantasy.FinishReasonUnknown, nil
 		}
 	}
 	if reply.Text = text.String(); thought.Len() > 0 {
 		reply.thinking = append(reply.thinking, fantasy.ReasoningPart{Text: thought.String()})
 	}
-	return reply, err
+	return reply, unknownEnd, err
 }

@@ -14,10 +14,9 @@ import (
 // chatChunks keeps from a stream of Chat Completions what fantasy loses: counts that are missing or not in the last chunk,
 // cache writes, calls that all have one index, and the signatures that Gemini puts on calls.
 type chatChunks struct {
-	sent    []Message
-	usage   chatUsage
-	calls   []*growingCall
-	refusal string
+	sent  []Message
+	usage chatUsage
+	calls []*growingCall
 }
 
 // chatUsage has the cached tokens inside the prompt's.
@@ -51,14 +50,12 @@ func (c *chatChunks) take(chunk sdk.ChatCompletionChunk, _ map[string]any, kept 
 		Usage   *chatUsage
 		Choices []struct {
 			Delta struct {
-				Refusal string
-				Calls   []callPiece `json:"tool_calls"`
+				Calls []callPiece `json:"tool_calls"`
 			}
 		}
 	}
 	_ = json.Unmarshal([]byte(chunk.RawJSON()), &raw) // the SDK has refused what is no JSON
 	if c.usage = *cmp.Or(raw.Usage, &c.usage); len(raw.Choices) > 0 {
-		c.refusal += raw.Choices[0].Delta.Refusal
 		for _, piece := range raw.Choices[0].Delta.Calls {
 			c.addToCall(piece)
 		}
@@ -97,9 +94,7 @@ func (c *chatChunks) complete(reply *Reply) {
 		CacheReadTokens: u.Details.Read, CacheWriteTokens: u.Details.Written,
 		Uncounted: u.Prompt <= 0 || u.Completion == nil, // no prompt is empty: a server that says so doesn't count
 	}
-	if reply.ToolCalls = nil; c.refusal != "" {
-		reply.Text, reply.Stop = reply.Text+c.refusal, Declined
-	}
+	reply.ToolCalls = nil
 	for _, growing := range c.calls {
 		call := newCall(growing.ID, growing.Function.Name, growing.input.String())
 		call.extra = growing.Extra

@@ -52,6 +52,9 @@ func turnedAway(response *http.Response) *failure {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
 	f := reported(body)
 	f.status, f.after = response.StatusCode, retry.After(response)
+	if exact, err := time.ParseDuration(response.Header.Get("Retry-After-Ms") + "ms"); err == nil && exact > 0 {
+		f.after = exact
+	}
 	if found := retryDelay().FindSubmatch(body); found != nil && f.after == 0 {
 		f.after, _ = time.ParseDuration(string(found[1]))
 	}
@@ -80,6 +83,9 @@ func reported(body []byte) *failure {
 
 // broken says what became of an exchange that ended too soon.
 func broken(ctx context.Context, err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f
+	}
 	if u, ok := errors.AsType[*url.Error](err); ok {
 		err = u.Err // without the address, which may hold a password
 	}
@@ -121,6 +127,8 @@ func (m *Model) explain(f *failure, tries int) *fault.Error {
 	where := address.Scheme + "://" + address.Host + address.Path
 	denied := f.status == http.StatusUnauthorized || f.status == http.StatusForbidden
 	switch {
+	case denied && m.usesAccount():
+		return err.Next("check that your AWS account is signed in, and may call this model in %s", m.settings.Region)
 	case denied && m.settings.Key == "":
 		return err.Next("name its credential with key under %s", section)
 	case denied:

@@ -22,12 +22,14 @@ type preset struct {
 	keys           []string
 }
 
+const bedrockKey = "AWS_BEARER_TOKEN_BEDROCK"
+
 var presets = []preset{
 	{"anthropic", anthropicAPI, "https://api.anthropic.com", []string{"ANTHROPIC_BASE_URL", "ANTHROPIC_API_BASE"}, []string{"ANTHROPIC_API_KEY"}},
 	{"openai", chatAPI, "https://api.openai.com/v1", []string{"OPENAI_BASE_URL", "OPENAI_API_BASE"}, []string{"OPENAI_API_KEY"}},
 	{"gemini", chatAPI, "https://generativelanguage.googleapis.com/v1beta/openai", []string{"GEMINI_BASE_URL"}, []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}},
 	{"azure", responsesAPI, "", []string{"AZURE_OPENAI_ENDPOINT"}, []string{"AZURE_OPENAI_API_KEY"}},
-	{"bedrock", bedrockAPI, "", []string{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME"}, []string{"AWS_BEARER_TOKEN_BEDROCK"}},
+	{"bedrock", bedrockAPI, "", []string{"AWS_ENDPOINT_URL_BEDROCK_RUNTIME"}, []string{bedrockKey}},
 	{"ollama", chatAPI, "http://127.0.0.1:11434/v1", []string{"OLLAMA_API_BASE", "OLLAMA_HOST"}, nil},
 }
 
@@ -72,6 +74,10 @@ func Open(agents *workspace.Agents, name string, getenv func(string) string) (*M
 	if err := m.configure(settings, base, getenv); err != nil {
 		return nil, err
 	}
+	if m.settings.API == bedrockAPI {
+		base.keys = []string{bedrockKey}
+	}
+	learnKeys(agents, getenv)
 	if err := m.findKey(base, getenv); err != nil {
 		return nil, err
 	}
@@ -149,6 +155,22 @@ func (m *Model) configure(s workspace.Provider, base preset, getenv func(string)
 	}
 	m.settings = s
 	return nil
+}
+
+// learnKeys has every provider's key in the environment redacted, so that none is sent to another. A short one stands in for none.
+func learnKeys(agents *workspace.Agents, getenv func(string) string) {
+	names := []string{"ANTHROPIC_AUTH_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"}
+	for _, p := range presets {
+		names = append(names, p.keys...)
+	}
+	for _, p := range agents.Providers {
+		names = append(names, p.Key)
+	}
+	for _, name := range names {
+		if value := strings.TrimSpace(getenv(name)); len(value) >= 16 {
+			secret.Learn(name, value)
+		}
+	}
 }
 
 // findKey insists on a key only where one is sure to be needed: a local server often takes none.

@@ -18,15 +18,20 @@ var client = &http.Client{CheckRedirect: func(*http.Request, []*http.Request) er
 // An exchange carries one request of a vendor's SDK.
 type exchange struct {
 	*Model
-	stall    *time.Timer
-	maxWait  time.Duration
-	failure  *failure // if the request was turned away
-	answered bool
+	stall          *time.Timer
+	maxWait        time.Duration
+	failure        *failure // if the request was turned away
+	sent, answered bool
+	ending         ending
 }
 
 // Do sets the headers anew. An SDK adds keys and accounts from this process's environment, whichever provider it talks to.
 func (x *exchange) Do(r *http.Request) (*http.Response, error) {
-	if x.settings.API != bedrockAPI { // whose headers are signed
+	if x.settings.API == bedrockAPI {
+		if err := x.vetForBedrock(r.Header); err != nil {
+			return nil, err
+		}
+	} else {
 		made := r.Header
 		r.Header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"nbkeel"}}
 		switch {
@@ -38,6 +43,7 @@ func (x *exchange) Do(r *http.Request) (*http.Response, error) {
 			r.Header.Set("Authorization", "Bearer "+x.key)
 		}
 	}
+	x.sent = true
 	response, err := client.Do(r)
 	if err != nil {
 		return nil, err
@@ -64,5 +70,9 @@ type watchedBody struct {
 func (b watchedBody) Read(p []byte) (int, error) {
 	b.x.stall.Reset(b.x.maxWait)
 	defer b.x.stall.Stop()
-	return b.ReadCloser.Read(p)
+	n, err := b.ReadCloser.Read(p)
+	if !b.x.isClaude() {
+		_, _ = b.x.ending.Write(p[:n])
+	}
+	return n, err
 }

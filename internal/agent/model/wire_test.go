@@ -175,3 +175,57 @@ func TestBedrockTakesAKeyOrSignsWithTheUsersAccount(t *testing.T) {
 		}
 	}
 }
+
+func TestAReplyThatWasNotFinishedIsNotTakenForWhole(t *testing.T) {
+	const (
+		call     = `{"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"run","arguments":"{}"}}]}}]}`
+		itemDone = `{"type":"response.output_item.done","item":{"type":"function_call","call_id":"a","name":"run","arguments":"{}"}}`
+		added    = `{"type":"response.output_item.added","item":{"type":"function_call","call_id":"a","name":"run"}}`
+	)
+	ends := func(reason string) string {
+		return `{"choices":[{"delta":{"content":"half"},"finish_reason":"` + reason + `"}]}`
+	}
+	incomplete := func(reason string) string {
+		return `{"type":"response.incomplete","response":{"incomplete_details":{"reason":"` + reason + `"}}}`
+	}
+	for _, c := range []struct {
+		api     string
+		events  []string
+		stop    Stop
+		failure string
+	}{
+		{"openai", []string{ends("abort"), "[DONE]"}, "", "for the reason abort"},
+		{"openai", []string{ends("model_length"), "[DONE]"}, CutOff, ""},
+		{"openai", []string{call}, "", "ended before the reply did"},
+		{"openai", []string{call, "[DONE]"}, "", ""},
+		{"openai", []string{`{"choices":[{"delta":{"refusal":"no"},"finish_reason":"stop"}]}`}, Declined, ""},
+		{"responses", []string{added, itemDone, incomplete("max_output_tokens")}, CutOff, ""},
+		{"responses", []string{incomplete("")}, "", "for the reason incomplete"},
+		{"responses", []string{`{"type":"response.refusal.delta","delta":"no"}`, `{"type":"response.completed","response":{}}`}, Declined, ""},
+	} {
+		m, _ := answering(t, c.api, "text/event-stream", "data: "+strings.Join(c.events, "\n\ndata: ")+"\n\n")
+		shown := ""
+		reply, err := m.Complete(t.Context(), hello, func(text string) { shown += text })
+		if same(t, []any{reply.Stop, shown}, []any{c.stop, reply.Text}); c.failure != "" || err != nil {
+			failsWith(t, err, cmp.Or(c.failure, "no failure"))
+		}
+	}
+}
+
+func TestNoOtherProvidersKeyIsSent(t *testing.T) {
+	const key = "sk-ant-made-up-0123456789"
+	var sent atomic.Int32
+	address := serving(t, func(http.ResponseWriter, *http.Request) { sent.Add(1) })
+	for name, value := range map[string]string{
+		"ANTHROPIC_API_KEY": key, "AWS_PROFILE": "missing", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull,
+		"AWS_EC2_METADATA_DISABLED": "true", "AWS_BEARER_TOKEN_BEDROCK": "",
+	} {
+		t.Setenv(name, value)
+	}
+	m, err := Open(&workspace.Agents{Providers: map[string]workspace.Provider{"bedrock": {URL: address, Region: "eu-west-1"}}}, "bedrock:m", os.Getenv)
+	same(t, err, nil)
+	_, err = m.Complete(t.Context(), hello, nil)
+	failsWith(t, err, "can't use your AWS account")
+	same(t, sent.Load(), int32(0))
+	same(t, redacted(Request{System: key}).System, "[redacted ANTHROPIC_API_KEY]")
+}

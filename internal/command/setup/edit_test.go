@@ -13,7 +13,7 @@ import (
 const oddPath = `/opt/it's "é" \ x/nbkeel`
 
 func serverOf(h host, program, root string) part {
-	return h.server(launch{program: program, args: []string{"mcp", "--root", root}})
+	return h.server(launch{project: root, program: program, args: []string{"mcp", "--root", root}})
 }
 
 func edited(t *testing.T, text string, step func(*draft) error) string {

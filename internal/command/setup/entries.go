@@ -1,9 +1,11 @@
 package setup
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/rawjson"
 )
 
@@ -112,7 +114,7 @@ func (s jsonServer) put(d *draft) error {
 	if entry, _ := s.entry(d.text); old.program != s.program {
 		d.text = entry.get("command").replace(s.program)
 	}
-	if entry, _ := s.entry(d.text); old.root() != s.root() {
+	if entry, _ := s.entry(d.text); s.replacesRoot(old.root()) {
 		d.text = entry.get("args").replace(old.withRoot(s.root()))
 	}
 	for _, name := range s.variables {
@@ -175,12 +177,20 @@ func (h jsonHook) put(d *draft) error {
 	}
 	for _, command := range h.commands {
 		handler, _ = h.handler(d.text)
-		if old := handler.get(command.Name); old != nil && old.str() != command.Value {
+		if old := handler.get(command.Name); old != nil && old.str() != command.Value && !isComposed(old.str()) {
 			d.text = old.replace(command.Value)
 		}
 	}
 	return nil
 }
+
+var (
+	errComposed = errors.New("its hook also runs a command of yours")
+	// plainHook has the forms that setup writes: one program, quoted or not, and an ending that lets the host go on.
+	plainHook = lazyregexp.Regexp(`^(& )?('([^']|''|'\\'')*'|[^\s;&|]+) ` + HookArgument + ` \w+( \|\| true|; exit 0)?$`)
+)
+
+func isComposed(command string) bool { return !plainHook().MatchString(command) }
 
 func (h jsonHook) entry() rawjson.Fields {
 	entry := append(rawjson.Fields{{Name: "type", Value: "command"}}, h.commands...)
@@ -198,6 +208,9 @@ func (h jsonHook) take(d *draft) error {
 		handler, err := h.handler(d.text)
 		if handler == nil {
 			return err
+		}
+		if isComposed(handler.get(h.commands[0].Name).str()) {
+			return errComposed
 		}
 		if handler.parent.name == "hooks" && handler.alone() {
 			handler = handler.parent.parent

@@ -47,6 +47,7 @@ func (l *Link) command() string {
 func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 	link = Link{Name: h.name, Global: global}
 	files, _ := h.files(caller, global, launch{})
+	parts := 0
 	for _, f := range files {
 		// In the home folder a project's file is the user's.
 		if users, _ := h.paths(caller, true); !global && (f.path == filepath.Clean(users.servers) || f.path == filepath.Clean(users.hooks)) {
@@ -58,7 +59,9 @@ func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 			return link, true
 		}
 		for _, l := range launches {
-			set = true
+			if set, parts = true, parts+1; !global && filepath.IsAbs(l.program) {
+				link.Doubt = fault.New(fault.BadSettings, "%s names a path of this machine", caller.Name(f.path)).Next("%s", link.command())
+			}
 			if strings.HasPrefix(l.program, "./") {
 				l.program = filepath.Join(workspace.RootOf(caller.Dir), l.program)
 			}
@@ -68,6 +71,9 @@ func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 				link.Fault = fault.New(fault.BadSettings, "%s gives the tools another folder, %s", caller.Name(f.path), root).Next("%s", link.command())
 			}
 		}
+	}
+	if parts == 1 && h.hook != nil && link.Doubt == nil {
+		link.Doubt = fault.New(fault.NotFound, "%s has only one of nbkeel's server and its hook", h.title).Next("%s", link.command())
 	}
 	return link, set
 }

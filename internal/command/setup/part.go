@@ -2,8 +2,11 @@ package setup
 
 import (
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 // A part is one thing that setup keeps in a file: the server, the hook or the skill.
@@ -29,6 +32,7 @@ type draft struct {
 
 // A launch is a command that a host runs.
 type launch struct {
+	project   string // "" in the settings for all projects
 	program   string
 	args      []string
 	variables []string // of the environment, for the host to hand on
@@ -66,4 +70,12 @@ func (l launch) withRoot(root string) []string {
 	}
 	args[i] = prefix + root
 	return args
+}
+
+// replacesRoot is false for a folder that the user has narrowed the tools to, which setup must not widen.
+func (l launch) replacesRoot(old string) bool {
+	if filepath.IsAbs(old) && l.project != "" { // the project's own, as it is or before it was moved
+		return !workspace.Contains(l.project, old) || workspace.Contains(old, l.project)
+	}
+	return old != l.root() && slices.Contains([]string{"", ".", "${workspaceFolder}", workspace.NearestRoot}, old)
 }

@@ -52,7 +52,7 @@ func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report,
 	}
 	project, start := workspace.RootOf(call.Dir), launch{program: self}
 	if !in.Global {
-		start.program = portable(self, project)
+		start.program, start.project = portable(self, project), project
 	}
 	if start.variables, err = h.variables(project, in); err != nil {
 		return nil, err
@@ -71,7 +71,7 @@ func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report,
 	var changes []*change
 	for _, f := range files { // all are read first, so that a damaged one leaves the others alone too
 		switch c, err := f.plan(!in.Remove); {
-		case errors.Is(err, errChangedSkill) || errors.Is(err, errForeign) && in.Remove:
+		case errors.Is(err, errChangedSkill) || errors.Is(err, errComposed) || errors.Is(err, errForeign) && in.Remove:
 			report.Notes = append(report.Notes, call.Name(f.path)+" is left as it is: "+err.Error())
 		case err != nil:
 			return nil, unusable(call.Name(f.path), err)
@@ -93,6 +93,9 @@ func (h host) setup(ctx context.Context, call *op.Call, in *HostInput) (*Report,
 	if _, err := exec.LookPath(start.program); err != nil && start.program == serverName && !in.Remove {
 		report.Notes = append(report.Notes, "the project's settings name no path of this machine, so put "+filepath.Dir(self)+
 			" on your PATH; or use --global, which does name it")
+	}
+	if len(in.Env) > 0 && !h.filters {
+		report.Notes = append(report.Notes, h.title+" hands on all its variables, so --env is not needed")
 	}
 	if len(start.variables) > 0 {
 		report.Notes = append(report.Notes, h.title+" is to hand on "+textview.List(start.variables)+"; add others with --env")

@@ -70,13 +70,13 @@ func (s tomlServer) put(d *draft) error {
 	if old != nil && old.program != s.program {
 		text = setInTOML(text, "command", s.program)
 	}
-	if old != nil && old.root() != s.root() {
+	if old != nil && s.replacesRoot(old.root()) {
 		text = setInTOML(text, "args", old.withRoot(s.root()))
 	}
 	if old != nil && !slices.Contains(old.variables, "") && len(union(old.variables, s.variables)) > len(old.variables) { // "" is a table of the user's
 		text = setInTOML(text, "env_vars", union(old.variables, s.variables))
 	}
-	if now, _ := s.find(text); now == nil || now.program != s.program || now.root() != s.root() {
+	if now, _ := s.find(text); now == nil || now.program != s.program || s.replacesRoot(now.root()) {
 		return errInline
 	}
 	d.text = text

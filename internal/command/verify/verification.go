@@ -213,7 +213,8 @@ func (t *verification) execute(ctx context.Context) {
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, kill) })()
 	t.executions = map[*notebook.Cell]*kernel.Execution{}
 	told := time.Now()
-	for i, cell := range t.cells() {
+	cells := t.cells()
+	for i, cell := range cells {
 		if i < t.reused {
 			t.session.Reuse(t.doc, cell, t.stages[i])
 			t.executions[cell], t.result.Reused = t.stages[i].Execution, append(t.result.Reused, cell.ID())
@@ -227,7 +228,9 @@ func (t *verification) execute(ctx context.Context) {
 			told = time.Now()
 			t.call.Progress(fmt.Sprintf("[%d/%d] %s", cell.Index()+1, len(t.doc.Cells()), textview.CellName(cell)))
 		}
-		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{Notice: true, Timeout: time.Duration(t.in.Timeout), Asking: t.asking()})
+		ran := t.session.RunCell(ctx, t.doc, cell, session.Options{
+			Notice: true, Timeout: time.Duration(t.in.Timeout), Asking: t.asking(), Midway: len(cells)-i > session.KeptLedgers,
+		})
 		t.result.Models = t.result.Models.Add(ran.Exchanges())
 		if t.runCache != nil {
 			t.note(ctx, cell, ran)
