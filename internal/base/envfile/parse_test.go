@@ -52,7 +52,9 @@ func TestParseAgreesWithPythonDotenv(t *testing.T) {
 	}
 	defer func() { _, _ = in.Close(), peer.Wait() }()
 	ask, answers := json.NewEncoder(in), json.NewDecoder(bufio.NewReader(out))
-	piece := rapid.SampledFrom([]string{"a", "é", " ", "\t", "#", " # c", "=", "$", "$A", "${A}", "${HOME}", "${NO:-d}", "${", "}", `\`, `\n`, `\"`, `\'`, `'`, `"`})
+	piece := rapid.SampledFrom([]string{
+		"a", "é", " ", "\t", "#", " # c", "=", "$", "$A", "${A}", "${HOME}", "${NO:-d}", "${", "}", `\`, `\n`, `\"`, `\'`, `'`, `"`,
+	})
 	line := rapid.Custom(func(t *rapid.T) string {
 		quote := rapid.SampledFrom([]string{"", "", `'`, `"`}).Draw(t, "quote")
 		return rapid.SampledFrom([]string{"A=", "B = ", " export C=", "D-E.f=", "# ", "G\nH= "}).Draw(t, "start") +

@@ -74,7 +74,7 @@ func (l launch) withRoot(root string) []string {
 
 // replacesRoot is false for a folder that the user has narrowed the tools to, which setup must not widen.
 func (l launch) replacesRoot(old string) bool {
-	if filepath.IsAbs(old) && l.project != "" { // the project's own, as it is or before it was moved
+	if filepath.IsAbs(old) && l.project != "" && old != l.root() { // the project's own, as it is or before it was moved
 		return !workspace.Contains(l.project, old) || workspace.Contains(old, l.project)
 	}
 	return old != l.root() && slices.Contains([]string{"", ".", "${workspaceFolder}", workspace.NearestRoot}, old)

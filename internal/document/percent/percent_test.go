@@ -155,7 +155,8 @@ func TestEditsKeepTheOtherCellsBytes(t *testing.T) {
 			return
 		}
 		again, nb := parse(t, string(text), options), notebook.New(notebook.Kernelspec{})
-		if err := cmp.Or(s.Apply(nb, s.Cells(), nil, nil), again.Apply(nb, again.Cells(), func(*notebook.Cell) {}, func(*notebook.Cell) bool { return false })); err != nil {
+		never := func(*notebook.Cell) bool { return false }
+		if err := cmp.Or(s.Apply(nb, s.Cells(), nil, nil), again.Apply(nb, again.Cells(), func(*notebook.Cell) {}, never)); err != nil {
 			t.Fatal(err)
 		}
 		if !again.Holds(cells, s.Kernel()) || !again.Holds(CellsOf(nb), s.Kernel()) {

@@ -137,7 +137,7 @@ func (c client) call(ctx context.Context, t tool, call *mcp.CallToolRequest) (*m
 		return nil, err
 	}
 	if waiting, ok := answer.Result.(*approval.Waiting); ok && declined == waiting.Approval.ID {
-		answer.Warnings = append(answer.Warnings, "the host declined to allow it, or had nobody to ask; tell the user, and do nothing more until they have allowed it")
+		answer.Warnings = append(answer.Warnings, "the host declined to allow it, or had nobody to ask; tell the user, and wait until they have allowed it")
 	} else if ok && c.canElicit(call) {
 		return elicit(waiting.Approval), nil
 	}
