@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"testing"
@@ -200,4 +201,20 @@ func TestRulesMakeAHostAskItsUser(t *testing.T) {
 	contains(t, p.connect().ok("notebook_edit", edit).text, "nbkeel approvals allow")
 	equal(t, len(shown), 2)
 	equal(t, p.sources("a.ipynb"), []string{"x = 1", "y = 2"})
+}
+
+func TestAHostThatFailsToAskLeavesItToTheTerminal(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "x = 1")
+	p.write("nbkeel.toml", "[limits]\ncall_seconds = 0.1\n[[rules]]\neffect = 'write'\ndecision = 'ask'")
+	client := mcp.NewClient(&mcp.Implementation{Name: "host"}, &mcp.ClientOptions{
+		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+			return nil, errors.New("there is no terminal")
+		},
+	})
+	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: p.command("mcp")}, &mcp.ClientSessionOptions{ProtocolVersion: "2025-06-18"})
+	check(t, err)
+	defer session.Close()
+	said := agent{session, t}.ok("notebook_edit", arguments{"path": "a.ipynb", "edit_mode": "insert", "new_source": "y = 2"}).text
+	contains(t, said, "nbkeel approvals allow", "had nobody to ask")
 }

@@ -31,6 +31,17 @@ func elicit(a *approval.Approval) *mcp.CallToolResult {
 	}}}
 }
 
+// failureDeclines is for a host that offers to ask its user, and then can't. The agent is told how else to get an answer.
+func failureDeclines(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, request)
+		if err != nil && method == "elicitation/create" && ctx.Err() == nil {
+			return &mcp.ElicitResult{Action: "cancel"}, nil
+		}
+		return result, err
+	}
+}
+
 // takeAnswers passes on what the host's user said, before the call is made again. It returns the approval that
 // the host declined. That stays unanswered, as a host with nobody to ask declines just as a person does.
 func (c client) takeAnswers(ctx context.Context, call *mcp.CallToolRequest) (declined string) {

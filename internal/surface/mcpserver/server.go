@@ -81,6 +81,7 @@ func newServer(registry op.Registry, version string, sets []string, identify fun
 		offered, told = append(offered, flowTools()...), append(told, flowInstructions)
 	}
 	server := mcp.NewServer(&mcp.Implementation{Name: "nbkeel", Version: version}, &mcp.ServerOptions{Instructions: strings.Join(told, "\n\n")})
+	server.AddSendingMiddleware(failureDeclines)
 	for _, t := range offered {
 		server.AddTool(t.describe(), func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			c := identify(call)
