@@ -109,7 +109,12 @@ func row(index int) string { return fmt.Sprintf(`.code-cell-row[data-index="%d"]
 // enter puts the cursor at the end of a cell.
 func (v *vscode) enter(index int) {
 	v.t.Helper()
-	v.click(row(index)+".view-lines", "")
+	v.enterAt(index, ".view-lines")
+}
+
+func (v *vscode) enterAt(index int, part string) {
+	v.t.Helper()
+	v.click(row(index)+part, "")
 	v.until("the cell has the keyboard", fmt.Sprintf(`!!document.activeElement.closest(%q)`, row(index)+".monaco-editor"))
 	v.press(kb.End, kb.ModifierCtrl)
 }

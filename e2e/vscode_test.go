@@ -301,8 +301,7 @@ func TestVSCodeTakesAnUpgradeAndKeepsToAPairedScript(t *testing.T) {
 	v.saved()
 
 	// Unsaved typing and the script can't both be had.
-	v.click(".tab", "old.ipynb") // which takes the pointer, and its tooltip, off the cell
-	v.enter(0)
+	v.enterAt(0, ".view-line > span") // once its only cell has been replaced, VS Code has an unseen toolbar over that one's middle
 	v.press("4")
 	v.typed("old.ipynb", "x = 34")
 	p.editAfter("old.ipynb", "old.py", "x = 3", "x = 5")
