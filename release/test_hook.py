@@ -40,7 +40,7 @@ def test_the_sdist_has_all_that_is_compiled(tmp_path):
         held = {ROOT / name.partition("/")[2] for name in packed.getnames()}
     files = "".join(f"{{{{range .{kind}}}}}{{{{$.Dir}}}}/{{{{.}}}}\n{{{{end}}}}" for kind in ("GoFiles", "EmbedFiles"))
     listed = Go(ROOT).run("list", "-deps", "-f", "{{if and .Module .Module.Main}}" + files + "{{end}}", "./cmd/nbkeel")
-    built = {ROOT / "internal/output/chart/bundled" / name for name in ("plotly.js.gz", "vega.js.gz", "NOTICES")}
+    built = {*ROOT.glob("internal/**/bundled/*.js.gz"), *ROOT.glob("internal/**/bundled/NOTICES")}
     needed = {Path(line) for line in listed.splitlines()} - built | {ROOT / "go.sum", ROOT / "release/hook.py"}
     assert ROOT / "internal/surface/cli/demo/sales.ipynb" in needed and needed <= held
 
