@@ -8,7 +8,9 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
@@ -65,4 +67,27 @@ func TestSoakInACrowd(t *testing.T) {
 	p.run(0, "kernel", "stop", "a.ipynb")
 	p.run(0, "kernel", "stop", "a.ipynb") // now for verify's checkpoints, if they are left
 	eventually(t, "the daemon has no process under it", func() bool { return len(childrenOf(daemon)) == 0 })
+}
+
+func TestATrialWhoseKernelEndsSaysHow(t *testing.T) {
+	p := newProject(t)
+	p.setenv("NBKEEL_PORTABLE=1") // without checkpoints, a trial runs in the kernel itself
+	p.notebook("a.ipynb", "xs = [0]", "print(xs)")
+	try := func() (trial *process, kernel int) {
+		p.run(0, "run", "a.ipynb")
+		kernel = p.kernel().number("pid")
+		idle := processorTime(kernel)
+		trial = p.start("eval", "a.ipynb", "--try", "sum(range(10**15))") // which heeds no interrupt
+		eventually(t, "the kernel is at work on it", func() bool { return processorTime(kernel) > idle+time.Second })
+		return trial, kernel
+	}
+	trial, _ := try()
+	p.run(0, "kernel", "restart", "a.ipynb")
+	contains(t, trial.wait(1).output(), "the trial was interrupted", "restarted")
+
+	trial, kernel := try()
+	check(t, syscall.Kill(kernel, syscall.SIGKILL))
+	contains(t, trial.wait(2).output(), "the kernel died in the trial", "SIGKILL", "its variables are gone")
+	p.run(0, "run", "a.ipynb", "c1", "--stale")
+	equal(t, p.printed("a.ipynb", 1), "[0]\n")
 }

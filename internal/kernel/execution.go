@@ -178,7 +178,7 @@ func (e *Execution) send(ctx context.Context, input jupyter.Input) *jupyter.Call
 // that may have come before the code began, and so been lost, is repeated.
 func (e *Execution) interrupt(call *jupyter.Call, early, killIfStubborn bool) {
 	k := e.kernel
-	defer k.interrupting.Store(nil)
+	defer k.setInterrupting(nil)
 	var again, deadline <-chan time.Time
 	if k.guest == nil {
 		deadline = time.After(Grace)
@@ -204,7 +204,7 @@ func (e *Execution) interrupt(call *jupyter.Call, early, killIfStubborn bool) {
 				deadline = time.After(Grace)
 			}
 			k.signal(e)
-			k.interrupting.Store(e)
+			k.setInterrupting(e)
 		case <-again:
 			k.signal(e)
 		}
@@ -247,7 +247,7 @@ func (e *Execution) conclude(reply *jupyter.Reply, stopped error) {
 	switch {
 	case errors.Is(stopped, errTimeout):
 		e.Status, e.Problem = Timeout, "it was stopped at its time limit of "+e.code.Timeout.String()
-	case stopped != nil && e.Reply.Status != "ok", reply == nil && e.kernel.stopped.Load(), e.Reply.ErrorName == "KeyboardInterrupt":
+	case stopped != nil && e.Reply.Status != "ok", reply == nil && e.kernel.Stopped(), e.Reply.ErrorName == "KeyboardInterrupt":
 		e.Status, e.Problem = Interrupted, "it was interrupted"
 	case reply == nil:
 		e.Status, e.Problem = Died, "the kernel died: "+e.kernel.End()

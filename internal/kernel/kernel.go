@@ -49,8 +49,10 @@ type Kernel struct {
 	portable  bool
 	helpers   []proctree.Process // the children that it had before any code ran
 
-	stopped      atomic.Bool               // it was ended on purpose
-	interrupting atomic.Pointer[Execution] // the running code, once it has been signalled
+	stopped atomic.Bool // it was ended on purpose
+
+	signalling   sync.Mutex // keeps a late signal from the code that runs next
+	interrupting *Execution // the running code, once it has been signalled
 
 	mu               sync.Mutex // guards the recorder and its areas
 	recorder         jupyter.Recorder
@@ -320,6 +322,9 @@ func (k *Kernel) Ended() bool {
 	}
 }
 
+// Stopped reports whether the kernel was ended, or left, on purpose.
+func (k *Kernel) Stopped() bool { return k.stopped.Load() }
+
 // Exit says how a kernel that has ended did so.
 func (k *Kernel) Exit() jupyter.Exit { return k.process.Wait() }
 
@@ -390,9 +395,17 @@ func (k *Kernel) signal(e *Execution) {
 
 // InterruptAgain signals code that has outlived an interrupt. The first comes from the end of its context.
 func (k *Kernel) InterruptAgain() {
-	if e := k.interrupting.Load(); e != nil {
-		k.signal(e)
+	k.signalling.Lock()
+	defer k.signalling.Unlock()
+	if k.interrupting != nil {
+		k.signal(k.interrupting)
 	}
+}
+
+func (k *Kernel) setInterrupting(e *Execution) {
+	k.signalling.Lock()
+	defer k.signalling.Unlock()
+	k.interrupting = e
 }
 
 // Kill ends the kernel at once, or leaves a shared one.

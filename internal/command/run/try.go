@@ -10,7 +10,6 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
-	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
 	"github.com/nbkeel/nbkeel/internal/kernel"
@@ -60,9 +59,8 @@ func endTrial(ctx context.Context, doc *document.Document, twin *session.Session
 	if twin == nil {
 		return nil
 	}
-	if spoilt := twin.Discard(ctx, doc); spoilt != "" {
-		return fault.New(fault.Kernel, "the trial could not be taken back, as %s, so the kernel's values are in doubt", spoilt).
-			Next("run what is stale; with checkpoints.values = false in %s, every trial has a copy of the kernel", workspace.SettingsFile)
+	if err := twin.Discard(ctx, doc); err != nil {
+		return err
 	}
 	if why := twin.Declined(); why != "" {
 		return &declinedError{why}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -47,12 +48,12 @@ func (s *Session) declines(why string) bool {
 	return s.lender != nil
 }
 
-// Discard ends a trial: it kills a copy, and puts a borrowed kernel back. If that fails it says why, and
-// nothing in that kernel is taken for sound any more.
-func (s *Session) Discard(ctx context.Context, doc *document.Document) (spoilt string) {
+// Discard ends a trial: it kills a copy, and puts a borrowed kernel back. After an error that kernel is gone,
+// or nothing in it is taken for sound any more.
+func (s *Session) Discard(ctx context.Context, doc *document.Document) error {
 	if s.lender == nil {
 		s.Kill()
-		return ""
+		return nil
 	}
 	for _, r := range s.records {
 		r.Forget()
@@ -65,9 +66,18 @@ func (s *Session) Discard(ctx context.Context, doc *document.Document) (spoilt s
 	lender.mu.Lock()
 	defer lender.mu.Unlock()
 	lender.recorder.adopt(slices.Collect(maps.Values(s.recorder.packages)))
-	if spoilt != "" {
-		lender.ledger.Record(doc.Subject(), freshness.Execution{Facts: &probe.Facts{}, Lost: true})
-		lender.rebuilt = true
+	if spoilt == "" {
+		return nil
 	}
-	return spoilt
+	lender.ledger.Record(doc.Subject(), freshness.Execution{Facts: &probe.Facts{}, Lost: true})
+	lender.rebuilt = true
+	const useACopy = "run what is stale; with checkpoints.values = false in %s, every trial has a copy of the kernel"
+	switch {
+	case s.Stopped():
+		return fault.New(fault.Interrupted, "the trial was interrupted, as the kernel that it ran in was stopped or restarted").Next("try it again")
+	case s.Ended():
+		return fault.New(fault.Kernel, "the kernel died in the trial (%s), and its variables are gone", s.End()).Next(useACopy, workspace.SettingsFile)
+	}
+	return fault.New(fault.Kernel, "the trial could not be taken back, as %s, so the kernel's values are in doubt", spoilt).
+		Next(useACopy, workspace.SettingsFile)
 }
