@@ -17,7 +17,10 @@ ROUNDS = 5
 
 
 def main() -> None:
-    sys.path.insert(0, str(ROOT / "internal" / "freshness" / "probe"))
+    probe = ROOT / "internal" / "freshness" / "probe"
+    sys.path.insert(0, str(probe))
+    described = importlib.import_module("tomllib").loads((probe / "libraries.toml").read_text("utf-8"))
+    importlib.import_module("nbkeel_probe.libraries").load(described)
     shell = importlib.import_module("IPython.core.interactiveshell").InteractiveShell.instance()
     tracker = importlib.import_module("nbkeel_probe.tracker").Tracker(shell)
     spent = [0.0]
@@ -37,20 +40,22 @@ def main() -> None:
     def run(source: str) -> tuple[float, float]:
         spent[0], began = 0.0, time.process_time()
         tracker.begin()
-        shell.run_cell(source).raise_error()
-        tracker.end(failed=False)
+        result = shell.run_cell(source)
+        result.raise_error()
+        tracker.end(result)
         return spent[0], time.process_time() - began
 
     def show(name: str, source: str) -> None:
         checks, whole = (statistics.median(times) * 1000 for times in zip(*(run(source) for _ in range(ROUNDS))))
-        print(f"{name:<36} {checks:7.2f} ms of the tracked cell's {whole:7.1f} ms", flush=True)
+        print(f"{name:<40} {checks:7.2f} ms of the tracked cell's {whole:7.1f} ms", flush=True)
 
     run(SETUP)
     show("no frame", "x = 1")
     for library, change in CHANGES.items():
         for rows in (1000, 600_000, 6_250_000):
-            run(f"df = {library}.DataFrame({COLUMNS.format(rows=rows)})")
-            show(f"{library}, {rows:,} × 10, {rows * 80 / 1e6:g} MB", change)
+            frame = f"{library}, {rows:,} × 10, {rows * 80 / 1e6:g} MB"
+            show(f"{frame}, new", f"df = {library}.DataFrame({COLUMNS.format(rows=rows)})")
+            show(f"{frame}, one column", change)
             run("del df")
 
 
