@@ -58,8 +58,9 @@ func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 			link.Fault = unusable(caller.Name(f.path), err)
 			return link, true
 		}
+		parts += len(launches)
 		for _, l := range launches {
-			if set, parts = true, parts+1; !global && filepath.IsAbs(l.program) {
+			if !global && filepath.IsAbs(l.program) {
 				link.Doubt = fault.New(fault.BadSettings, "%s names a path of this machine", caller.Name(f.path)).Next("%s", link.command())
 			}
 			if strings.HasPrefix(l.program, "./") {
@@ -75,7 +76,7 @@ func (h host) link(caller *op.Caller, global bool) (link Link, set bool) {
 	if parts == 1 && h.hook != nil && link.Doubt == nil {
 		link.Doubt = fault.New(fault.NotFound, "%s has only one of nbkeel's server and its hook", h.title).Next("%s", link.command())
 	}
-	return link, set
+	return link, parts > 0
 }
 
 func (l *Link) checkProgram(settings, program string) {
