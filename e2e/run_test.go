@@ -196,6 +196,14 @@ func TestOutputThatIsNotUTF8Reproduces(t *testing.T) {
 	p.run(0, "verify", "a.ipynb")
 }
 
+func TestTextThatTheKernelDropsIsNotFresh(t *testing.T) {
+	onEachIPykernel(t, func(t *testing.T, p *project) {
+		p.notebook("a.ipynb", "print('whole')", `print('total', '\ud800')`)
+		contains(t, p.run(0, "run", "a.ipynb").output(), "the kernel dropped some printed text")
+		equal(t, p.states("a.ipynb"), "fresh unknown")
+	})
+}
+
 func TestKernelGetsItsCallersEnvironmentAndTheNotebooksFolder(t *testing.T) {
 	var sockets string // outside the home, and in use until the project is cleaned up
 	t.Cleanup(func() {

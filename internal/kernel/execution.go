@@ -73,6 +73,7 @@ type Execution struct {
 	spool   spool
 	comms   int // the kernel's count before it
 	report  json.RawMessage
+	unsent  bool // the kernel has dropped some of its printed text
 
 	questions   questions
 	credentials map[string]string // guarded by the kernel's mutex
@@ -238,10 +239,14 @@ func (e *Execution) conclude(reply *jupyter.Reply, stopped error) {
 	if reply != nil {
 		e.Reply = *reply
 	}
-	if e.cutOff {
+	switch {
+	case e.cutOff:
 		e.Reply.OutputLost = true
 		e.Warnings = append(e.Warnings, "the connection dropped or the server held output back, so some may be missing")
-	} else if e.Reply.OutputLost {
+	case e.unsent:
+		e.Reply.OutputLost = true
+		e.Warnings = append(e.Warnings, "the kernel dropped some printed text; look for a lone surrogate in it, or print less at once")
+	case e.Reply.OutputLost:
 		e.Warnings = append(e.Warnings, "the kernel never said that its output was complete, so some may be missing")
 	}
 	switch {

@@ -276,6 +276,8 @@ func (k *Kernel) observe(m *jupyter.Message) {
 	own := k.awaited[m.Parent.ID]
 	if own != nil && m.Header.Type == probe.MessageType {
 		own.report = m.Content
+	} else if own != nil && m.Header.Type == probe.UnsentType {
+		own.unsent = true
 	}
 	if k.guest != nil {
 		k.follow(m)

@@ -112,6 +112,10 @@ func (k *Kernel) follow(m *jupyter.Message) {
 		if e != nil && m.Header.Session == k.guest.session { // the server's notice that it is dropping output
 			e.cutOff = true
 		}
+	case probe.UnsentType:
+		if e != nil && e != own {
+			e.cutOff = true
+		}
 	case "error":
 		if e != nil && e != own {
 			e.Reply.Status, e.Reply.ErrorName = "error", rawjson.Decode(m.Content).Get("ename").Text()

@@ -20,6 +20,9 @@ var sources embed.FS
 // MessageType is the type of the IOPub messages in which the probe reports.
 const MessageType = "nbkeel_report"
 
+// UnsentType is the type of the IOPub message which says that the kernel has dropped some of an execution's printed text.
+const UnsentType = "nbkeel_unsent"
+
 // literal writes x as a Python string that holds its JSON. JSON's string escapes are Python's too.
 func literal(x any) []byte {
 	text, _ := json.Marshal(x)

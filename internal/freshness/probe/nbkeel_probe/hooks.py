@@ -36,6 +36,21 @@ def split_long_output(session_class: Any) -> None:
     session_class.send = in_pieces
 
 
+def report_unsent_output(stream_class: Any) -> None:
+    """ipykernel drops the text that has gathered if it can't encode it or runs out of memory, and the cell succeeds."""
+    flush = stream_class._flush
+
+    @functools.wraps(flush)
+    def reporting(stream: Any) -> None:
+        try:
+            flush(stream)
+        except Exception:
+            stream.session.send(stream.pub_thread, "nbkeel_unsent", {}, parent=stream.parent_header)
+            raise
+
+    stream_class._flush = reporting
+
+
 class Hooks:
     """Collects what happens during each execution, and publishes it at the end."""
 
@@ -55,6 +70,7 @@ class Hooks:
         self.keep_results_of_scratch_code()
         queue_output(self.shell)
         split_long_output(type(self.shell.kernel.session))
+        report_unsent_output(sys.modules["ipykernel.iostream"].OutStream)
 
     def watch_commands(self) -> None:
         """IPython keeps the status of `!command` and `%pip` in a variable, and carries on."""
