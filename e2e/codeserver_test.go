@@ -142,8 +142,10 @@ func (v *vscode) output(text string) {
 		f.contentDocument.querySelector("#active-frame").contentDocument.body.innerText.includes(%q))`, text))
 }
 
+// save needs unsaved changes. VS Code writes a clean notebook too, in place, and shows no sign of when it has finished.
 func (v *vscode) save() {
 	v.t.Helper()
+	v.shows(".tab.dirty", "")
 	v.press("s", kb.ModifierCtrl)
 	v.saved()
 }

@@ -117,8 +117,9 @@ func TestVSCodeLosesNothingToARaceARevertOrACrash(t *testing.T) {
 		}
 		edit.wait(0)
 	}
+	v.press("!") // so that there is something to save
 	v.save()
-	equal(t, p.stored("race.ipynb").text("cells.0.source.0")+p.stored("race.ipynb").text("cells.0.source.1"), "n = 12\n# "+typed)
+	equal(t, strings.Join(p.stored("race.ipynb").at("cells.0.source").each(""), ""), "n = 12\n# "+typed+"!")
 	p.json(0, "status", "race.ipynb").is("cells.0.state", "stale")
 	v.quiet()
 
@@ -175,6 +176,28 @@ func TestVSCodeLosesNothingToARaceARevertOrACrash(t *testing.T) {
 	v.click(".notification-toast .monaco-button", "Start It Again")
 	v.shows(row(0)+".view-lines", "n = 14")
 	v.states("stale stale")
+}
+
+func TestVSCodeLeavesUnsavedWhatIsTypedWhileAnEditIsOnItsWay(t *testing.T) {
+	p := newProject(t)
+	p.notebook("keys.ipynb", "n = 0 # ", "m = 0 # ")
+	v := p.startVSCode("keys", nil)
+	v.open("keys.ipynb")
+
+	// In the edit's own cell, where VS Code refuses its first try, and then in another.
+	for i, word := range []string{"same", "other"} {
+		v.enter(i)
+		// The window is busy while the extension sends it the edit, and takes the typing first.
+		v.script(fmt.Sprintf(`setTimeout(() => {
+			for (const end = Date.now() + 1500; Date.now() < end; );
+			document.execCommand("insertText", false, %q);
+		})`, word))
+		p.agent("claude").run(0, "edit", "keys.ipynb", "0", "--old", fmt.Sprint("n = ", i), "--new", fmt.Sprint("n = ", i+1))
+		v.typed("keys.ipynb", "# "+word)
+		lacks(t, p.read("keys.ipynb"), word)
+		v.save()
+		contains(t, p.read("keys.ipynb"), word, fmt.Sprint("n = ", i+1))
+	}
 }
 
 func (p *project) editorProcesses() (pids []int) {
@@ -273,7 +296,6 @@ func TestVSCodeStartsNothingInAWorkspaceThatIsNotTrusted(t *testing.T) {
 	v.click(".explorer-item", "plain.ipynb")
 	v.enter(0)
 	v.press("2")
-	v.shows(".tab.dirty", "plain")
 	v.save()
 	equal(t, len(p.editorProcesses()), 0)
 }
@@ -326,7 +348,6 @@ func TestVSCodeWorksAsUsualWithNoProgram(t *testing.T) {
 	v.shows(".notification-toast", "can't be started")
 	v.enter(0)
 	v.press("2")
-	v.shows(".tab.dirty", "plain")
 	v.save()
-	eventually(t, "the file has the edit", func() bool { return strings.Contains(p.read("plain.ipynb"), "x = 12") })
+	contains(t, p.read("plain.ipynb"), "x = 12")
 }

@@ -18,7 +18,8 @@ export class OpenNotebook {
   /** Counts the times that cells have come, gone or moved. */
   shifts = 0;
   private readonly turns = new Turns();
-  private editing = false;
+  /** The cells whose text has changed, by anyone, while an edit of nbkeel's is on its way. */
+  private editedMeanwhile?: Set<vscode.NotebookCell>;
   private unbroken = false;
   /** All that is unsaved is nbkeel's work, so nbkeel may save it. */
   private ours = false;
@@ -31,10 +32,14 @@ export class OpenNotebook {
   /** Notes the person's own changes. */
   changed(event: vscode.NotebookDocumentChangeEvent): void {
     this.shifts += event.contentChanges.length;
-    if (this.editing) return;
-    const edited = event.cellChanges.filter((change) => change.document);
-    if (edited.length + event.contentChanges.length > 0) this.ours = false;
-    for (const { cell } of edited) this.typed.set(cell, Date.now());
+    const edited = event.cellChanges.filter((change) => change.document).map(({ cell }) => cell);
+    if (this.editedMeanwhile) for (const cell of edited) this.editedMeanwhile.add(cell);
+    else this.notePersonsWork(edited, event.contentChanges.length > 0);
+  }
+
+  private notePersonsWork(typedIn: vscode.NotebookCell[], shifted: boolean): void {
+    if (shifted || typedIn.length > 0) this.ours = false;
+    for (const cell of typedIn) this.typed.set(cell, Date.now());
   }
 
   read(always: boolean, focused: number): Promise<Content> {
@@ -107,7 +112,7 @@ export class OpenNotebook {
     if (edits.length > 0) edit.set(this.document.uri, edits);
 
     const resume = this.noteTyping(remade);
-    if (edit.size + edits.length > 0 && !(await this.commit(edit))) return false; // its size counts only text edits
+    if (edit.size + edits.length > 0 && !(await this.commit(edit, inPlace, splices.length))) return false; // its size counts only text edits
     if ([...remade, ...removals].some(({ target }) => target.index >= 0)) {
       void vscode.window.showErrorMessage("Cells moved just as nbkeel changed them, and it may have changed the wrong ones. Undo takes that back.");
       throw new Error("the cells moved meanwhile");
@@ -141,12 +146,19 @@ export class OpenNotebook {
     return edit;
   }
 
-  private async commit(edit: vscode.WorkspaceEdit): Promise<boolean> {
-    this.editing = true;
+  /** VS Code does not say whose a change is, so what the edit does not account for is the person's. */
+  private async commit(edit: vscode.WorkspaceEdit, inPlace: Found<Update>[], ownShifts: number): Promise<boolean> {
+    const expected = new Map(inPlace.map((update) => [update.target, withLF(splicedSource(update))]));
+    const [shifts, edited] = [this.shifts, new Set<vscode.NotebookCell>()];
+    let applied = false;
+    this.editedMeanwhile = edited;
     try {
-      return await vscode.workspace.applyEdit(edit);
+      applied = await vscode.workspace.applyEdit(edit);
+      return applied;
     } finally {
-      this.editing = false;
+      this.editedMeanwhile = undefined;
+      const typedIn = [...edited].filter((cell) => !applied || expected.get(cell) !== withLF(cell.document.getText()));
+      this.notePersonsWork(typedIn, this.shifts - shifts > (applied ? ownShifts : 0));
     }
   }
 
@@ -180,4 +192,13 @@ function spliceSource(edit: vscode.WorkspaceEdit, { target: { document }, splice
     edit.replace(document.uri, new vscode.Range(document.positionAt(at - shift), document.positionAt(at - shift + remove)), insert);
     shift += insert.length - remove;
   }
+}
+
+function splicedSource({ target: { document }, splices = [] }: Found<Update>): string {
+  return splices.reduce((text, { at, remove, insert }) => text.slice(0, at) + insert + text.slice(at + remove), document.getText());
+}
+
+/** VS Code gives inserted text the cell's own line endings. */
+function withLF(text: string): string {
+  return text.replace(/\r\n?/g, "\n");
 }
