@@ -139,6 +139,22 @@ func TestRunsByHandLeaveTheFileAlone(t *testing.T) {
 	equal(t, states(p.json(0, "status", "nb.ipynb", "--server", "off")), "fresh fresh fresh fresh")
 }
 
+func TestTextThatTheKernelDropsInARunByHandIsNotFresh(t *testing.T) {
+	p := newLabProject(t, plainLab)
+	sources := []string{"import logging; logging.disable()", `print('total', '\ud800')`} // or the kernel prints a traceback
+	p.notebook("nb.ipynb", sources...)
+	b := p.tab("python3")
+	p.settled()
+	var cells []any
+	for i, cell := range p.stored("nb.ipynb").at("cells").list() {
+		b.run(fmt.Sprint("c", i), sources[i])
+		cell.raw.(map[string]any)["execution_count"] = i + 1
+		cells = append(cells, cell.raw)
+	}
+	p.notebookOf("nb.ipynb", cells...)
+	equal(t, states(p.settled()), "fresh unknown")
+}
+
 func TestPersonRestartsTheKernel(t *testing.T) {
 	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {
