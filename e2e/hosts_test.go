@@ -45,6 +45,7 @@ func newRealHost(t *testing.T, calls ...modeltest.Call) *realHost {
 		"ANTHROPIC_BASE_URL="+base, "ANTHROPIC_API_KEY=scripted", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CONFIG_DIR="+h.user+"/.claude",
 		"GOOGLE_GEMINI_BASE_URL="+base, "GEMINI_API_KEY=scripted", "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_HOME="+h.user,
 		"CODEX_HOME="+h.user+"/.codex", "SHOP_DB_PASSWORD=swordfish", "SHOP_REGION=north")
+	p.write(h.user+"/.claude/settings.json", `{"enableAllProjectMcpServers": true}`)
 	p.write(h.user+"/.gemini/settings.json", `{"privacy": {"usageStatisticsEnabled": false}, "telemetry": {"enabled": false},
 		"general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}, "security": {"auth": {"selectedType": "gemini-api-key"}}}`)
 	p.write(h.user+"/.codex/config.toml", fmt.Sprintf(`model = "scripted"
@@ -65,7 +66,7 @@ projects.%q.trust_level = "trusted"
 func (h *realHost) prompt(host string) {
 	h.t.Helper()
 	argv := map[string][]string{
-		"claude": {"claude", "--allowedTools", "mcp__nbkeel,Write", "--mcp-config", ".mcp.json", "-p"},
+		"claude": {"claude", "--allowedTools", "mcp__nbkeel,Write", "-p"},
 		"codex":  {"codex", "exec", "--skip-git-repo-check", "--sandbox", "workspace-write", "-c", `mcp_servers.nbkeel.default_tools_approval_mode="approve"`},
 		"gemini": {"gemini", "--approval-mode", "yolo", "--model", "gemini-2.5-flash", "-p"},
 	}[host]
@@ -149,4 +150,30 @@ func TestRealHostCodexAsAPersonaIsAskedForOnce(t *testing.T) {
 	h.run(0, "approvals", "allow", h.asked().is("tool", "shell").text("id"))
 	chat.wait(0)
 	equal(t, []bool{h.exists("unasked"), h.exists("asked")}, []bool{false, true})
+}
+
+func TestRealHostsFindTheProjectsProgramFromASubfolder(t *testing.T) {
+	inVenv := func(t *testing.T, host string, calls ...modeltest.Call) *realHost {
+		h := newRealHost(t, calls...)
+		check(t, os.Remove(h.user+"/../bin/nbkeel"))
+		h.notebook("sub/b.ipynb", "print(6 * 7)")
+		h.launch(h.program(h.installed(h.path(".venv/bin/nbkeel")), "setup", host)).wait(0)
+		return h
+	}
+	t.Run("hook", func(t *testing.T) {
+		h := inVenv(t, "claude", modeltest.Call{Name: "Bash", Input: `{"command": "cd sub"}`},
+			modeltest.Call{Name: "Write", Input: `{"file_path": "c.ipynb", "content": "{}"}`},
+			modeltest.Call{Name: "Write", Input: `{"file_path": "c.txt", "content": "{}"}`})
+		h.prompt("claude")
+		equal(t, []bool{h.exists("sub/c.ipynb"), h.exists("sub/c.txt")}, []bool{false, true})
+	})
+	for _, host := range []string{"codex", "claude"} {
+		t.Run(host, func(t *testing.T) {
+			h := inVenv(t, host, modeltest.Call{Name: toolPrefixes[host] + "cells_run", Input: `{"path": "sub/b.ipynb"}`})
+			h.launch(h.program("git", "init", "-q")).wait(0)
+			h.dir += "/sub"
+			h.prompt(host)
+			equal(t, h.printed("b.ipynb", 0), "42\n")
+		})
+	}
 }

@@ -124,8 +124,37 @@ func TestSetupNamesTheVariablesThatAHostHoldsBack(t *testing.T) {
 		contains(t, p.read(file), `"DB_URL"`, `"HF_TOKEN"`)
 		lacks(t, p.run(2, "setup", host, "--env", "KEY=swordfish").output(), "swordfish")
 	}
-	p.launch(p.program(p.installed(p.path(".venv/bin/nbkeel")), "setup", "claude")).wait(0)
-	p.stored(".mcp.json").is("mcpServers.nbkeel.command", "./.venv/bin/nbkeel")
+}
+
+func TestSetupFindsAProgramInTheProjectFromItsSubfoldersOnly(t *testing.T) {
+	p := newProject(t)
+	top := p.withUser("it's a project")
+	p.write("sub/deep/notes.txt", "")
+	inside := p.installed(p.path("my env/bin/nbkeel"))
+	for _, host := range []string{"claude", "codex", "jupyter-ai"} {
+		p.run(0, "setup", host)
+		contains(t, p.launch(p.program(inside, "setup", host)).wait(0).output(), "now has")
+		contains(t, p.launch(p.program(inside, "setup", host)).wait(0).output(), "already has")
+	}
+	lacks(t, p.read(".mcp.json")+p.read(".claude/settings.local.json")+p.read(".codex/config.toml"), top)
+	lacks(t, p.launch(p.program(inside, "doctor")).wait(0).output(), "nbkeel setup claude", "nbkeel setup codex")
+
+	hook := func(code int) string {
+		cmd := p.program("sh", "-c", p.stored(".codex/hooks.json").text("hooks.PreToolUse.0.hooks.0.command"))
+		cmd.Dir, cmd.Stdin = p.path("sub/deep"), strings.NewReader(`{"tool_name": "Write", "tool_input": {"file_path": "a.ipynb"}}`)
+		return p.launch(cmd).wait(code).output()
+	}
+	contains(t, hook(0), "a.ipynb is a notebook")
+	check(t, os.Rename(p.path("my env"), filepath.Join(top, "my env")))
+	lacks(t, hook(127), "is a notebook")
+
+	for _, host := range []string{"claude", "codex"} {
+		p.run(0, "setup", host)
+	}
+	p.stored(".mcp.json").is("mcpServers.nbkeel.command", "nbkeel").is("mcpServers.nbkeel.args.0", "mcp")
+	lacks(t, p.read(".claude/settings.local.json")+p.read(".codex/config.toml")+p.read(".codex/hooks.json"), "my env", "grep")
+	p.run(0, "setup", "jupyter-ai", "--remove")
+	equal(t, p.exists(".jupyter/mcp_settings.json"), false)
 }
 
 func TestToolsWorkInTheFolderThatTheHostHasOpen(t *testing.T) {

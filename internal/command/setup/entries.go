@@ -93,7 +93,7 @@ func (s jsonServer) find(text string) (*launch, error) {
 	if entry == nil {
 		return nil, err
 	}
-	found := &launch{program: entry.get("command").str(), args: entry.get("args").strings()}
+	found := launchOf(entry.get("command").str(), entry.get("args").strings())
 	if found.program == "" || !found.isServer() {
 		return nil, errForeign
 	}
@@ -106,16 +106,19 @@ func (s jsonServer) put(d *draft) error {
 		return err
 	}
 	if old == nil {
-		if err := s.insert(d, slices.Concat(s.extra, rawjson.Fields{{Name: "command", Value: s.program}, {Name: "args", Value: s.args}})); err != nil {
+		program, args := s.command()
+		if err := s.insert(d, slices.Concat(s.extra, rawjson.Fields{{Name: "command", Value: program}, {Name: "args", Value: args}})); err != nil {
 			return err
 		}
 		old = &s.launch
 	}
-	if entry, _ := s.entry(d.text); old.program != s.program {
-		d.text = entry.get("command").replace(s.program)
+	oldProgram, oldArgs := old.command()
+	program, args := s.renewing(old).command()
+	if entry, _ := s.entry(d.text); program != oldProgram {
+		d.text = entry.get("command").replace(program)
 	}
-	if entry, _ := s.entry(d.text); s.replacesRoot(old.root()) {
-		d.text = entry.get("args").replace(old.withRoot(s.root()))
+	if entry, _ := s.entry(d.text); !slices.Equal(args, oldArgs) {
+		d.text = entry.get("args").replace(args)
 	}
 	for _, name := range s.variables {
 		switch entry, _ := s.entry(d.text); {
@@ -164,7 +167,7 @@ func (h jsonHook) find(text string) (*launch, error) {
 	if handler == nil {
 		return nil, err
 	}
-	return &launch{program: programIn(handler.get(h.commands[0].Name).str(), " "+HookArgument+" ")}, nil
+	return &launch{program: programIn(withoutFinder(handler.get(h.commands[0].Name).str()), " "+HookArgument+" ")}, nil
 }
 
 func (h jsonHook) put(d *draft) error {
@@ -190,7 +193,7 @@ var (
 	plainHook = lazyregexp.Regexp(`^(& )?('([^']|''|'\\'')*'|[^\s;&|]+) ` + HookArgument + ` \w+( \|\| true|; exit 0)?$`)
 )
 
-func isComposed(command string) bool { return !plainHook().MatchString(command) }
+func isComposed(command string) bool { return !plainHook().MatchString(withoutFinder(command)) }
 
 func (h jsonHook) entry() rawjson.Fields {
 	entry := append(rawjson.Fields{{Name: "type", Value: "command"}}, h.commands...)

@@ -27,7 +27,9 @@ type host struct {
 	server  func(launch) part
 	// filters is set if the host keeps environment variables from a server, unless its entry names them.
 	filters bool
-	hook    func(program string) part
+	hook    func(program string) jsonHook
+	// startDir is the folder that the host was started in, as a hook's shell names it. It is set if that may be a subfolder of the project.
+	startDir string
 	// blankHooks is a file of hooks with none in it, if that is more than {}.
 	blankHooks string
 	next       string // what the user has still to do
@@ -90,14 +92,15 @@ func programIn(command, marker string) string {
 func claude() host {
 	return host{
 		name: "claude", title: "Claude Code", thisProject: workspace.NearestRoot, anyProject: ".", expands: bracedVariable,
-		project: paths{".mcp.json", ".claude/settings.local.json", ".claude/skills"},
+		startDir: "${CLAUDE_PROJECT_DIR:-.}", // hooks run wherever the agent's shell has gone
+		project:  paths{".mcp.json", ".claude/settings.local.json", ".claude/skills"},
 		user: func(home string, getenv func(string) string) paths {
 			moved := getenv("CLAUDE_CONFIG_DIR")
 			dir := cmp.Or(moved, home+"/.claude")
 			return paths{cmp.Or(moved, home) + "/.claude.json", dir + "/settings.json", dir + "/skills"}
 		},
 		server: serversIn("mcpServers", stdio()),
-		hook: func(program string) part { // it has bash on Windows too
+		hook: func(program string) jsonHook { // it has bash on Windows too
 			return jsonHook{
 				hooksFor("PreToolUse"), rawjson.Fields{{Name: "command", Value: inSh(program, "claude")}}, "Edit|MultiEdit|Write|NotebookEdit", true,
 			}
@@ -108,7 +111,7 @@ func claude() host {
 
 func codex() host {
 	return host{
-		name: "codex", title: "Codex", filters: true, thisProject: workspace.NearestRoot, anyProject: ".",
+		name: "codex", title: "Codex", filters: true, thisProject: workspace.NearestRoot, anyProject: ".", startDir: ".",
 		project: paths{".codex/config.toml", ".codex/hooks.json", ".agents/skills"},
 		user: func(home string, getenv func(string) string) paths {
 			dir := cmp.Or(getenv("CODEX_HOME"), home+"/.codex")
@@ -118,7 +121,7 @@ func codex() host {
 			l.variables = slices.Concat(strings.Fields(usualVariables), op.Identifiers(), l.variables)
 			return tomlServer{l}
 		},
-		hook: func(program string) part {
+		hook: func(program string) jsonHook {
 			return jsonHook{hooksFor("PreToolUse"), command(program, "codex"), "apply_patch", true}
 		},
 		next: "start Codex again, trust the project if it asks, and approve the hook under /hooks",
@@ -131,7 +134,7 @@ func cursor() host {
 		name: "cursor", title: "Cursor", thisProject: openFolder, anyProject: openFolder, expands: bracedVariable, blankHooks: versionOne,
 		project: in(".cursor"), user: func(home string, _ func(string) string) paths { return in(home + "/.cursor") },
 		server: serversIn("mcpServers", stdio()),
-		hook: func(program string) part {
+		hook: func(program string) jsonHook {
 			return jsonHook{hooksFor("preToolUse"), command(program, "cursor"), "Write|Edit|StrReplace|EditNotebook", false}
 		},
 		next: "turn the server on in Cursor's settings, if it is not", editors: []string{"cursor"},
@@ -150,7 +153,7 @@ func vscode() host {
 			return paths{settings + "/Code/User/mcp.json", copilot + "/hooks/nbkeel.json", copilot + "/skills"}
 		},
 		server: serversIn("servers", stdio()),
-		hook: func(program string) part { // Copilot denies every call whose hook fails, as it would where the program is missing
+		hook: func(program string) jsonHook { // Copilot denies every call whose hook fails, as it would where the program is missing
 			commands := rawjson.Fields{
 				{Name: "bash", Value: inSh(program, "vscode") + " || true"}, {Name: "powershell", Value: inPowerShell(program, "vscode") + "; exit 0"},
 			}
@@ -169,7 +172,7 @@ func gemini() host {
 			return in(cmp.Or(getenv("GEMINI_CLI_HOME"), home) + "/.gemini")
 		},
 		server: serversIn("mcpServers"),
-		hook: func(program string) part {
+		hook: func(program string) jsonHook {
 			line := command(program, "gemini") // it denies every call whose hook fails, as that would where the program is missing
 			line[0].Value = line[0].Value.(string) + "; exit 0"
 			return jsonHook{hooksFor("BeforeTool"), line, "write_file|replace", true}
@@ -181,7 +184,7 @@ func gemini() host {
 // jupyterAI has no hooks or skills of its own. Its personas are other hosts, and the skill goes where several look.
 func jupyterAI() host {
 	return host{
-		name: "jupyter-ai", title: "Jupyter AI", thisProject: workspace.NearestRoot,
+		name: "jupyter-ai", title: "Jupyter AI", thisProject: workspace.NearestRoot, startDir: ".",
 		project: paths{servers: workspace.JupyterServersFile, skills: ".agents/skills"},
 		server: func(l launch) part {
 			return jsonServer{place{[]string{"mcp_servers"}, '['}, l, rawjson.Fields{{Name: "name", Value: serverName}}}

@@ -33,6 +33,7 @@ type draft struct {
 // A launch is a command that a host runs.
 type launch struct {
 	project   string // "" in the settings for all projects
+	finder    finder // "" if the host runs the program itself
 	program   string
 	args      []string
 	variables []string // of the environment, for the host to hand on
@@ -59,6 +60,16 @@ func (l launch) root() string {
 		return l.args[i][len(prefix):]
 	}
 	return ""
+}
+
+// renewing returns the launch with the arguments of an entry that is there, and its own root if that is to replace theirs.
+func (l launch) renewing(old *launch) launch {
+	args := old.args
+	if l.replacesRoot(old.root()) {
+		args = old.withRoot(l.root())
+	}
+	l.args = args
+	return l
 }
 
 // withRoot returns the arguments with another root, and all that the user has added to them.

@@ -192,6 +192,7 @@ func (h host) files(caller *op.Caller, global bool, start launch) ([]file, error
 	if start.args = []string{"mcp", "--root", h.thisProject}; global {
 		start.args[2] = h.anyProject
 	}
+	start.finder = h.finderFor(program, ".")
 	whole := func(path string) string {
 		if global {
 			path, _ = filepath.Abs(path)
@@ -204,10 +205,12 @@ func (h host) files(caller *op.Caller, global bool, start launch) ([]file, error
 	if strings.HasSuffix(at.servers, ".toml") {
 		files[0].blank = ""
 	}
-	if at.hooks == at.servers {
-		files[0].parts = append(files[0].parts, h.hook(program))
-	} else if h.hook != nil {
-		files = append(files, file{path: whole(at.hooks), blank: cmp.Or(h.blankHooks, blank), parts: []part{h.hook(program)}})
+	if h.hook != nil {
+		if hook := h.hook(program).through(h.finderFor(program, h.startDir)); at.hooks == at.servers {
+			files[0].parts = append(files[0].parts, hook)
+		} else {
+			files = append(files, file{path: whole(at.hooks), blank: cmp.Or(h.blankHooks, blank), parts: []part{hook}})
+		}
 	}
 	return append(files, file{path: whole(at.skills + "/nbkeel/SKILL.md"), parts: []part{skill{}}}), nil
 }

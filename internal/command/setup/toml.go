@@ -32,12 +32,13 @@ func (tomlServer) find(text string) (*launch, error) {
 		return nil, err
 	}
 	entry, _ := servers[serverName].(map[string]any)
-	args, _ := entry["args"].([]any)
-	found := &launch{}
-	found.program, _ = entry["command"].(string)
-	for _, arg := range args {
-		found.args = append(found.args, fmt.Sprint(arg))
+	program, _ := entry["command"].(string)
+	values, _ := entry["args"].([]any)
+	var args []string
+	for _, value := range values {
+		args = append(args, fmt.Sprint(value))
 	}
+	found := launchOf(program, args)
 	variables, _ := entry["env_vars"].([]any)
 	for _, variable := range variables {
 		name, _ := variable.(string)
@@ -62,21 +63,25 @@ func (s tomlServer) put(d *draft) error {
 			}
 			text += newline
 		}
+		program, args := s.command()
 		text += strings.Join([]string{
-			"[" + tomlServers + "." + serverName + "]", "command = " + tomlValue(s.program), "args = " +
-				tomlValue(s.args), "env_vars = " + tomlValue(union(nil, s.variables)), "",
+			"[" + tomlServers + "." + serverName + "]", "command = " + tomlValue(program), "args = " +
+				tomlValue(args), "env_vars = " + tomlValue(union(nil, s.variables)), "",
 		}, newline)
+		old = &s.launch
 	}
-	if old != nil && old.program != s.program {
-		text = setInTOML(text, "command", s.program)
+	oldProgram, oldArgs := old.command()
+	program, args := s.renewing(old).command()
+	if program != oldProgram {
+		text = setInTOML(text, "command", program)
 	}
-	if old != nil && s.replacesRoot(old.root()) {
-		text = setInTOML(text, "args", old.withRoot(s.root()))
+	if !slices.Equal(args, oldArgs) {
+		text = setInTOML(text, "args", args)
 	}
-	if old != nil && !slices.Contains(old.variables, "") && len(union(old.variables, s.variables)) > len(old.variables) { // "" is a table of the user's
+	if !slices.Contains(old.variables, "") && len(union(old.variables, s.variables)) > len(old.variables) { // "" is a table of the user's
 		text = setInTOML(text, "env_vars", union(old.variables, s.variables))
 	}
-	if now, _ := s.find(text); now == nil || now.program != s.program || s.replacesRoot(now.root()) {
+	if now, _ := s.find(text); now == nil || now.program != s.program || now.finder != s.finder || s.replacesRoot(now.root()) {
 		return errInline
 	}
 	d.text = text
