@@ -56,6 +56,7 @@ def with_other_inputs(source: Path, folder: Path, rng: random.Random) -> tuple[i
     path = folder / source.name
     path.write_bytes(source.read_bytes())
     nbkeel("upgrade", path)
+    nbkeel("insert", path, "--before", 0, "--source", "import numpy; numpy.random.seed(1)")  # so that runs agree
     nbkeel("run", path)
     before = {cell: [n for n in numbers if n >= 0.01 and n % 1] for cell, numbers in shown(path).items()}
     picks = [(cell, n) for cell, numbers in before.items() for n in rng.sample(numbers, min(len(numbers), 3))]
