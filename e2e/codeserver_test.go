@@ -114,8 +114,11 @@ func (v *vscode) enter(index int) {
 
 func (v *vscode) enterAt(index int, part string) {
 	v.t.Helper()
-	v.click(row(index)+part, "")
-	v.until("the cell has the keyboard", fmt.Sprintf(`!!document.activeElement.closest(%q)`, row(index)+".monaco-editor"))
+	eventually(v.t, "the cell has the keyboard", func() bool { // a notebook that is still opening takes it back
+		v.click(row(index)+part, "")
+		return v.eval(fmt.Sprintf(`new Promise(done => setTimeout(done, 100)).then(() => !!document.activeElement.closest(%q))`,
+			row(index)+".monaco-editor")).text("") == "true"
+	})
 	v.press(kb.End, kb.ModifierCtrl)
 }
 

@@ -42,20 +42,33 @@ func (v *window) shows(selector, text string) {
 	v.until(fmt.Sprintf("%s shows %q", selector, text), all(selector, text)+".length > 0")
 }
 
-// click clicks with the mouse, once the element has come to rest with nothing over it.
+// aim is JavaScript that gives the middle of an element, once that has come to rest with nothing over it. The page may
+// still move before the click comes. That click then reaches nothing, and window.missed stays set.
+const aim = `async find => {
+	const e = find(), middle = () => { const r = e.getBoundingClientRect(); return [Math.round(r.x + r.width / 2), Math.round(r.y + r.height / 2)] }
+	const before = middle()
+	await new Promise(done => setTimeout(done, 100))
+	if (String(before) != String(middle()) || !e.contains(document.elementFromPoint(...before))) return null
+	window.missed = true
+	window.aiming = new AbortController()
+	for (const type of ["pointerdown", "mousedown", "pointerup", "mouseup", "click"]) addEventListener(type, event => {
+		if (type == "pointerdown") missed = !find()?.contains(event.target)
+		if (missed) event.stopImmediatePropagation(), event.preventDefault()
+	}, {capture: true, signal: aiming.signal})
+	return before
+}`
+
+// click clicks with the mouse.
 func (v *window) click(selector, text string) {
 	v.t.Helper()
-	var at value
-	eventually(v.t, fmt.Sprintf("%s with %q can be clicked", selector, text), func() bool {
-		at = v.eval(`(async e => {
-			const middle = () => { const r = e.getBoundingClientRect(); return [Math.round(r.x + r.width / 2), Math.round(r.y + r.height / 2)] }
-			const before = middle()
-			await new Promise(done => setTimeout(done, 100))
-			return String(before) == String(middle()) && e.contains(document.elementFromPoint(...before)) ? before : null
-		})(` + all(selector, text) + `[0])`)
-		return len(at.list()) == 2
+	eventually(v.t, fmt.Sprintf("%s with %q is clicked", selector, text), func() bool {
+		at := v.eval(fmt.Sprintf("(%s)(() => %s[0])", aim, all(selector, text)))
+		if len(at.list()) != 2 {
+			return false
+		}
+		v.do(chromedp.MouseClickXY(float64(at.number("0")), float64(at.number("1"))))
+		return v.eval("(window.aiming?.abort(), window.missed)").text("") != "true"
 	})
-	v.do(chromedp.MouseClickXY(float64(at.number("0")), float64(at.number("1"))))
 }
 
 func (v *window) press(keys string, modifiers ...kb.Modifier) {
