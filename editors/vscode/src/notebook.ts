@@ -62,11 +62,21 @@ export class OpenNotebook {
       this.ours ||= !this.document.isDirty;
       if (this.document.isClosed || !(await this.apply(change))) return "";
       this.unbroken = true;
-      if (!this.ours || change.update?.some((update) => update.running)) return "taken";
-      if (!(await this.document.save())) return "not saved";
-      this.ours = false;
-      return "saved";
+      return change.update?.some((update) => update.running) ? "taken" : this.saveIfOurs();
     });
+  }
+
+  /** VS Code calls a save failed if the notebook changes meanwhile, as when it notes a run's count a moment late. */
+  private async saveIfOurs(): Promise<Result> {
+    for (let tries = 1; this.ours; tries++) {
+      const { version } = this.document;
+      if (await this.document.save()) {
+        this.ours = false;
+        return "saved";
+      }
+      if (version === this.document.version || tries === 3) return "not saved";
+    }
+    return "taken";
   }
 
   /** Under another kernel, a cell gets outputs only by being made anew. */
