@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
@@ -92,6 +93,35 @@ func TestVSCodeSharesVerdictsEditsAndTheKernel(t *testing.T) {
 	v.output("KeyboardInterrupt")
 	v.until("the queue is empty", all(".cell-status-item", "queued")+".length == 0")
 	equal(t, p.exists("ran"), false)
+}
+
+func TestVSCodeRunsWhatIsAskedForAfterAnInterruptOrAnError(t *testing.T) {
+	p := newProject(t)
+	p.notebook("queue.ipynb", "open('ran', 'w').close()",
+		"display({'application/x-large+json': list(range(200_000)), 'text/plain': 'slow to save'}, raw=True)\n"+hold("failing")+"1 / 0",
+		"import signal\nsignal.signal(signal.SIGINT, lambda *_: open('heard.reached', 'w').close())\n"+hold("slow")+"raise KeyboardInterrupt")
+	v := p.startVSCode("queue", nil)
+	v.open("queue.ipynb")
+
+	v.run(2)
+	p.await("slow")
+	v.click(".notebook-toolbar-left .action-item", "Interrupt")
+	p.await("heard")
+	v.run(0)
+	v.shows(row(0)+".cell-status-item", "queued")
+	p.release("slow")
+	eventually(t, "the cell has run after the interrupt", func() bool { return p.exists("ran") })
+
+	check(t, os.Remove(p.path("ran")))
+	v.run(1)
+	p.await("failing")
+	v.script(fmt.Sprintf(`new MutationObserver((_, observer) => {
+		if (!document.querySelector(%q)) return
+		observer.disconnect()
+		document.querySelector(%q).click()
+	}).observe(document.body, {subtree: true, childList: true})`, row(1)+".codicon-notebook-state-error", row(0)+".run-button-container .action-label"))
+	p.release("failing")
+	eventually(t, "the cell has run after the error", func() bool { return p.exists("ran") })
 }
 
 func TestVSCodeLosesNothingToARaceARevertOrACrash(t *testing.T) {

@@ -1,4 +1,4 @@
-import type { Action, View } from "./protocol";
+import type { Action, Change, View } from "./protocol";
 
 /** The connection to `nbkeel editor`. */
 export interface Program {
@@ -93,8 +93,19 @@ export class Session<Cell> {
   /** Does a command at once, ahead of the queue, which it empties. */
   async preempt(action: "interrupt" | "restart", python?: string): Promise<void> {
     this.interrupts++;
+    this.beginNewQueue();
     await this.request("do", { action, python });
     this.refresh();
+  }
+
+  /** Notes a change that is to be shown. The person sees a run's error before the command has ended. */
+  noteChange({ update = [] }: Change): void {
+    if (update.some(({ running, cell }) => running === false && cell?.outputs?.some((output) => output.output_type === "error"))) this.beginNewQueue();
+  }
+
+  /** What is asked for from now on waits for the earlier commands, and is not dropped with them. */
+  private beginNewQueue(): void {
+    this.queue = this.queue.then(() => true);
   }
 
   async verify(): Promise<void> {

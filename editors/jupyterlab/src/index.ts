@@ -61,7 +61,11 @@ function activate(app: JupyterFrontEnd, tracker: INotebookTracker, palette: ICom
     const found = byFile(file);
     return found ? { editor: app.name, shows_runs: true, focused, ...(await found.notebook.read(always)), ...found.place(tracker.currentWidget) } : null;
   });
-  program.on("change", (change: Change) => byFile(change.file)?.notebook.change(change) ?? "");
+  program.on("change", (change: Change) => {
+    const found = byFile(change.file);
+    found?.session.noteChange(change);
+    return found?.notebook.change(change) ?? "";
+  });
   program.on("changed", ({ file }: Query) => {
     void byFile(file)?.notebook.reload(); // the change may have been made in another window
     byFile(file)?.session.refresh();

@@ -90,7 +90,11 @@ function serve(program: MessageConnection): { dispose(): void }[] {
       setServing(false);
     }),
     program.onRequest("read", ({ file, always }: Query) => byFile(file)?.notebook.read(always, focused) ?? null),
-    program.onRequest("change", (change: Change) => byFile(change.file)?.notebook.change(change) ?? ""),
+    program.onRequest("change", (change: Change) => {
+      const session = byFile(change.file);
+      session?.noteChange(change);
+      return session?.notebook.change(change) ?? "";
+    }),
     program.onNotification("changed", ({ file }: Query) => byFile(file)?.refresh()),
     controller.onDidChangeSelectedNotebooks(({ notebook, selected }) => {
       const executions = sessions.get(notebook)?.notebook.executions;
