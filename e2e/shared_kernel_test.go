@@ -155,6 +155,17 @@ func TestTextThatTheKernelDropsInARunByHandIsNotFresh(t *testing.T) {
 	equal(t, states(p.settled()), "fresh unknown")
 }
 
+func TestEachLookAtAPersonsKernelIsTheDaemons(t *testing.T) {
+	p := newLabProject(t, plainLab)
+	p.notebook("nb.ipynb", "x = 1")
+	p.tab("python3")
+	for _, command := range []string{"view", "status", "vars"} {
+		p.run(0, command, "nb.ipynb")
+		eventually(t, "the daemon is in the kernel after "+command, func() bool { return strings.Contains(p.run(0, "kernel", "list").output(), "nb.ipynb") })
+		p.run(0, "daemon", "stop")
+	}
+}
+
 func TestPersonRestartsTheKernel(t *testing.T) {
 	costly(t)
 	inEach(t, func(t *testing.T, p *labProject) {

@@ -63,7 +63,7 @@ func (s *Server) Serve(ctx context.Context) error {
 	}
 
 	work, end := context.WithCancel(context.WithoutCancel(ctx))
-	s.build, s.started = build(), time.Now()
+	s.build, s.started, s.Pool.InDaemon = build(), time.Now(), true
 	s.leave = sync.OnceFunc(func() {
 		_ = listener.Close()
 		end()

@@ -29,6 +29,8 @@ import (
 type Pool struct {
 	// RunCache has the checkpoints of verify's clean kernels, which are listed and stopped with the rest.
 	RunCache session.RunCache
+	// InDaemon lets it join a person's kernel. A second process in there would take the daemon's runs for the person's.
+	InDaemon bool
 
 	mu       sync.Mutex
 	slots    map[string]*slot    // by key; see find

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/nbkeel/nbkeel/internal/base/fault"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/jupyterlab"
 	"github.com/nbkeel/nbkeel/internal/kernel/interpreter"
@@ -61,6 +62,9 @@ func (s *slot) joinedTo(open *jupyterlab.Open) bool {
 func (s *slot) isShared() bool { return s.key != s.file }
 
 func (t *turn) join(ctx context.Context, call *op.Call, ref document.Ref, open *jupyterlab.Open) error {
+	if !t.pool.InDaemon { // it was not there when the call was routed
+		return fault.New(fault.Conflict, "JupyterLab has only just started its kernel, and nbkeel is not in it yet").Next("ask again")
+	}
 	if t.joinedTo(open) {
 		if t.session.Sync(ctx); !t.session.Ended() {
 			t.session.CatchUp()

@@ -36,6 +36,11 @@ type Input struct {
 	Unless   string  `json:"unless,omitempty" help:"the version of an earlier view; if nothing has changed since, say only that"`
 }
 
+// StartsDaemon is as for status.
+func (in *Input) StartsDaemon(ctx context.Context, c *op.Caller) bool {
+	return (&run.StatusInput{Path: in.Path}).StartsDaemon(ctx, c)
+}
+
 // View is the result of view: the status of a whole notebook, and a stretch of its cells.
 type View struct {
 	Version   string `json:"version"`
