@@ -145,6 +145,9 @@ func TestSetupFindsAProgramInTheProjectFromItsSubfoldersOnly(t *testing.T) {
 		return p.launch(cmd).wait(code).output()
 	}
 	contains(t, hook(0), "a.ipynb is a notebook")
+	check(t, os.Rename(p.path(".codex/config.toml"), p.path("aside.toml"))) // the hook can be had without the server
+	contains(t, hook(0), "a.ipynb is a notebook")
+	check(t, os.Rename(p.path("aside.toml"), p.path(".codex/config.toml")))
 	check(t, os.Rename(p.path("my env"), filepath.Join(top, "my env")))
 	lacks(t, hook(127), "is a notebook")
 

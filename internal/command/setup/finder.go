@@ -15,12 +15,13 @@ type finder string
 
 const finderEnd = `; exec "$d/$0" "$@"`
 
-// finderFor climbs from a folder, as sh would write it. It gives none where the program's name is enough, or there is no sh.
-func (h host) finderFor(program, from string) finder {
+// finderFor climbs from a folder, as sh would write it, to the file that it is written in.
+// It gives none where the program's name is enough, or there is no sh.
+func (h host) finderFor(program, from, settings string) finder {
 	if h.startDir == "" || !strings.HasPrefix(program, "./") || runtime.GOOS == "windows" {
 		return ""
 	}
-	return finder(fmt.Sprintf(`d=%s; until grep -qs %s "$d/%s" || [ "$d" -ef / ]; do d=$d/..; done`, from, serverName, h.project.servers) + finderEnd)
+	return finder(fmt.Sprintf(`d=%s; until grep -qs %s "$d/%s" || [ "$d" -ef / ]; do d=$d/..; done`, from, serverName, settings) + finderEnd)
 }
 
 // command returns the launch as a server's entry has it.

@@ -192,7 +192,7 @@ func (h host) files(caller *op.Caller, global bool, start launch) ([]file, error
 	if start.args = []string{"mcp", "--root", h.thisProject}; global {
 		start.args[2] = h.anyProject
 	}
-	start.finder = h.finderFor(program, ".")
+	start.finder = h.finderFor(program, ".", at.servers)
 	whole := func(path string) string {
 		if global {
 			path, _ = filepath.Abs(path)
@@ -206,7 +206,7 @@ func (h host) files(caller *op.Caller, global bool, start launch) ([]file, error
 		files[0].blank = ""
 	}
 	if h.hook != nil {
-		if hook := h.hook(program).through(h.finderFor(program, h.startDir)); at.hooks == at.servers {
+		if hook := h.hook(program).through(h.finderFor(program, h.startDir, at.hooks)); at.hooks == at.servers {
 			files[0].parts = append(files[0].parts, hook)
 		} else {
 			files = append(files, file{path: whole(at.hooks), blank: cmp.Or(h.blankHooks, blank), parts: []part{hook}})
