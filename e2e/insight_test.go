@@ -88,6 +88,23 @@ func TestTheLastExceptionShowsItsFrames(t *testing.T) {
 	lacks(t, shown, "hunter")
 }
 
+func TestVariablesHideASecretWithANeutralName(t *testing.T) {
+	p := newProject(t)
+	p.setenv("WAREHOUSE=blue horse staple", "HISTSIZE=100000", "TOOL=pandas")
+	p.write("config.json", `{"id": "q7Zx2LmP9vKd4RtY8wNb", "model": "AutoModelForCausalLM", "file": "sales_2024-01-05_v2.csv"}`)
+	p.notebook("nb.ipynb", "import json, os\nconfig, given = json.load(open('config.json')), os.environ['WAREHOUSE']\n"+
+		"n, library, password, long = 100000, 'geopandas', 'hunter2', 'x ' * 50_000 + given",
+		"def call(a, b, c):\n    raise ValueError(f'{a} is refused')\ncall(given, config, given.encode())")
+	p.run(1, "run", "nb.ipynb")
+	for _, shown := range []string{p.run(0, "vars", "nb.ipynb", "--error").output(), p.run(0, "vars", "nb.ipynb").output()} {
+		contains(t, shown, "str of 17 = '[redacted WAREHOUSE]'", "sales_2024-01-05_v2.csv")
+		lacks(t, shown, "horse", "staple", "q7Zx", "hunter2")
+	}
+	contains(t, p.run(0, "vars", "nb.ipynb", "--error").output(), "[redacted WAREHOUSE] is refused")
+	contains(t, p.run(0, "vars", "nb.ipynb").output(), "n: int = 100000", "'geopandas'")
+	contains(t, p.run(0, "vars", "nb.ipynb", "config").output(), "q7Zx2LmP9vKd4RtY8wNb")
+}
+
 func TestTablesAreProfiledAndChecked(t *testing.T) {
 	costly(t)
 	p := newProject(t)

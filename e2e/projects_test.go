@@ -158,6 +158,40 @@ func TestOnlyWhatMayBeSecretInAnEnvFileIsRedacted(t *testing.T) {
 	equal(t, p.printed("n.ipynb", 0), "product 10.05 91234567 [redacted PIN] [redacted API_KEY] bob:[redacted DATABASE]@host\n")
 }
 
+func TestAShortValueOfAnEnvFileIsRedactedInItsOwnKernelOnly(t *testing.T) {
+	p := newProject(t)
+	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
+	p.write(".env", "DB=hunter\nACCOUNT=20481234\nDB_NAME=sales\nBATCH_SIZE=1024\n")
+	p.notebook("hunter.ipynb", "import os\ne = os.environ\nhunter = e['DB']",
+		"print(hunter, e['ACCOUNT'], 'hunters', 0.20481234, e['DB_NAME'], e['BATCH_SIZE'])", "hunter += '!'\nhunter")
+	p.run(0, "run", "hunter.ipynb", "c0", "c1")
+	equal(t, p.printed("hunter.ipynb", 1), "[redacted DB] [redacted ACCOUNT] hunters 0.20481234 sales 1024\n")
+	p.run(0, "run", "hunter.ipynb", "c2")
+	contains(t, p.run(0, "read", "hunter.ipynb", "c2").output(), "hunter += '!'", "'[redacted DB]!'")
+	contains(t, p.run(0, "vars", "hunter.ipynb", "hunter").output(), "hunter: str of 7 = '[redacted DB]!'")
+	p.run(0, "undo", "hunter.ipynb")
+	contains(t, p.run(0, "eval", "hunter.ipynb", "hunter").output(), "'[redacted DB]'")
+	p.run(0, "run", "hunter.ipynb", "c2")
+	p.run(0, "verify", "hunter.ipynb")
+
+	p.write("other/nbkeel.toml", "")
+	p.notebook("other/n.ipynb", "print('hunter', 20481234)")
+	p.run(0, "run", "other/n.ipynb")
+	equal(t, p.printed("other/n.ipynb", 0), "hunter 20481234\n")
+}
+
+func TestAnEditDoesNotWriteAMarkOverARedactedValue(t *testing.T) {
+	p := newProject(t)
+	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
+	p.write(".env", "BUCKET=acme-exports\n")
+	p.notebook("n.ipynb", "url, n = 's3://acme-exports/a.csv', 1", "# nothing")
+	contains(t, p.run(0, "read", "n.ipynb", "c0").output(), "s3://[redacted BUCKET]/a.csv")
+	contains(t, p.run(2, "edit", "n.ipynb", "c0", "--source", "url, n = 's3://[redacted BUCKET]/a.csv', 2").output(), "would be lost")
+	p.run(0, "edit", "n.ipynb", "c0", "--old", ", 1", "--new", ", 2")
+	contains(t, p.read("n.ipynb"), "'s3://acme-exports/a.csv', 2")
+	p.run(0, "edit", "n.ipynb", "c1", "--source", "# it prints [redacted BUCKET]")
+}
+
 func TestAFlagHidesNoChangeOfTheKernel(t *testing.T) {
 	p := newProject(t)
 	p.write("nbkeel.toml", "")

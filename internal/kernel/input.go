@@ -3,7 +3,6 @@ package kernel
 import (
 	"context"
 
-	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/jupyter"
 	"github.com/nbkeel/nbkeel/notebook"
 )
@@ -20,14 +19,14 @@ func (e *Execution) input(running context.Context) jupyter.Input {
 		e.kernel.mu.Lock()
 		e.asked = true
 		e.kernel.mu.Unlock()
-		answer, ok := e.code.Input(running, secret.Redact(prompt), password)
+		answer, ok := e.code.Input(running, e.kernel.Secrets().Redact(prompt), password)
 		if shown := answer; ok {
 			if password {
 				shown = "········"
 			}
 			e.kernel.mu.Lock()
 			defer e.kernel.mu.Unlock()
-			e.area.Add(notebook.Output{Type: notebook.Stream, Name: "stdout", Text: secret.Redact(prompt + shown + "\n")})
+			e.area.Add(notebook.Output{Type: notebook.Stream, Name: "stdout", Text: e.kernel.secrets().Redact(prompt + shown + "\n")})
 		}
 		return answer, ok
 	}

@@ -64,6 +64,7 @@ type Kernel struct {
 	supplier Supplier        // for what a person runs
 	given    map[string]bool // the credentials that it has had
 	streams  map[stream]*secret.Redactor
+	own      ownSecrets
 
 	pulls     sync.WaitGroup
 	databases sync.Map // the paths of those that its code has used

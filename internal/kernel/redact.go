@@ -9,6 +9,34 @@ import (
 // A stream is standard output or error of one request.
 type stream struct{ request, name string }
 
+// ownSecrets are the words that only one kernel redacts.
+type ownSecrets struct {
+	words      []secret.Value
+	base, with *secret.Set // the process's set when it was last looked at, and the same with the words
+}
+
+// RedactWords has the kernel's messages lose these words too.
+func (k *Kernel) RedactWords(words []secret.Value) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.own = ownSecrets{words: words}
+}
+
+// Secrets returns all that is redacted in the kernel's messages.
+func (k *Kernel) Secrets() *secret.Set {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	return k.secrets()
+}
+
+// secrets needs k.mu.
+func (k *Kernel) secrets() *secret.Set {
+	if now := secret.Current(); now != k.own.base || k.own.with == nil {
+		k.own.base, k.own.with = now, now.WithWords(k.own.words)
+	}
+	return k.own.with
+}
+
 // redact takes credentials' values out of a message before anything keeps it, and reports whether
 // something is left of it. The probe does so too, but only in Python, and only for the values that it
 // was given. It needs k.mu.
@@ -22,16 +50,15 @@ func (k *Kernel) redact(m *jupyter.Message) bool {
 		k.release(func(stream, int) bool { return true })
 	case "display_data", "execute_result", "error", "clear_output":
 		k.release(func(_ stream, held int) bool { return held < secret.Shortest })
-		redactFields(m)
+		redactFields(k.secrets(), m)
 	case "update_display_data", "execute_reply", "comm_open", "comm_msg":
-		redactFields(m)
+		redactFields(k.secrets(), m)
 	}
 	return true
 }
 
 // redactFields leaves the protocol's own words alone, which a weak value might be one of.
-func redactFields(m *jupyter.Message) {
-	set := secret.Current()
+func redactFields(set *secret.Set, m *jupyter.Message) {
 	if set == nil {
 		return
 	}
@@ -49,7 +76,7 @@ func redactFields(m *jupyter.Message) {
 }
 
 func (k *Kernel) redactStream(m *jupyter.Message) bool {
-	set := secret.Current()
+	set := k.secrets()
 	if set == nil {
 		return true
 	}

@@ -4,30 +4,19 @@ package envfile
 import (
 	"errors"
 	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
-	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
 	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/workspace"
 )
 
 const largest = 1 << 20
 
-var (
-	secretName = lazyregexp.Regexp(`(?i)pass|pwd|secret|token|key|pin|auth|cred`)
-	// shortAndPlain finds a small number, or a short word in one case.
-	shortAndPlain = lazyregexp.Regexp(`^(-?\d{1,8}(\.\d{1,8})?([eE]-?\d\d?)?|[A-Za-z][a-z]{0,6}|[A-Z]{1,7})$`)
-	commonWords   = []string{"localhost", "127.0.0.1", "0.0.0.0", "development", "production", "utf-8"}
-)
-
 // Read returns the file's variables, or none if the settings name no file. From then on, this process redacts their values,
-// and the secrets that the caller has in their place.
+// but for the Words, and the secrets that the caller has in their place.
 func Read(w *workspace.Workspace, getenv func(string) string) (map[string]string, error) {
 	if w.EnvFile() == "" {
 		return nil, nil
@@ -42,7 +31,7 @@ func Read(w *workspace.Workspace, getenv func(string) string) (map[string]string
 	}
 	for name, value := range variables {
 		sure, callers := secretName().MatchString(name), getenv(name)
-		if sure || !isCommon(w, value) {
+		if sure || !isCommon(w, value) && !shortAndPlain().MatchString(value) {
 			secret.Learn(name, value)
 		}
 		if sure || secret.HasPassword(callers) {
@@ -50,15 +39,6 @@ func Read(w *workspace.Workspace, getenv func(string) string) (map[string]string
 		}
 	}
 	return variables, nil
-}
-
-// isCommon recognises the values that stand all over a project's code and outputs, which redacting would ruin.
-func isCommon(w *workspace.Workspace, value string) bool {
-	if shortAndPlain().MatchString(value) || slices.Contains(commonWords, strings.ToLower(value)) {
-		return true
-	}
-	_, err := os.Lstat(filepath.Join(w.Root, value))
-	return err == nil && filepath.IsLocal(value)
 }
 
 func load(path string, getenv func(string) string) (map[string]string, error) {

@@ -31,6 +31,8 @@ type Rule struct {
 	Pattern pattern `json:"pattern"`
 	Cut     bool    `json:"cut"`  // it also matches when shortened
 	Mark    string  `json:"mark"` // "" keeps what matched
+
+	word bool // it matches only where no longer word or number has it as a part
 }
 
 // Values returns what is in the set.
@@ -46,10 +48,7 @@ func (s *Set) With(name, value string) *Set {
 	if len(value) < Shortest || slices.ContainsFunc(s.Values(), func(v Value) bool { return v.Text == value }) {
 		return s
 	}
-	more := &Set{}
-	if s != nil {
-		*more = *s
-	}
+	more := s.clone()
 	more.values = append(slices.Clip(more.values), Value{name, value})
 	for _, r := range Rules(name, value) {
 		more.add(r)
@@ -57,20 +56,27 @@ func (s *Set) With(name, value string) *Set {
 	return more
 }
 
+func (s *Set) clone() *Set {
+	if s == nil {
+		return &Set{}
+	}
+	return new(*s)
+}
+
 // Rules returns all that finds a value in text. The probe redacts by the same ones.
 func Rules(name, value string) []*Rule {
 	if len(value) < Shortest {
 		return nil
 	}
-	rules := []*Rule{{spelt(value), true, Mark(name)}}
+	rules := []*Rule{{Pattern: spelt(value), Cut: true, Mark: Mark(name)}}
 	if trimmed := strings.TrimSpace(value); trimmed != value && len(trimmed) >= Shortest {
-		rules = append(rules, &Rule{spelt(trimmed), true, Mark(name)})
+		rules = append(rules, &Rule{Pattern: spelt(trimmed), Cut: true, Mark: Mark(name)})
 	}
 	for _, password := range passwordsIn(value) {
-		rules = append(rules, &Rule{spelt(password), true, Mark(name)})
+		rules = append(rules, &Rule{Pattern: spelt(password), Cut: true, Mark: Mark(name)})
 	}
 	for _, p := range encoded(value) {
-		rules = append(rules, &Rule{p, false, Mark(name)})
+		rules = append(rules, &Rule{Pattern: p, Mark: Mark(name)})
 	}
 	for _, own := range []string{Mark(name), Placeholder(name)} {
 		if strings.Contains(own, value) {
@@ -114,6 +120,16 @@ func (s *Set) Redact(text string) string {
 	return clean
 }
 
+// MarkOver returns a mark that a new text has taken over from the redacted form of an old one, or "".
+func (s *Set) MarkOver(old, text string) string {
+	for _, v := range s.Values() {
+		if mark := Mark(v.Name); strings.Count(text, mark) > strings.Count(old, mark) && strings.Count(s.Redact(old), mark) > strings.Count(old, mark) {
+			return mark
+		}
+	}
+	return ""
+}
+
 // scan redacts text from an offset on. Unless the text is whole, it stops where a value may be
 // starting, and returns that place.
 func (s *Set) scan(text string, from int, whole bool) (clean string, stop int) {
@@ -129,7 +145,7 @@ func (s *Set) scan(text string, from int, whole bool) (clean string, stop int) {
 			at++
 			continue
 		}
-		length, mark, open := s.longest(text[at:], rules, cut)
+		length, mark, open := s.longest(text[:at], text[at:], rules, cut)
 		if open && !whole {
 			break
 		}
@@ -148,9 +164,12 @@ func (s *Set) scan(text string, from int, whole bool) (clean string, stop int) {
 }
 
 // longest finds the longest value at the start of text. After an ellipsis, a value's end will do.
-func (s *Set) longest(text string, rules []*Rule, afterEllipsis bool) (length int, mark string, open bool) {
+func (s *Set) longest(before, text string, rules []*Rule, afterEllipsis bool) (length int, mark string, open bool) {
 	for _, r := range rules {
 		n, more := r.Pattern.match(text, r.Cut)
+		if r.word {
+			n, more = wholeWord(before, text, n, more)
+		}
 		if open = open || more; n > length {
 			length, mark = n, r.Mark
 		}

@@ -66,12 +66,8 @@ func TestChunksMakeNoDifference(t *testing.T) {
 			parts = append(append(parts, encodings(value)...), value[:len(value)-1], value[1:], "...")
 		}
 		text := strings.Join(rapid.SliceOf(rapid.OneOf(rapid.SampledFrom(parts), rapid.StringOf(letters))).Draw(t, "text"), "")
-		stream, got := Redactor{Set: set}, ""
-		for rest := text; rest != ""; {
-			n := rapid.IntRange(1, min(len(rest), 9)).Draw(t, "chunk")
-			got, rest = got+stream.Write(rest[:n]), rest[n:]
-		}
-		if got += stream.Flush(); got != set.Redact(text) {
+		got := inChunks(t, set, text)
+		if got != set.Redact(text) {
 			t.Fatalf("in chunks %q, whole %q", got, set.Redact(text))
 		}
 		for _, value := range values {
@@ -82,6 +78,31 @@ func TestChunksMakeNoDifference(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAWordIsRedactedOnlyWhereItStandsAlone(t *testing.T) {
+	set := (*Set)(nil).WithWords([]Value{{"DB", "hunter"}, {"N", "4711"}, {"ACME", "ACME"}})
+	alone := `hunter, 'hunter' a\nhunter (4711) 4711. -4711 hunter.csv ACME [redacted ACME]`
+	want := `[redacted DB], '[redacted DB]' a\n[redacted DB] ([redacted N]) [redacted N]. -[redacted N] [redacted DB].csv [redacted ACME] [redacted ACME]`
+	inside := "hunters headhunter hunter_2 14711 47110 0.4711 4711.5"
+	if got := set.Redact(alone + " " + inside); got != want+" "+inside {
+		t.Errorf("got %q", got)
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"hunter", "4711", ".", "5", "n", " ", `\`})).Draw(t, "text"), "")
+		if got := inChunks(t, set, text); got != set.Redact(text) {
+			t.Fatalf("in chunks %q, whole %q", got, set.Redact(text))
+		}
+	})
+}
+
+func inChunks(t *rapid.T, set *Set, text string) (got string) {
+	stream := Redactor{Set: set}
+	for text != "" {
+		n := rapid.IntRange(1, min(len(text), 9)).Draw(t, "chunk")
+		got, text = got+stream.Write(text[:n]), text[n:]
+	}
+	return got + stream.Flush()
 }
 
 func TestOnlyAPossibleStartIsHeldBack(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -219,6 +220,10 @@ func (e Edit) newSource(cell *notebook.Cell) (string, error) {
 	}
 	if strings.Contains(*e.NewSource, digest.Base64Mark) && digest.HideBase64(source) != source {
 		return "", fault.New(fault.Usage, "the new source has the mark that read puts in the place of embedded data, which would be lost").
+			Next("replace only the part that changes, by giving its old text")
+	}
+	if mark := secret.Current().MarkOver(source, *e.NewSource); mark != "" {
+		return "", fault.New(fault.Usage, "the new source has %s, which read shows in the place of a value that would be lost", mark).
 			Next("replace only the part that changes, by giving its old text")
 	}
 	if e.OldSource == nil {

@@ -1,12 +1,14 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness/probe"
@@ -39,8 +41,8 @@ func (t *turn) lastExceptions(ctx context.Context, call *op.Call, doc *document.
 	if t.session != nil && !t.session.Ended() {
 		err = t.session.Ask(ctx, "failure", struct{}{}, &chain)
 	}
-	if err == nil && len(chain) == 0 {
-		err = fault.New(fault.NotFound, "no kernel of %s holds an exception", doc.Name).Next("run the cell that fails, and ask again")
+	if len(chain) == 0 {
+		return nil, cmp.Or[error](err, fault.New(fault.NotFound, "no kernel of %s holds an exception", doc.Name).Next("run the cell that fails, and ask again"))
 	}
 	for _, e := range chain {
 		for i := range e.Frames {
@@ -53,7 +55,7 @@ func (t *turn) lastExceptions(ctx context.Context, call *op.Call, doc *document.
 			f.CellText = ""
 		}
 	}
-	return chain, err
+	return secret.RedactAll(t.session.Secrets(), chain), err
 }
 
 // cellIn finds the cell with the frame's whole text or, as IPython rewrites magics, the only one with its line.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/nbkeel/nbkeel/internal/base/ansi"
 	"github.com/nbkeel/nbkeel/internal/base/fault"
+	"github.com/nbkeel/nbkeel/internal/base/secret"
 	"github.com/nbkeel/nbkeel/internal/base/textview"
 	"github.com/nbkeel/nbkeel/internal/document"
 	"github.com/nbkeel/nbkeel/internal/freshness"
@@ -95,6 +96,10 @@ func (p *Pool) vars(ctx context.Context, call *op.Call, in *VarsInput) (*Variabl
 			return nil, err
 		}
 		t.session.Inspect(func(ledger *freshness.Ledger) { place(doc, ledger, result.Variables) })
+		for i, v := range result.Variables {
+			result.Variables[i].Variable = secret.RedactAll(t.session.Secrets(), v.Variable)
+			result.Variables[i].Name = v.Name
+		}
 	}
 	for _, name := range in.Names {
 		if !slices.ContainsFunc(result.Variables, func(v Variable) bool { return v.Name == name }) {

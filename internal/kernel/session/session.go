@@ -118,6 +118,7 @@ func Start(ctx context.Context, call *op.Call, search interpreter.Search, choice
 }
 
 func newSession(k *kernel.Kernel, o *origin, timeline *Timeline, at *Point) *Session {
+	k.RedactWords(envfile.Words(o.search.Ref.Workspace, o.envFile))
 	return &Session{
 		Kernel: k, Timeline: timeline, origin: o, point: at,
 		recorder: newRecorder(), records: map[string]*record{}, outdated: map[string][]freshness.Revision{}, pending: map[string]pendingStamp{},

@@ -41,7 +41,8 @@ def variables(shell: Any, names: list[str] | None) -> list[dict[str, Any]]:
     held = user_variables(shell)
     if names:
         return [placeholders.load("tables").detail(name, held[name]) for name in names if name in held]
-    return [describe(name, value) for name, value in held.items() if not issubclass(type(value), types.ModuleType)]
+    listed = {name: value for name, value in held.items() if not issubclass(type(value), types.ModuleType)}
+    return list(placeholders.load("masking").listing(listed))
 
 
 def describe(name: str, value: Any, detail: bool = False) -> dict[str, Any]:
