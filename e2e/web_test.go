@@ -79,13 +79,17 @@ func (w *webTab) click(selector string) {
 	w.clickAt(x, y, 1)
 }
 
+// aim finds an element's middle once that stays put over two frames: after a resize, the page goes on laying itself out.
 func (w *webTab) aim(selector string) (x, y int) {
 	w.t.Helper()
-	w.until(selector+" can be clicked", `(e => {
+	w.until(selector+" can be clicked", `(async e => {
+		const middle = () => (box => ({x: Math.round(box.left + box.width / 2), y: Math.round(box.top + box.height / 2)}))(e.getClientRects()[0]);
+		const frame = () => new Promise(done => (requestAnimationFrame(done), setTimeout(done, 1000))); // a hidden window draws none
 		e.scrollIntoView({block: "center", behavior: "instant"});
-		const box = e.getClientRects()[0];
-		window.aim = {x: Math.round(box.left + box.width / 2), y: Math.round(box.top + box.height / 2)};
-		return !e.disabled && e.contains(document.elementFromPoint(aim.x, aim.y));
+		const {x, y} = window.aim = middle();
+		await frame().then(frame);
+		const free = !e.matches(":disabled, form[aria-busy] button");
+		return free && middle().x === x && middle().y === y && e.contains(document.elementFromPoint(x, y));
 	})(`+element(selector)+")")
 	aim := w.eval("window.aim")
 	return aim.number("x"), aim.number("y")
