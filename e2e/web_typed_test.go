@@ -84,3 +84,19 @@ func TestWebPageTakesWhatFollowsAnAnswerForAMessage(t *testing.T) {
 	w.gives("the words are a message", element("#chat-text")+".value", "run it")
 	equal(t, p.sources("a.ipynb"), []string{"rate = 0.22"})
 }
+
+func TestWebChatTakesAMessageWhileItsNotebookIsSlowToLoad(t *testing.T) {
+	p := newProject(t)
+	p.notebook("a.ipynb", "rate = 0.2")
+	p.keelOn(modeltest.New(t, modeltest.Turn{Text: "The first answer."}, modeltest.Turn{Text: "The second answer."}), "")
+	w := p.ui()
+	w.openNotebook()
+	w.click("label:has(#side-chat)")
+	w.script(`const real = fetch;
+		window.fetch = (url, options) => String(url).includes("/nb/") ? new Promise(() => {}) : real(url, options)`)
+	for _, turn := range []string{"first", "second"} {
+		w.fill("#chat-text", "My "+turn+" question")
+		w.click("#chat-send")
+		w.sees("#chat-log", "The "+turn+" answer.")
+	}
+}

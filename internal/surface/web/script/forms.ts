@@ -38,7 +38,11 @@ async function send(form: HTMLFormElement, button: HTMLElement | null): Promise<
   clear(form, body);
   say(reply.say);
   form.dispatchEvent(new CustomEvent("nbkeel:sent", { bubbles: true, detail: target.hash }));
-  await Promise.all(all("[data-live]").map(refresh));
+  const own = form.closest("[data-live]");
+  await Promise.all(all("[data-live]").map((element) => {
+    const shown = track(refresh(element));
+    return own && own !== element ? Promise.resolve() : shown; // a chat is free again before the notebook beside it has loaded
+  }));
 }
 
 /** Says why if there is no reply. */
