@@ -35,7 +35,7 @@ func TestCanonicalise(t *testing.T) {
 			t.Errorf("%q and %q give %+v and %+v", c.one, c.other, one, other)
 		}
 	}
-	for _, source := range []string{"%%sql\nselect 1", "f(", ""} {
+	for _, source := range []string{"%%sql\nselect 1", "f(", "", ">>>", "In [1]: \n   ...:"} {
 		if _, ok := Canonicalise(source); ok {
 			t.Errorf("%q has a syntax tree", source)
 		}
@@ -43,7 +43,7 @@ func TestCanonicalise(t *testing.T) {
 }
 
 func FuzzCanonicalise(f *testing.F) {
-	for _, seed := range []string{"import a.b as c\nx = f'{a!r}'  # b", "from . import (a)\n%time f(b'')", "'''"} {
+	for _, seed := range []string{"import a.b as c\nx = f'{a!r}'  # b", "from . import (a)\n%time f(b'')", "'''", ">>>"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, source string) {

@@ -26,6 +26,9 @@ func Credentials(source string) (names []string) {
 		return nil
 	}
 	lines := tidy(source)
+	if lines == nil {
+		return nil
+	}
 	if first := lines[firstText(lines)]; strings.HasPrefix(first, "%%") {
 		if m, ok := escaped(first); ok && !among(m.name, "%bash %sh %script %sx %system %time %timeit %capture") {
 			return nil

@@ -23,3 +23,9 @@ func TestCredentials(t *testing.T) {
 		}
 	}
 }
+
+func TestAPromptAloneNamesNoCredential(t *testing.T) {
+	if names := Credentials("In [${credentials.KEY}]:"); names != nil {
+		t.Errorf("it names %q", names)
+	}
+}

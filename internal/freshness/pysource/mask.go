@@ -19,6 +19,7 @@ const automagics = `cd ls ll pwd cat cp mv rm mkdir rmdir man more less clear en
 who_ls history run time timeit prun matplotlib pylab load load_ext reload_ext autoreload reset store lsmagic pinfo`
 
 // tidy does what IPython does to a whole cell: it takes off prompts and a common indent. Lines keep their numbers.
+// It returns nil if no text is left.
 func tidy(source string) []string {
 	if strings.Contains(source, "\r") {
 		source = strings.ReplaceAll(source, "\r\n", "\n")
@@ -35,6 +36,9 @@ func tidy(source string) []string {
 		if lines[i] = strings.TrimPrefix(line, indent); prompted {
 			lines[i] = withoutPrompt(lines[i])
 		}
+	}
+	if firstText(lines) == len(lines) {
+		return nil
 	}
 	return lines
 }
