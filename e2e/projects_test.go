@@ -161,7 +161,7 @@ func TestOnlyWhatMayBeSecretInAnEnvFileIsRedacted(t *testing.T) {
 func TestAShortValueOfAnEnvFileIsRedactedInItsOwnKernelOnly(t *testing.T) {
 	p := newProject(t)
 	p.write("nbkeel.toml", "[kernel]\nenv_file = '.env'\n")
-	p.write(".env", "DB=hunter\nACCOUNT=20481234\nDB_NAME=sales\nBATCH_SIZE=1024\n")
+	p.write(".env", "DB=hunter\nACCOUNT=20481234\nDB_NAME=sales\nBATCH_SIZE=1024\nDB_USER=alice\n")
 	p.notebook("hunter.ipynb", "import os\ne = os.environ\nhunter = e['DB']",
 		"print(hunter, e['ACCOUNT'], 'hunters', 0.20481234, e['DB_NAME'], e['BATCH_SIZE'])", "hunter += '!'\nhunter")
 	p.run(0, "run", "hunter.ipynb", "c0", "c1")
@@ -173,6 +173,7 @@ func TestAShortValueOfAnEnvFileIsRedactedInItsOwnKernelOnly(t *testing.T) {
 	contains(t, p.run(0, "eval", "hunter.ipynb", "hunter").output(), "'[redacted DB]'")
 	p.run(0, "run", "hunter.ipynb", "c2")
 	p.run(0, "verify", "hunter.ipynb")
+	contains(t, p.run(0, "eval", "hunter.ipynb", `print('\x1b[31m' + e['DB'], e['DB_USER'])`).output(), "[redacted DB] [redacted DB_USER]")
 
 	p.write("other/nbkeel.toml", "")
 	p.notebook("other/n.ipynb", "print('hunter', 20481234)")

@@ -16,7 +16,7 @@ var (
 	secretName = lazyregexp.Regexp(`(?i)pass|pwd|secret|token|key|pin|auth|cred`)
 	// settingName finds a name whose last word tells of an ordinary setting.
 	settingName = lazyregexp.Regexp(`(?i)(^|_)(env|environment|stage|mode|level|debug|region|zone|tz|locale|lang|format|version|backend|device|model|` +
-		`host|port|name|user|username|schema|table|dataset|project|dir|seed|state|size|limit|count|rows|samples|steps|epochs|workers|threads|` +
+		`port|name|schema|table|dataset|project|dir|seed|state|size|limit|count|rows|samples|steps|epochs|workers|threads|` +
 		`timeout|seconds|ms|days|year)$`)
 	// shortAndPlain finds a small number, or a short word in one case.
 	shortAndPlain = lazyregexp.Regexp(`^(-?\d{1,8}|[A-Za-z][a-z]{0,6}|[A-Z]{1,7})$`)

@@ -88,8 +88,13 @@ func TestAWordIsRedactedOnlyWhereItStandsAlone(t *testing.T) {
 	if got := set.Redact(alone + " " + inside); got != want+" "+inside {
 		t.Errorf("got %q", got)
 	}
+	for _, escape := range []string{"\x1b[31m", "\x1b[0;1m", "\x1b[m", "\x1b[2K", `\x1b[31m`, "a%20", "%3D"} {
+		if got := set.Redact(escape + "hunter"); got != escape+"[redacted DB]" {
+			t.Errorf("got %q", got)
+		}
+	}
 	rapid.Check(t, func(t *rapid.T) {
-		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"hunter", "4711", ".", "5", "n", " ", `\`})).Draw(t, "text"), "")
+		text := strings.Join(rapid.SliceOf(rapid.SampledFrom([]string{"hunter", "4711", ".", "5", "n", " ", `\`, "%20", "\x1b[31m"})).Draw(t, "text"), "")
 		if got := inChunks(t, set, text); got != set.Redact(text) {
 			t.Fatalf("in chunks %q, whole %q", got, set.Redact(text))
 		}

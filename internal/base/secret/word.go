@@ -1,6 +1,13 @@
 package secret
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/nbkeel/nbkeel/internal/base/lazyregexp"
+)
+
+// escapeEnd finds the end of an escape in three bytes: a string's \n, a URL's %20, or a terminal's code, such as that for a colour.
+var escapeEnd = lazyregexp.Regexp(`(\\.|%[[:xdigit:]]{2}|[\d[][A-Za-z])$`)
 
 // WithWords returns the set with values that are so short and plain that longer words and numbers have them by chance.
 // Each is redacted only where it stands alone, and is not among the set's Values.
@@ -18,7 +25,7 @@ func (s *Set) WithWords(words []Value) *Set {
 
 // wholeWord takes a match at the start of text, and drops it if a word or a number goes on at either end.
 func wholeWord(before, text string, length int, open bool) (int, bool) {
-	if endsInAWord(before) {
+	if (length > 0 || open) && endsInAWord(before) {
 		return 0, false
 	}
 	switch after := text[length:]; {
@@ -32,12 +39,12 @@ func wholeWord(before, text string, length int, open bool) (int, bool) {
 	return length, open
 }
 
-// endsInAWord looks at the last two bytes. The letter of an escape such as \n is no part of a word.
+// endsInAWord looks at the last three bytes, which a Redactor keeps. An escape is no part of a word.
 func endsInAWord(text string) bool {
 	if whole, found := strings.CutSuffix(text, "."); found {
 		return whole != "" && isDigit(whole[len(whole)-1])
 	}
-	return text != "" && inAWord(text[len(text)-1]) && !strings.HasSuffix(text[:len(text)-1], `\`)
+	return text != "" && inAWord(text[len(text)-1]) && !escapeEnd().MatchString(text[max(len(text)-3, 0):])
 }
 
 func inAWord(b byte) bool { return plain(rune(b)) || b == '_' }
